@@ -1,0 +1,1 @@
+//! An estimate of how long each instruction takes.

@@ -1,0 +1,1 @@
+//! Unwinders that run in another process.

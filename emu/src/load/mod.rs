@@ -1,0 +1,1 @@
+//! Turns ELF, PE and Mach-O files into programs.

@@ -1,0 +1,8 @@
+//! Compiles YAML chains of JIT and native frames into programs for Stepwind to run.
+
+pub mod assembler;
+mod error;
+pub mod schema;
+pub mod yaml;
+
+pub use error::Error;

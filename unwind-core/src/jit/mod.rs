@@ -1,0 +1,1 @@
+//! Unwinders that know a JIT's frames.

@@ -1,0 +1,41 @@
+//! Stack unwinders for native and JIT code, behind one trait.
+//!
+//! An [`Unwinder`] gets what a sampling profiler gets: a [`Process`] once, and a [`Sample`] each
+//! time the thread is interrupted. It writes the stack it sees into an [`Answer`].
+
+#![no_std]
+
+extern crate alloc;
+
+mod answer;
+mod code_table;
+mod error;
+pub mod jit;
+pub mod native;
+mod process;
+mod sample;
+mod target;
+
+pub use answer::{Answer, CodeAddress, Ending, Frame, Location, Method, ScriptFrame, View};
+pub use code_table::{
+    CodeEntry, CodeKind, CodeTable, FrameState, InlineRegion, KindId, LabelId, ScriptId,
+};
+pub use error::UnwindError;
+pub use process::{Module, Process, Section};
+pub use sample::{Memory, Registers, Sample};
+pub use target::{Arch, Os, Register, UnknownName};
+
+/// Recovers the stack of an interrupted thread.
+pub trait Unwinder {
+    /// Which frames this unwinder's answers hold.
+    fn view(&self) -> View;
+
+    /// Forgets any earlier process and prepares for this one. It is called before the first
+    /// sample, and again whenever the modules change.
+    fn attach(&mut self, process: &Process) -> Result<(), UnwindError>;
+
+    /// Pushes the frames of `sample` onto the empty `answer`, innermost first.
+    ///
+    /// An error says why the walk ended early. The frames pushed before it still count.
+    fn unwind(&mut self, sample: &Sample<'_>, answer: &mut Answer) -> Result<Ending, UnwindError>;
+}

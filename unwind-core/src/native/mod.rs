@@ -1,0 +1,1 @@
+//! Unwinders for native code: frame pointers, and the three table formats.
