@@ -3,7 +3,10 @@
 mod mark;
 mod prediction;
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 pub use mark::{Mark, Operand};
 pub use prediction::{Prediction, ScriptEvent};
@@ -100,6 +103,9 @@ pub struct Revision {
 }
 
 impl Program {
+    /// The name of the synthetic function that calls the entry.
+    pub const ROOT: &str = "_start";
+
     /// A program with no memory and no functions yet.
     pub fn new(name: impl Into<String>, process: Process, entry: u64) -> Self {
         Self {
@@ -116,6 +122,17 @@ impl Program {
             revisions: Vec::new(),
             prediction: None,
         }
+    }
+
+    /// Every name that an expectation can use: functions, kinds, regions, scripts and labels.
+    pub fn place_names(&self) -> BTreeSet<&str> {
+        let revised = self.revisions.iter().flat_map(|revision| &revision.functions);
+        let code = self.functions.iter().chain(revised).flat_map(|function| {
+            let regions = function.regions.iter().map(|region| &region.name);
+            regions.chain([&function.name]).chain(&function.kind)
+        });
+        let logical = self.scripts.values().chain(self.labels.values()).chain(&self.process.kinds);
+        code.chain(logical).map(String::as_str).chain([Self::ROOT]).collect()
     }
 }
 
