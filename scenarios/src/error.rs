@@ -1,16 +1,25 @@
 //! What is wrong with a scenario or an engine, and where.
 
+use std::fmt;
+
 use crate::yaml::Origin;
 
-/// A fault in the input.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
+/// More names than this are not worth listing in a message.
+const MAX_LISTED_NAMES: usize = 24;
+
+/// A fault in the input. It prints as its message and then the line that it is about.
+#[derive(Clone, PartialEq, Eq)]
 pub struct Error {
     message: String,
     origin: Origin,
 }
 
 impl Error {
+    /// A fault that has no place in a file.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self::at(&Origin::default(), message)
+    }
+
     /// A fault in what was written at `origin`.
     pub fn at(origin: &Origin, message: impl Into<String>) -> Self {
         Self { message: message.into(), origin: origin.clone() }
@@ -24,11 +33,86 @@ impl Error {
         known: impl IntoIterator<Item = &'a str>,
     ) -> Self {
         let known: Vec<_> = known.into_iter().collect();
-        Self::at(origin, format!("unknown {what} `{name}`: expected one of {}", known.join(", ")))
+        let hint = match (nearest(name, &known), &known[..]) {
+            (Some(nearest), _) => format!(": did you mean `{nearest}`?"),
+            (None, [only]) => format!(": expected `{only}`"),
+            (None, [_, ..]) if known.len() <= MAX_LISTED_NAMES => {
+                format!(": expected one of `{}`", known.join("`, `"))
+            }
+            (None, _) => String::new(),
+        };
+        Self::at(origin, format!("unknown {what} `{name}`{hint}"))
+    }
+
+    /// The same fault, at `origin` unless it has a place already.
+    #[must_use]
+    pub fn or_at(self, origin: &Origin) -> Self {
+        if self.origin.is_known() { self } else { Self::at(origin, self.message) }
+    }
+
+    /// What is wrong, without the place.
+    pub fn message(&self) -> &str {
+        &self.message
     }
 
     /// Where the fault is.
     pub fn origin(&self) -> &Origin {
         &self.origin
+    }
+}
+
+/// The known name that `name` is most likely a slip for.
+fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
+    // Comparing takes quadratic time, and nobody mistypes a name this long.
+    const LONGEST: usize = 100;
+    let name = name.to_lowercase();
+    let tolerance = name.chars().count().div_ceil(3);
+    let candidates = known.iter().filter(|known| known.len().max(name.len()) <= LONGEST);
+    let distances = candidates.map(|k| (strsim::osa_distance(&name, &k.to_lowercase()), *k));
+    distances.filter(|found| found.0 <= tolerance).min_by_key(|found| found.0).map(|found| found.1)
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // A message repeats names from the file, which must not drive the terminal.
+        for character in self.message.chars() {
+            if character.is_control() && character != '\n' {
+                write!(f, "{}", character.escape_default())?;
+            } else {
+                write!(f, "{character}")?;
+            }
+        }
+        self.origin.quote().map_or(Ok(()), |quote| write!(f, "\n{quote}"))
+    }
+}
+
+/// As `Display`, so that a test that unwraps one shows the line.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl serde::de::Error for Error {
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        Self::new(message.to_string())
+    }
+
+    fn invalid_type(found: serde::de::Unexpected, expected: &dyn serde::de::Expected) -> Self {
+        Self::new(format!("expected {expected}, found {found}"))
+    }
+
+    fn unknown_variant(name: &str, known: &'static [&'static str]) -> Self {
+        Self::unknown(&Origin::default(), "name", name, known.iter().copied())
+    }
+
+    fn unknown_field(name: &str, known: &'static [&'static str]) -> Self {
+        Self::unknown(&Origin::default(), "key", name, known.iter().copied())
+    }
+
+    fn missing_field(name: &'static str) -> Self {
+        Self::new(format!("the key `{name}` is missing"))
     }
 }

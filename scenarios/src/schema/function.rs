@@ -5,31 +5,47 @@
 //! name and absorbs each parameter in order, with 77 for one that the caller left out. The function
 //! returns its value. The entry function is passed 1, 2, 3 and so on.
 
+use std::{borrow::Cow, fmt};
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{
+    Deserialize, Deserializer, Serialize, Serializer,
+    de::{MapAccess, Visitor, value::MapAccessDeserializer},
+};
+
 use crate::yaml::Located;
 
 /// Steps, in order.
 pub type Body = Vec<Located<Step>>;
 
 /// One function, given as steps or as assembly.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Function {
     /// The kind of frame that it starts in: one of the engine's. The default is `native`.
+    #[serde(skip_serializing_if = "is_default")]
     pub kind: Option<Located<String>>,
     /// How many parameters it has.
+    #[serde(skip_serializing_if = "is_default")]
     pub params: u8,
     /// What it does.
+    #[serde(skip_serializing_if = "is_default")]
     pub body: Body,
     /// Its code for the target, in place of `body`. A caller absorbs 0 for its result.
+    #[serde(skip_serializing_if = "is_default")]
     pub asm: Option<Located<String>>,
     /// Whether it has unwind tables. The default is its kind's.
+    #[serde(skip_serializing_if = "is_default")]
     pub tables: Option<bool>,
     /// A function whose code it overwrites when that one is discarded. It cannot run before then.
+    #[serde(skip_serializing_if = "is_default")]
     pub reuses: Option<Located<String>>,
 }
 
 /// One thing that a function does.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub enum Step {
     /// This many instructions, each of which multiplies the value by 5.
@@ -62,6 +78,7 @@ pub enum Step {
         /// What may throw.
         body: Body,
         /// What to do then.
+        #[serde(default, skip_serializing_if = "is_default")]
         catch: Body,
     },
     /// Throws the value.
@@ -88,7 +105,7 @@ pub enum Step {
 }
 
 /// A call of a function.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Call {
     /// The callee.
@@ -98,4 +115,76 @@ pub struct Call {
     pub args: Option<u8>,
     /// A word that the engine's `calls` rules can test with `when`, such as `accessor`.
     pub r#as: Option<String>,
+}
+
+/// A call, spelled out.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct FullCall {
+    /// The callee.
+    function: String,
+    /// How many arguments to pass. The default is as many as the callee has parameters.
+    #[serde(skip_serializing_if = "is_default")]
+    args: Option<u8>,
+    /// A word that the engine's `calls` rules can test with `when`.
+    #[serde(skip_serializing_if = "is_default")]
+    r#as: Option<String>,
+}
+
+impl Call {
+    /// A plain call of `function`.
+    pub fn new(function: impl Into<String>) -> Self {
+        Self { function: function.into(), args: None, r#as: None }
+    }
+}
+
+impl Serialize for Call {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.clone() {
+            Self { function, args: None, r#as: None } => function.serialize(serializer),
+            Self { function, args, r#as } => {
+                FullCall { function, args, r#as }.serialize(serializer)
+            }
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Call {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_struct("Call", &["function", "args", "as"], CallVisitor)
+    }
+}
+
+struct CallVisitor;
+
+impl<'de> Visitor<'de> for CallVisitor {
+    type Value = Call;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a function's name, or a map with the key `function`")
+    }
+
+    fn visit_str<E>(self, function: &str) -> Result<Call, E> {
+        Ok(Call::new(function))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Call, A::Error> {
+        let FullCall { function, args, r#as } =
+            FullCall::deserialize(MapAccessDeserializer::new(map))?;
+        Ok(Call { function, args, r#as })
+    }
+}
+
+impl JsonSchema for Call {
+    fn schema_name() -> Cow<'static, str> {
+        "Call".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "anyOf": [{ "type": "string" }, FullCall::json_schema(generator)] })
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
