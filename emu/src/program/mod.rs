@@ -32,6 +32,8 @@ pub struct Program {
     pub arguments: Vec<u64>,
     /// Whether aarch64's pointer authentication instructions really sign.
     pub signs_pointers: bool,
+    /// The unmapped addresses that stand for each symbol of a library that is not loaded.
+    pub imports: Vec<(Range<u64>, String)>,
     /// The name of each script.
     pub scripts: BTreeMap<ScriptId, String>,
     /// The text of each label.
@@ -117,6 +119,7 @@ impl Program {
             entry,
             arguments: Vec::new(),
             signs_pointers: false,
+            imports: Vec::new(),
             scripts: BTreeMap::new(),
             labels: BTreeMap::new(),
             revisions: Vec::new(),

@@ -1,0 +1,90 @@
+//! Reads ELF executables and shared objects.
+
+mod sections;
+
+use goblin::elf::{
+    Elf, Symtab,
+    header::{ET_DYN, ET_EXEC, ET_REL, et_to_str},
+    program_header::PT_LOAD,
+    section_header::SHN_LORESERVE,
+    sym::{STB_LOCAL, STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE},
+};
+use goblin::strtab::Strtab;
+use unwind_core::{Arch, Os};
+
+use super::{
+    LoadError,
+    format::part,
+    image::{Access, DEFAULT_BASE, Image, Symbol},
+};
+
+pub(super) fn read(bytes: &[u8], arch: Arch) -> Result<Image, LoadError> {
+    let elf = Elf::parse(bytes)?;
+    let mut image = map(&elf, bytes, arch)?;
+    sections::read(&elf, bytes, &mut image)?;
+    add_symbols(&elf.syms, &elf.strtab, &mut image);
+    add_symbols(&elf.dynsyms, &elf.dynstrtab, &mut image);
+    for relocation in elf.dynrelas.iter().chain(&elf.pltrelocs) {
+        let address = image.address(relocation.r_offset);
+        let symbol = elf.dynsyms.get(relocation.r_sym).unwrap_or_default();
+        match elf.dynstrtab.get_at(symbol.st_name).filter(|name| !name.is_empty()) {
+            Some(name) => {
+                let import = image.import(name);
+                image.write(address, import)?;
+            }
+            None => {
+                image.write(address, relocation.r_addend.unwrap_or(0) as u64)?;
+                image.rebase(address)?;
+            }
+        }
+    }
+    Ok(image)
+}
+
+fn map(elf: &Elf<'_>, bytes: &[u8], arch: Arch) -> Result<Image, LoadError> {
+    let bias = match elf.header.e_type {
+        ET_EXEC => 0,
+        ET_DYN => DEFAULT_BASE,
+        ET_REL => return Err(LoadError::Unsupported("an object file: link it first".into())),
+        other => {
+            return Err(LoadError::Unsupported(format!(
+                "an ELF file of type {}",
+                et_to_str(other)
+            )));
+        }
+    };
+    let kind = match (elf.is_lib, elf.interpreter) {
+        (true, _) => "a shared object cannot start by itself",
+        (false, Some(_)) => "the executable is dynamically linked; link it with `-static`, or else",
+        (false, None) => "the executable has no C start-up code",
+    };
+    let loads = || elf.program_headers.iter().filter(|header| header.p_type == PT_LOAD);
+    let first =
+        loads().next().ok_or_else(|| LoadError::malformed("there is no segment to load"))?;
+    let base = first.p_vaddr.wrapping_sub(first.p_offset).wrapping_add(bias);
+    let mut image = Image::new(arch, Os::Linux, base, bias, kind);
+    for header in loads() {
+        let data = part(bytes, header.p_offset, header.p_filesz, "a segment")?;
+        let access = Access { writable: header.is_write(), executable: header.is_executable() };
+        image.map(image.address(header.p_vaddr), header.p_memsz, data, access)?;
+    }
+    Ok(image)
+}
+
+fn add_symbols(symbols: &Symtab<'_>, names: &Strtab<'_>, image: &mut Image) {
+    for symbol in symbols {
+        let name = names.get_at(symbol.st_name).unwrap_or_default();
+        // `$x` and `$d` are Arm's mapping symbols, which only tell code from data.
+        if matches!(symbol.st_type(), STT_FUNC | STT_GNU_IFUNC | STT_NOTYPE)
+            && (1..SHN_LORESERVE as usize).contains(&symbol.st_shndx)
+            && !(name.is_empty() || name.starts_with('$') || name.starts_with(".L"))
+        {
+            image.symbols.push(Symbol {
+                name: name.into(),
+                address: image.address(symbol.st_value),
+                size: symbol.st_size,
+                global: symbol.st_bind() != STB_LOCAL,
+            });
+        }
+    }
+}
