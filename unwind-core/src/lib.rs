@@ -16,6 +16,8 @@ mod process;
 mod sample;
 mod target;
 
+use alloc::string::String;
+
 pub use answer::{Answer, CodeAddress, Ending, Frame, Location, Method, ScriptFrame, View};
 pub use code_table::{
     CodeEntry, CodeKind, CodeTable, FrameState, InlineRegion, KindId, LabelId, ScriptId,
@@ -38,4 +40,11 @@ pub trait Unwinder {
     ///
     /// An error says why the walk ended early. The frames pushed before it still count.
     fn unwind(&mut self, sample: &Sample<'_>, answer: &mut Answer) -> Result<Ending, UnwindError>;
+
+    /// Describes the rule used to step from frame `frame` of the answer for `sample` to its
+    /// caller, such as "CFA = rsp+16, return address at CFA-8". `None` if there is no such rule,
+    /// or the unwinder does not say.
+    fn explain(&mut self, _sample: &Sample<'_>, _frame: usize) -> Option<String> {
+        None
+    }
 }

@@ -1,0 +1,161 @@
+//! One frame's registers, and the step that turns them into its caller's.
+
+use super::{Base, Rule, Value};
+use crate::native::Start;
+use crate::{Arch, CodeAddress, Register, Sample, UnwindError};
+
+/// Where a register's value is to be had.
+#[derive(Clone, Copy)]
+enum Source {
+    /// No frame so far has changed it.
+    Thread,
+    Lost,
+    Known,
+    /// It was saved in memory, which is read only if the value is needed. Most never are, and a
+    /// slot that the sampler cannot read then does no harm.
+    Saved,
+}
+
+const REGISTERS: usize = 32;
+
+/// A frame that a walk has reached.
+#[derive(Clone)]
+pub(super) struct Cursor<'s, 'a> {
+    pub sample: &'s Sample<'a>,
+    pub at: CodeAddress,
+    pub sp: u64,
+    arch: Arch,
+    sources: [Source; REGISTERS],
+    /// The value of a `Known` register, the address of a `Saved` one.
+    words: [u64; REGISTERS],
+}
+
+impl<'s, 'a> Cursor<'s, 'a> {
+    #[inline]
+    pub fn new(sample: &'s Sample<'a>, arch: Arch, start: Start, at: CodeAddress, sp: u64) -> Self {
+        let (sources, words) = ([Source::Thread; REGISTERS], [0; REGISTERS]);
+        let mut cursor = Self { sample, at, sp, arch, sources, words };
+        if let Start::Resumed { fp, .. } = start {
+            cursor.sources = [Source::Lost; REGISTERS];
+            cursor.set(arch.frame_pointer(), (Source::Known, fp));
+        }
+        cursor
+    }
+
+    /// The DWARF number of the pc, which the expressions for a PLT read.
+    pub const fn program_counter(arch: Arch) -> Register {
+        match arch {
+            Arch::X86_64 => Register(16),
+            Arch::Aarch64 => Register(32),
+        }
+    }
+
+    /// The value that `register` has in this frame.
+    #[inline]
+    pub fn get(&self, register: Register) -> Result<u64, UnwindError> {
+        if register == self.arch.stack_pointer() {
+            return Ok(self.sp);
+        }
+        if register == Self::program_counter(self.arch) {
+            return Ok(self.at.address());
+        }
+        let index = usize::from(register.0);
+        match self.sources.get(index) {
+            Some(Source::Thread) => self.sample.register(register),
+            Some(Source::Known) => Ok(self.words[index]),
+            Some(Source::Saved) => self.sample.memory.word(self.words[index]),
+            Some(Source::Lost) | None => Err(UnwindError::UnknownRegister(register)),
+        }
+    }
+
+    /// Computes `value` in this frame. Only the rule for the CFA itself goes without `cfa`.
+    #[inline(always)]
+    pub fn evaluate(&self, value: &Value, cfa: Option<u64>) -> Result<u64, UnwindError> {
+        match self.locate(value, cfa)? {
+            (Source::Saved, address) => self.sample.memory.word(address),
+            (Source::Known, value) => Ok(value),
+            _ => Err(UnwindError::UnknownRegister(self.arch.stack_pointer())),
+        }
+    }
+
+    /// Moves to the caller. At the root, stays and returns false.
+    #[inline]
+    pub fn step(&mut self, rule: &Rule, signature_mask: u64) -> Result<bool, UnwindError> {
+        if matches!(rule.return_address, Value::Undefined) {
+            return Ok(false);
+        }
+        let cfa = self.evaluate(&rule.cfa, None)?;
+        let mut pc = self.evaluate(&rule.return_address, Some(cfa))?;
+        if rule.signed {
+            pc &= !signature_mask;
+        }
+        if pc == 0 {
+            return Ok(false);
+        }
+        let in_slot = |(register, value): &(Register, Value)| {
+            matches!(value, Value::At(Base::Cfa, _)) && *register != self.arch.stack_pointer()
+        };
+        if rule.registers.iter().all(in_slot) {
+            self.restore_from_slots(rule, cfa);
+        } else {
+            self.restore_from_anywhere(rule, cfa)?;
+        }
+        if let Some(register) = rule.overwritten_by_call {
+            self.set(register, (Source::Lost, 0));
+        }
+        self.at =
+            if rule.interrupted { CodeAddress::Interrupted(pc) } else { CodeAddress::Return(pc) };
+        Ok(true)
+    }
+
+    /// The usual case: every register is in a slot at a fixed distance from the CFA.
+    #[inline]
+    fn restore_from_slots(&mut self, rule: &Rule, cfa: u64) {
+        for (register, value) in &rule.registers {
+            if let Value::At(_, offset) = value {
+                self.set(*register, (Source::Saved, cfa.wrapping_add_signed(*offset)));
+            }
+        }
+        self.sp = cfa;
+    }
+
+    /// Computes every register from the callee's values, whatever the order of the rules.
+    fn restore_from_anywhere(&mut self, rule: &Rule, cfa: u64) -> Result<(), UnwindError> {
+        let callee = self.clone();
+        self.sp = cfa;
+        for (register, value) in &rule.registers {
+            if *register == self.arch.stack_pointer() {
+                self.sp = callee.evaluate(value, Some(cfa))?;
+            } else {
+                self.set(*register, callee.locate(value, Some(cfa)).unwrap_or((Source::Lost, 0)));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn locate(&self, value: &Value, cfa: Option<u64>) -> Result<(Source, u64), UnwindError> {
+        let sum = |base: &Base, offset: &i64| {
+            let base = match base {
+                Base::Register(register) => self.get(*register)?,
+                Base::Cfa => cfa.unwrap_or(self.sp),
+            };
+            Ok(base.wrapping_add_signed(*offset))
+        };
+        Ok(match value {
+            Value::Undefined => (Source::Lost, 0),
+            Value::Is(base, offset) => (Source::Known, sum(base, offset)?),
+            Value::At(base, offset) => (Source::Saved, sum(base, offset)?),
+            Value::IsExpression(expression) => (Source::Known, expression.evaluate(self, cfa)?),
+            Value::AtExpression(expression) => (Source::Saved, expression.evaluate(self, cfa)?),
+        })
+    }
+
+    #[inline]
+    fn set(&mut self, register: Register, (source, word): (Source, u64)) {
+        let index = usize::from(register.0);
+        if index < REGISTERS {
+            (self.sources[index], self.words[index]) = (source, word);
+        }
+    }
+}

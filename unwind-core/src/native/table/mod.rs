@@ -1,0 +1,10 @@
+//! What the table formats share: the rule for one address, and the walk that applies rules.
+
+mod cursor;
+mod expression;
+mod rule;
+mod walker;
+
+pub(super) use expression::Expression;
+pub(super) use rule::{Base, Rule, Value};
+pub(super) use walker::{Format, Walker, unwind_by_walker};

@@ -1,0 +1,113 @@
+//! How to get from a frame to its caller, in terms that fit every table format.
+
+use alloc::{boxed::Box, format, string::String, vec::Vec};
+
+use super::Expression;
+use crate::{Arch, Method, Register};
+
+/// What an offset counts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Base {
+    /// The canonical frame address: the caller's stack pointer just before the call.
+    Cfa,
+    /// A register, as the frame being left has it.
+    Register(Register),
+}
+
+/// How to compute one of the caller's values.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Value {
+    /// It is lost. For a return address, that marks the root.
+    Undefined,
+    /// It is this sum.
+    Is(Base, i64),
+    /// It is in memory at this sum.
+    At(Base, i64),
+    /// It is the result of the expression.
+    IsExpression(Box<Expression>),
+    /// It is in memory at the result of the expression.
+    AtExpression(Box<Expression>),
+}
+
+/// The step from a frame at one code address to its caller.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Rule {
+    pub cfa: Value,
+    pub return_address: Value,
+    /// A register that is not listed keeps its value, but for the stack pointer, which is the CFA.
+    pub registers: Vec<(Register, Value)>,
+    /// The register that the call left its return address in. The caller's own is not there.
+    pub overwritten_by_call: Option<Register>,
+    /// The return address carries a signature.
+    pub signed: bool,
+    /// The caller made no call: a signal or a trap interrupted it.
+    pub interrupted: bool,
+    pub method: Method,
+}
+
+impl Value {
+    /// The contents of `register` plus `offset`.
+    pub fn register_plus(register: Register, offset: i64) -> Self {
+        Self::Is(Base::Register(register), offset)
+    }
+
+    /// What follows the name of the thing computed: "= rsp+16", "at CFA-8", "in x30".
+    fn describe(&self, arch: Arch) -> String {
+        let name = |base: &Base| match base {
+            Base::Cfa => "CFA",
+            Base::Register(register) => register.name(arch),
+        };
+        match self {
+            Self::Undefined => "undefined".into(),
+            Self::Is(base, offset) => format!("= {}{offset:+}", name(base)),
+            Self::At(base, offset) => format!("at {}{offset:+}", name(base)),
+            Self::IsExpression(expression) => format!("= {}", expression.describe(arch)),
+            Self::AtExpression(expression) => format!("at {}", expression.describe(arch)),
+        }
+    }
+
+    fn describe_saved(&self, arch: Arch) -> String {
+        match self {
+            Self::Is(Base::Register(register), 0) => format!("in {}", register.name(arch)),
+            _ => self.describe(arch),
+        }
+    }
+}
+
+impl Rule {
+    /// A rule that restores no register.
+    pub fn new(cfa: Value, return_address: Value, method: Method) -> Self {
+        Self {
+            cfa,
+            return_address,
+            registers: Vec::new(),
+            overwritten_by_call: None,
+            signed: false,
+            interrupted: false,
+            method,
+        }
+    }
+
+    /// Gives `register` this value in the caller, in place of any given before.
+    pub fn restore(&mut self, register: Register, value: Value) {
+        self.registers.retain(|(other, _)| *other != register);
+        self.registers.push((register, value));
+    }
+
+    /// "CFA = rsp+16, return address at CFA-8, rbp at CFA-16".
+    pub fn describe(&self, arch: Arch) -> String {
+        let mut text = format!(
+            "CFA {}, {}return address {}",
+            self.cfa.describe(arch),
+            if self.signed { "signed " } else { "" },
+            self.return_address.describe_saved(arch),
+        );
+        for (register, value) in &self.registers {
+            text += &format!(", {} {}", register.name(arch), value.describe_saved(arch));
+        }
+        if self.interrupted {
+            text += ", caller interrupted";
+        }
+        text
+    }
+}

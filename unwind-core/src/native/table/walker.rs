@@ -1,0 +1,164 @@
+//! The walk that all table formats share.
+
+use alloc::string::String;
+
+use hashbrown::HashMap;
+use rustc_hash::FxBuildHasher;
+
+use super::{Rule, cursor::Cursor};
+use crate::native::Start;
+use crate::{Answer, Arch, CodeAddress, Ending, Frame, Os, Process, Sample, UnwindError};
+
+/// One format of unwind table.
+pub(crate) trait Format {
+    /// Forgets any earlier process and indexes the tables of this one. A damaged table is no
+    /// error until a walk needs it.
+    fn attach(&mut self, process: &Process);
+
+    /// The rule for a frame at `at`.
+    fn rule(&mut self, at: CodeAddress) -> Result<Rule, UnwindError>;
+}
+
+/// The cache starts afresh at this size, which keeps it to a few megabytes.
+const MAX_CACHED_RULES: usize = 28_000;
+
+/// Walks a stack by the rules of one format.
+pub(crate) struct Walker<F> {
+    format: F,
+    arch: Arch,
+    os: Os,
+    signature_mask: u64,
+    rules: HashMap<CodeAddress, Rule, FxBuildHasher>,
+}
+
+impl<F: Default> Default for Walker<F> {
+    fn default() -> Self {
+        Self::new(F::default())
+    }
+}
+
+impl<F> Walker<F> {
+    pub fn new(format: F) -> Self {
+        let rules = HashMap::default();
+        Self { format, arch: Arch::X86_64, os: Os::Linux, signature_mask: 0, rules }
+    }
+}
+
+impl<F: Format> Walker<F> {
+    pub fn attach(&mut self, process: &Process) {
+        (self.arch, self.os) = (process.arch, process.os);
+        self.signature_mask = process.signature_mask;
+        self.rules.clear();
+        self.format.attach(process);
+    }
+
+    pub fn walk(
+        &mut self,
+        sample: &Sample<'_>,
+        start: Start,
+        answer: &mut Answer,
+    ) -> Result<Ending, UnwindError> {
+        let (at, sp) = start.begin(sample, self.signature_mask, answer)?;
+        let mut cursor = Cursor::new(sample, self.arch, start, at, sp);
+        // A caller's stack pointer need not be above its callee's, so a circle is found as Brent
+        // does it: by comparing with a landmark that moves up at each power of two.
+        let mut landmark = (at, sp);
+        let mut steps = 0_usize;
+        loop {
+            let callee = (cursor.at, cursor.sp);
+            let Some(rule) = self.rules.get(&cursor.at) else {
+                self.learn(cursor.at)?;
+                continue;
+            };
+            if !cursor.step(rule, self.signature_mask)? {
+                return Ok(Ending::Root);
+            }
+            let caller = (cursor.at, cursor.sp);
+            if caller == callee || caller == landmark {
+                return Err(UnwindError::Circle);
+            }
+            if cursor.sp < sample.stack.start || cursor.sp > sample.stack.end {
+                return Err(UnwindError::OutsideStack(cursor.sp));
+            }
+            answer.push(Frame::code(cursor.at, cursor.sp, rule.method))?;
+            if answer.wants_registers() {
+                self.recover(&cursor, answer);
+            }
+            steps += 1;
+            if steps.is_power_of_two() {
+                landmark = caller;
+            }
+        }
+    }
+
+    pub fn explain(&mut self, sample: &Sample<'_>, frame: usize) -> Option<String> {
+        let mut answer = Answer::default();
+        // The frame at which a walk fails is the one most worth explaining.
+        let _ = self.walk(sample, Start::Interrupted, &mut answer);
+        let crate::Location::Code(at) = answer.frames().get(frame)?.location else { return None };
+        Some(self.format.rule(at).ok()?.describe(self.arch))
+    }
+
+    #[cold]
+    fn learn(&mut self, at: CodeAddress) -> Result<(), UnwindError> {
+        let rule = self.format.rule(at)?;
+        if self.rules.len() == MAX_CACHED_RULES {
+            self.rules.clear();
+        }
+        self.rules.insert(at, rule);
+        Ok(())
+    }
+
+    fn recover(&self, cursor: &Cursor, answer: &mut Answer) {
+        for &register in self.arch.callee_saved(self.os) {
+            if let Ok(value) = cursor.get(register) {
+                answer.recover(register, value);
+            }
+        }
+    }
+}
+
+/// Implements `Unwinder` and `NativeWalker` for a type that wraps a [`Walker`].
+macro_rules! unwind_by_walker {
+    ($type:ty) => {
+        impl $crate::Unwinder for $type {
+            fn view(&self) -> $crate::View {
+                $crate::View::Physical
+            }
+
+            fn attach(&mut self, process: &$crate::Process) -> Result<(), $crate::UnwindError> {
+                self.0.attach(process);
+                Ok(())
+            }
+
+            fn unwind(
+                &mut self,
+                sample: &$crate::Sample<'_>,
+                answer: &mut $crate::Answer,
+            ) -> Result<$crate::Ending, $crate::UnwindError> {
+                self.0.walk(sample, $crate::native::Start::Interrupted, answer)
+            }
+
+            fn explain(
+                &mut self,
+                sample: &$crate::Sample<'_>,
+                frame: usize,
+            ) -> Option<alloc::string::String> {
+                self.0.explain(sample, frame)
+            }
+        }
+
+        impl $crate::native::NativeWalker for $type {
+            fn walk(
+                &mut self,
+                sample: &$crate::Sample<'_>,
+                start: $crate::native::Start,
+                answer: &mut $crate::Answer,
+            ) -> Result<$crate::Ending, $crate::UnwindError> {
+                self.0.walk(sample, start, answer)
+            }
+        }
+    };
+}
+
+pub(crate) use unwind_by_walker;
