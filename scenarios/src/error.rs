@@ -1,6 +1,8 @@
 //! What is wrong with a scenario or an engine, and where.
 
-use std::fmt;
+use std::{fmt, io, path::Path};
+
+use serde::de::{Expected, Unexpected};
 
 use crate::yaml::Origin;
 
@@ -42,6 +44,14 @@ impl Error {
             (None, _) => String::new(),
         };
         Self::at(origin, format!("unknown {what} `{name}`{hint}"))
+    }
+
+    pub(crate) fn unreadable(path: &Path, cause: &io::Error) -> Self {
+        Self::new(format!("cannot read `{}`: {cause}", path.display()))
+    }
+
+    pub(crate) fn missing_key(name: &str) -> Self {
+        Self::new(format!("the key `{name}` is missing"))
     }
 
     /// The same fault, at `origin` unless it has a place already.
@@ -100,8 +110,19 @@ impl serde::de::Error for Error {
         Self::new(message.to_string())
     }
 
-    fn invalid_type(found: serde::de::Unexpected, expected: &dyn serde::de::Expected) -> Self {
+    fn invalid_type(found: Unexpected, expected: &dyn Expected) -> Self {
+        let found = match found {
+            Unexpected::Unit => "nothing".into(),
+            Unexpected::Seq => "a list".into(),
+            Unexpected::Map => "a map".into(),
+            Unexpected::Str(text) => format!("`{text}`"),
+            other => other.to_string(),
+        };
         Self::new(format!("expected {expected}, found {found}"))
+    }
+
+    fn invalid_value(found: Unexpected, expected: &dyn Expected) -> Self {
+        Self::invalid_type(found, expected)
     }
 
     fn unknown_variant(name: &str, known: &'static [&'static str]) -> Self {
@@ -113,6 +134,6 @@ impl serde::de::Error for Error {
     }
 
     fn missing_field(name: &'static str) -> Self {
-        Self::new(format!("the key `{name}` is missing"))
+        Self::missing_key(name)
     }
 }

@@ -2,6 +2,8 @@
 
 pub mod assembler;
 mod error;
+pub mod files;
+pub mod limits;
 pub mod schema;
 pub mod yaml;
 

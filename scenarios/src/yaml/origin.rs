@@ -67,9 +67,12 @@ impl Origin {
         Some((before.matches('\n').count() + 1, line.chars().count() + 1))
     }
 
+    pub(crate) fn bytes(&self) -> Range<usize> {
+        self.bytes.start as usize..self.bytes.end as usize
+    }
+
     fn text(&self) -> &str {
-        let bytes = self.bytes.start as usize..self.bytes.end as usize;
-        self.source().and_then(|source| source.text.get(bytes)).unwrap_or_default()
+        self.source().and_then(|source| source.text.get(self.bytes())).unwrap_or_default()
     }
 
     /// The file's name and the first line of this place, underlined.

@@ -1,0 +1,102 @@
+//! A file together with the files that it extends.
+
+use std::{path::Path, sync::Arc};
+
+use super::{BuiltIn, Location, Shelf};
+use crate::{
+    Error, limits,
+    yaml::{self, Node, Origin, Target},
+};
+
+/// A parsed scenario or engine, before a target is chosen. It is cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Document {
+    name: String,
+    /// The file itself comes last.
+    layers: Arc<[Node]>,
+}
+
+impl Document {
+    /// Reads the file at `path`. What it extends may be a built-in file on `shelf`.
+    pub fn open(shelf: Shelf, path: &Path) -> Result<Self, Error> {
+        Self::at(shelf, Location::on_disk(path))
+    }
+
+    /// Reads the built-in file of this name on `shelf`, or else the file at this path.
+    pub fn find(shelf: Shelf, reference: &str) -> Result<Self, Error> {
+        Self::find_from(shelf, reference, &Origin::default())
+    }
+
+    /// Reads `text` as if it were the file at `path`.
+    pub fn from_text(shelf: Shelf, path: &Path, text: &str) -> Result<Self, Error> {
+        let root = yaml::parse(path, false, text.as_bytes())?;
+        Self::with_ancestors(shelf, Location::on_disk(path), root)
+    }
+
+    /// Its file's stem.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The tree that `target` sees.
+    pub fn tree(&self, target: Target) -> Result<Node, Error> {
+        let mut tree = Node::default();
+        for layer in self.layers(target) {
+            tree.merge(layer?);
+        }
+        Ok(tree)
+    }
+
+    /// As [`find`](Self::find), for a reference that was written at `origin`.
+    pub(crate) fn find_from(shelf: Shelf, reference: &str, origin: &Origin) -> Result<Self, Error> {
+        let location = Location::find(shelf, reference, origin)?;
+        Self::at(shelf, location).map_err(|error| error.or_at(origin))
+    }
+
+    pub(crate) fn built_in(shelf: Shelf, file: BuiltIn) -> Result<Self, Error> {
+        Self::at(shelf, file.location())
+    }
+
+    /// The same files with only these top-level keys.
+    pub(crate) fn only(&self, keys: &[&str]) -> Self {
+        let layers = self.layers.iter().map(|layer| layer.only(keys)).collect();
+        Self { name: self.name.clone(), layers }
+    }
+
+    /// Each file as `target` sees it, from the furthest ancestor on.
+    pub(crate) fn layers(&self, target: Target) -> impl Iterator<Item = Result<Node, Error>> {
+        self.layers.iter().map(move |layer| layer.specialise(target))
+    }
+
+    fn at(shelf: Shelf, location: Location) -> Result<Self, Error> {
+        let root = location.parse()?;
+        Self::with_ancestors(shelf, location, root)
+    }
+
+    fn with_ancestors(shelf: Shelf, location: Location, mut root: Node) -> Result<Self, Error> {
+        let name = location.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let (mut visited, mut layers) = (vec![location], Vec::new());
+        while let Some(extends) = root.remove("extends").filter(Node::is_given) {
+            let parent = Location::find(shelf, &extends.read::<String>()?, &extends.origin)?;
+            check_ancestry(&visited, &parent).map_err(|error| error.or_at(&extends.origin))?;
+            layers.push(root);
+            root = parent.parse().map_err(|error| error.or_at(&extends.origin))?;
+            visited.push(parent);
+        }
+        layers.push(root);
+        Ok(Self { name, layers: layers.into_iter().rev().collect() })
+    }
+}
+
+fn check_ancestry(visited: &[Location], parent: &Location) -> Result<(), Error> {
+    let canonical = parent.canonical();
+    if let Some(first) = visited.iter().position(|seen| seen.canonical() == canonical) {
+        let circle = visited[first..].iter().chain([parent]);
+        let names: Vec<_> = circle.map(|file| file.path.display().to_string()).collect();
+        return Err(Error::new(format!("`extends` goes in a circle: {}", names.join(" -> "))));
+    }
+    if visited.len() == limits::EXTENDS {
+        return Err(Error::new(format!("over {} files extend one another", limits::EXTENDS)));
+    }
+    Ok(())
+}

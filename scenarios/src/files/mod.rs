@@ -1,0 +1,9 @@
+//! Finds scenario and engine files, on disk or built in, and what they extend.
+
+mod built_in;
+mod document;
+mod location;
+
+pub use built_in::{BuiltIn, Shelf};
+pub use document::Document;
+pub(crate) use location::{Location, is_yaml};
