@@ -3,12 +3,22 @@
 //! The three table formats differ only in how they find the rule for an address: each translates
 //! its tables into one kind of rule, and one walker caches and applies those.
 
+mod compact_unwind;
 mod dwarf;
 mod frame_pointer;
+#[cfg(feature = "framehop")]
+mod framehop;
+mod system_tables;
 mod table;
+mod windows;
 
+#[cfg(feature = "framehop")]
+pub use self::framehop::Framehop;
+pub use compact_unwind::CompactUnwind;
 pub use dwarf::Dwarf;
 pub use frame_pointer::FramePointer;
+pub use system_tables::{SystemTables, TableStep};
+pub use windows::{Leaf, Windows, WindowsSettings};
 
 use crate::{Answer, CodeAddress, Ending, Frame, Method, Sample, UnwindError, Unwinder};
 

@@ -2,9 +2,11 @@
 
 mod cursor;
 mod expression;
+mod fields;
 mod rule;
 mod walker;
 
 pub(super) use expression::Expression;
+pub(super) use fields::{Fault, bits, read_u16, read_u32};
 pub(super) use rule::{Base, Rule, Value};
 pub(super) use walker::{Format, Walker, unwind_by_walker};

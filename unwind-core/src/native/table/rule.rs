@@ -88,6 +88,19 @@ impl Rule {
         }
     }
 
+    /// The rule for a function that has not touched the stack or the link register.
+    pub fn leaf(arch: Arch, method: Method) -> Self {
+        Self::frameless(arch, if arch.link_register().is_some() { 0 } else { 8 }, method)
+    }
+
+    /// The CFA is `size` above the stack pointer, and the return address is where the call left it.
+    pub fn frameless(arch: Arch, size: i64, method: Method) -> Self {
+        let link = arch.link_register();
+        let return_address = link.map_or(Value::At(Base::Cfa, -8), |r| Value::register_plus(r, 0));
+        let cfa = Value::register_plus(arch.stack_pointer(), size);
+        Self { overwritten_by_call: link, ..Self::new(cfa, return_address, method) }
+    }
+
     /// Gives `register` this value in the caller, in place of any given before.
     pub fn restore(&mut self, register: Register, value: Value) {
         self.registers.retain(|(other, _)| *other != register);

@@ -6,8 +6,10 @@ use hashbrown::HashMap;
 use rustc_hash::FxBuildHasher;
 
 use super::{Rule, cursor::Cursor};
-use crate::native::Start;
-use crate::{Answer, Arch, CodeAddress, Ending, Frame, Os, Process, Sample, UnwindError};
+use crate::native::{Start, TableStep};
+use crate::{
+    Answer, Arch, CodeAddress, Ending, Frame, Location, Os, Process, Register, Sample, UnwindError,
+};
 
 /// One format of unwind table.
 pub(crate) trait Format {
@@ -82,7 +84,7 @@ impl<F: Format> Walker<F> {
             }
             answer.push(Frame::code(cursor.at, cursor.sp, rule.method))?;
             if answer.wants_registers() {
-                self.recover(&cursor, answer);
+                self.callee_saved(&cursor).for_each(|(name, value)| answer.recover(name, value));
             }
             steps += 1;
             if steps.is_power_of_two() {
@@ -95,8 +97,25 @@ impl<F: Format> Walker<F> {
         let mut answer = Answer::default();
         // The frame at which a walk fails is the one most worth explaining.
         let _ = self.walk(sample, Start::Interrupted, &mut answer);
-        let crate::Location::Code(at) = answer.frames().get(frame)?.location else { return None };
+        let Location::Code(at) = answer.frames().get(frame)?.location else { return None };
         Some(self.format.rule(at).ok()?.describe(self.arch))
+    }
+
+    /// One step from a frame at `at` that has the sample's registers.
+    pub fn step(&mut self, sample: &Sample<'_>, at: CodeAddress) -> Result<TableStep, UnwindError> {
+        let rule = self.format.rule(at)?;
+        let mut cursor = Cursor::new(sample, self.arch, Start::Interrupted, at, sample.sp);
+        let cfa = cursor.evaluate(&rule.cfa, None);
+        let stepped = cursor.step(&rule, self.signature_mask);
+        let caller = stepped.map(|moved| moved.then_some((cursor.at, cursor.sp)));
+        let registers = self.callee_saved(&cursor).collect();
+        Ok(TableStep {
+            rule: rule.describe(self.arch),
+            method: rule.method,
+            cfa,
+            caller,
+            registers,
+        })
     }
 
     #[cold]
@@ -109,12 +128,9 @@ impl<F: Format> Walker<F> {
         Ok(())
     }
 
-    fn recover(&self, cursor: &Cursor, answer: &mut Answer) {
-        for &register in self.arch.callee_saved(self.os) {
-            if let Ok(value) = cursor.get(register) {
-                answer.recover(register, value);
-            }
-        }
+    fn callee_saved(&self, cursor: &Cursor) -> impl Iterator<Item = (Register, u64)> {
+        let registers = self.arch.callee_saved(self.os).iter();
+        registers.filter_map(|&register| Some((register, cursor.get(register).ok()?)))
     }
 }
 

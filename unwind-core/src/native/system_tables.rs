@@ -1,0 +1,71 @@
+//! What a process's own tables say, whichever format they are in.
+
+use alloc::{string::String, vec::Vec};
+
+use super::table::{Format, Rule, Walker, unwind_by_walker};
+use super::{compact_unwind::CompactTables, dwarf::DwarfTables, windows::WindowsTables};
+use crate::{CodeAddress, Method, Os, Process, Register, Sample, UnwindError};
+
+/// Reads the tables of the process's system: DWARF on Linux, compact unwind on macOS, `.pdata` on
+/// Windows. It unwinds as that format's unwinder does, and it can also be asked about one frame,
+/// to tell a bad table from a bad unwinder.
+#[derive(Default)]
+pub struct SystemTables(Walker<SystemFormat>);
+
+unwind_by_walker!(SystemTables);
+
+/// What the tables say of one frame.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TableStep {
+    /// The rule in words: "CFA = rsp+16, return address at CFA-8".
+    pub rule: String,
+    /// The format of the rule, or [`Method::Leaf`] if it is the convention for having none.
+    pub method: Method,
+    /// The canonical frame address.
+    pub cfa: Result<u64, UnwindError>,
+    /// The caller's code address and stack pointer, or `None` if the frame is the root.
+    pub caller: Result<Option<(CodeAddress, u64)>, UnwindError>,
+    /// If there is a caller, those of its callee-saved registers that can be recovered.
+    pub registers: Vec<(Register, u64)>,
+}
+
+impl SystemTables {
+    /// Applies the rule for `at` to a frame whose stack pointer and registers are those of
+    /// `frame`. For any frame but the innermost, build that sample from the frame's own registers.
+    ///
+    /// An error means that there is no rule: [`UnwindError::NoTable`], or a table that cannot be
+    /// read.
+    pub fn step(&mut self, frame: &Sample<'_>, at: CodeAddress) -> Result<TableStep, UnwindError> {
+        self.0.step(frame, at)
+    }
+}
+
+#[derive(Default)]
+struct SystemFormat {
+    os: Os,
+    dwarf: DwarfTables,
+    compact: CompactTables,
+    windows: WindowsTables,
+}
+
+impl SystemFormat {
+    fn current(&mut self) -> &mut dyn Format {
+        match self.os {
+            Os::Linux => &mut self.dwarf,
+            Os::Macos => &mut self.compact,
+            Os::Windows => &mut self.windows,
+        }
+    }
+}
+
+impl Format for SystemFormat {
+    fn attach(&mut self, process: &Process) {
+        self.os = process.os;
+        self.current().attach(process);
+    }
+
+    fn rule(&mut self, at: CodeAddress) -> Result<Rule, UnwindError> {
+        self.current().rule(at)
+    }
+}
