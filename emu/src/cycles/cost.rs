@@ -58,12 +58,16 @@ impl Class {
 /// An instruction's latency, registers and execution unit. Times are in ticks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cost {
-    pub(super) inputs: [Resource; 4],
+    /// The registers that a load waits for.
+    pub(super) address: [Resource; 2],
+    /// The registers that are needed only once the load, if there is one, has ended.
+    pub(super) inputs: [Resource; 3],
     pub(super) outputs: [Resource; 2],
     /// The base register of a push, a pop or an indexed access, which moves without waiting for
     /// the data.
     pub(super) stepped: Resource,
     pub(super) unit: Resource,
+    pub(super) load_latency: u16,
     pub(super) latency: u16,
     pub(super) busy: u16,
     /// One issue slot.
@@ -89,10 +93,12 @@ impl Cost {
 
     pub(super) fn new(class: Class, issue_width: u16) -> Self {
         Self {
-            inputs: [Resource::READY; 4],
+            address: [Resource::READY; 2],
+            inputs: [Resource::READY; 3],
             outputs: [Resource::UNUSED; 2],
             stepped: Resource::UNUSED,
             unit: class.unit,
+            load_latency: 0,
             latency: class.latency * CYCLE,
             busy: class.busy,
             slot: (CYCLE / issue_width) as u8,
@@ -100,8 +106,16 @@ impl Cost {
         }
     }
 
+    /// Puts a load of `latency` cycles in front of the operation.
+    pub(super) fn load(&mut self, latency: u16, address: impl Iterator<Item = Resource>) {
+        self.load_latency = latency * CYCLE;
+        address.for_each(|register| add(&mut self.address, Resource::READY, register));
+    }
+
     pub(super) fn read(&mut self, register: Resource) {
-        add(&mut self.inputs, Resource::READY, register);
+        if !self.address.contains(&register) {
+            add(&mut self.inputs, Resource::READY, register);
+        }
     }
 
     pub(super) fn write(&mut self, register: Resource) {

@@ -46,8 +46,8 @@ impl Pipeline {
         let turn = issued.max(*self.ready(cost.unit));
         *self.ready(cost.unit) = turn + u64::from(cost.busy);
 
-        let start = cost.inputs.iter().fold(turn, |start, &input| start.max(*self.ready(input)));
-        let done = start + u64::from(cost.latency);
+        let loaded = self.after(turn, cost.address) + u64::from(cost.load_latency);
+        let done = self.after(loaded, cost.inputs) + u64::from(cost.latency);
         let stepped = self.ready(cost.stepped);
         *stepped = issued.max(*stepped) + u64::from(CYCLE);
         for output in cost.outputs {
@@ -57,6 +57,11 @@ impl Pipeline {
         let spent = done.saturating_sub(self.retired).max(cost.slot.into());
         self.retired += spent;
         Cycles(spent)
+    }
+
+    #[inline]
+    fn after<const N: usize>(&mut self, time: u64, registers: [Resource; N]) -> u64 {
+        registers.into_iter().fold(time, |time, register| time.max(*self.ready(register)))
     }
 
     #[inline]

@@ -60,6 +60,12 @@ fn only_a_dependent_instruction_waits_whatever_the_width_of_the_register() {
 }
 
 #[test]
+fn a_load_does_not_wait_for_the_operand_that_it_is_added_to() {
+    let (mov_rax_from_rdi, add_rax_from_rsi) = ([0x48, 0x8b, 0x07], [0x48, 0x03, 0x06]);
+    assert_eq!(x86_64(&[&mov_rax_from_rdi, &add_rax_from_rsi]), [6.0, 1.5]);
+}
+
+#[test]
 fn zeroing_a_register_breaks_its_chain() {
     assert_eq!(x86_64(&[DIV_RCX, XOR_EAX_EAX, IMUL_RAX_RAX])[2], 0.25);
 }

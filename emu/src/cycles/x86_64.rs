@@ -38,14 +38,23 @@ pub(super) fn cost(mnemonic: &str, detail: &InsnDetail<'_>, x86: &X86InsnDetail<
         (false, false) => operation,
         (false, true) if name == "call" => CALL,
         (false, true) => STORE,
-        (true, false) if moves => LOAD,
-        (true, false) => Class { latency: LOAD.latency + operation.latency, ..LOAD },
-        (true, true) => Class { latency: LOAD.latency + operation.latency + 1, ..STORE },
+        (true, false) if moves => Class { latency: 0, ..LOAD },
+        (true, false) => Class { latency: operation.latency, ..LOAD },
+        (true, true) => Class { latency: operation.latency + 1, ..STORE },
     };
 
     let mut cost = Cost::new(class, ISSUE_WIDTH);
     if matches!(name, "push" | "pushfq" | "pop" | "popfq" | "call" | "ret") {
         cost.stepped = RSP;
+    }
+    if loads {
+        let address = x86.operands().find_map(|operand| match operand.op_type {
+            X86OperandType::Mem(memory) => Some([memory.base(), memory.index()]),
+            _ => None,
+        });
+        let implied = if name == "leave" { X86_REG_RBP } else { X86_REG_RSP };
+        let address = address.unwrap_or([RegId(implied as u16); 2]);
+        cost.load(LOAD.latency, address.iter().filter_map(register));
     }
     if name != "nop" && !zeroes(name, x86) {
         detail.regs_read().iter().filter_map(register).for_each(|input| cost.read(input));
