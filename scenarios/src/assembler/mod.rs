@@ -1,5 +1,20 @@
 //! Turns listings into machine code and unwind tables.
+//!
+//! ```text
+//! a scenario's `asm` ─ parse ─┐           ┌─ encode: one instruction to bytes
+//!                             ├─ Listing ─┼─ layout: one function's offsets    ─ link ─ Linked
+//! the code generator ─────────┘           └─ tables: one unit's unwind sections
+//! ```
 
+mod encode;
+mod layout;
+mod link;
 mod listing;
+mod tables;
+mod tokens;
 
-pub use listing::{Cfi, Item, Listing, Seh};
+pub use link::{Linked, LinkedFunction, LinkedUnit, Unit, link};
+pub use listing::{Bank, Cfi, Item, Listing, Seh, Source, Store};
+
+/// A value, or a message that the caller will attach to a place in the source.
+type Checked<T> = Result<T, String>;
