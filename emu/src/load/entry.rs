@@ -9,7 +9,7 @@ use crate::{Program, program::Function};
 
 pub(super) fn program(
     name: &str,
-    image: Image,
+    mut image: Image,
     entry: Option<&str>,
     arguments: &[u64],
 ) -> Result<Program, LoadError> {
@@ -20,6 +20,10 @@ pub(super) fn program(
     let functions = functions(&image);
     let entry = find(&image, &functions, entry.ok_or(LoadError::NeedsEntry(image.kind))?)?;
 
+    for (address, _) in std::mem::take(&mut image.indirect) {
+        let import = image.import("an IFUNC");
+        image.write(address, import)?;
+    }
     let mut program = Program::new(name, Process::new(image.arch, image.os), entry);
     program.functions = functions;
     program.arguments = arguments.into();
@@ -29,6 +33,10 @@ pub(super) fn program(
     (module.base, module.bias) = (image.base, image.bias);
     program.process.modules.push(module);
     program.segments = image.segments;
+    if let Some((pointer, data)) = image.thread {
+        program.thread_pointer = Some(pointer);
+        program.segments.push(data);
+    }
     Ok(program)
 }
 

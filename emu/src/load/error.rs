@@ -69,6 +69,10 @@ fn suggestion(similar: &Option<String>) -> String {
 }
 
 impl LoadError {
+    pub(super) fn object_file() -> Self {
+        Self::Unsupported("an object file: link it first".into())
+    }
+
     pub(super) fn malformed(cause: impl ToString) -> Self {
         Self::Malformed(cause.to_string())
     }

@@ -11,8 +11,9 @@ use crate::program::Segment;
 const MAX_SIZE: u64 = 256 << 20;
 /// Images end below this. The thread's data, imports, the heap and the stack lie above it.
 const ADDRESS_LIMIT: u64 = 0x6000_0000_0000;
-/// Where an image goes if its file states no address.
-pub(super) const DEFAULT_BASE: u64 = 0x5555_0000_0000;
+/// Where an image goes if its file states no address, or one that is taken.
+const DEFAULT_BASE: u64 = 0x5555_0000_0000;
+pub(super) const THREAD_DATA: u64 = ADDRESS_LIMIT;
 /// Each unresolved import gets a stretch of unmapped addresses from here on, so that a fault there
 /// tells which was wanted, be it a function or a field of a structure.
 const IMPORTS: u64 = 0x6100_0000_0000;
@@ -32,6 +33,10 @@ pub(super) struct Image {
     pub symbols: Vec<Symbol>,
     /// The functions that unwind tables know of. An empty range gives a start alone.
     pub extents: Vec<Range<u64>>,
+    /// The thread pointer and what it points into, unless the program makes its own.
+    pub thread: Option<(u64, Segment)>,
+    /// Words to fill with the result of an IFUNC resolver: the address of each, and its resolver.
+    pub indirect: Vec<(u64, u64)>,
     /// The address given to each unresolved import.
     imports: BTreeMap<String, u64>,
     /// What the file is, for the error that asks for an entry.
@@ -50,6 +55,12 @@ pub(super) struct Symbol {
     pub global: bool,
 }
 
+impl Symbol {
+    pub fn new(name: &str, address: u64, size: u64, global: bool) -> Self {
+        Self { name: name.into(), address, size, global }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Access {
     pub writable: bool,
@@ -57,7 +68,15 @@ pub(super) struct Access {
 }
 
 impl Image {
-    pub fn new(arch: Arch, os: Os, base: u64, bias: u64, kind: &'static str) -> Self {
+    /// An empty image that goes where its file says if it can, as a disassembler shows it.
+    pub fn new(arch: Arch, os: Os, stated_base: u64, kind: &'static str) -> Self {
+        let usable = (1..ADDRESS_LIMIT - MAX_SIZE).contains(&stated_base);
+        let base = if usable { stated_base } else { DEFAULT_BASE };
+        Self::at(arch, os, base, base.wrapping_sub(stated_base), kind)
+    }
+
+    /// An empty image with its header at `base`.
+    pub fn at(arch: Arch, os: Os, base: u64, bias: u64, kind: &'static str) -> Self {
         Self {
             arch,
             os,
@@ -68,6 +87,8 @@ impl Image {
             code: Vec::new(),
             symbols: Vec::new(),
             extents: Vec::new(),
+            thread: None,
+            indirect: Vec::new(),
             imports: BTreeMap::new(),
             kind,
             memory_size: 0,

@@ -20,7 +20,10 @@ mod error;
 mod format;
 mod functions;
 mod image;
+mod macho;
 mod names;
+mod pe;
+mod reader;
 
 use std::{fs::File, io::Read, ops::Range, path::Path};
 
@@ -101,7 +104,8 @@ impl Binary {
         let bytes = &self.bytes[self.slices[index].clone()];
         let image = match self.format {
             Format::Elf => elf::read(bytes, arch)?,
-            other => return Err(LoadError::Unsupported(format!("a {other} file"))),
+            Format::Pe => pe::read(bytes, arch)?,
+            Format::MachO => macho::read(bytes, arch)?,
         };
         entry::program(&self.name, image, entry, arguments)
     }

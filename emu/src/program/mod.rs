@@ -32,6 +32,8 @@ pub struct Program {
     pub arguments: Vec<u64>,
     /// Whether aarch64's pointer authentication instructions really sign.
     pub signs_pointers: bool,
+    /// What `fs` or `tpidr_el0` points to; on Windows, `gs` or `x18`.
+    pub thread_pointer: Option<u64>,
     /// The unmapped addresses that stand for each symbol of a library that is not loaded.
     pub imports: Vec<(Range<u64>, String)>,
     /// The name of each script.
@@ -119,6 +121,7 @@ impl Program {
             entry,
             arguments: Vec::new(),
             signs_pointers: false,
+            thread_pointer: None,
             imports: Vec::new(),
             scripts: BTreeMap::new(),
             labels: BTreeMap::new(),

@@ -1,6 +1,8 @@
 //! Reads ELF executables and shared objects.
 
+mod relocate;
 mod sections;
+mod thread;
 
 use goblin::elf::{
     Elf, Symtab,
@@ -15,7 +17,7 @@ use unwind_core::{Arch, Os};
 use super::{
     LoadError,
     format::part,
-    image::{Access, DEFAULT_BASE, Image, Symbol},
+    image::{Access, Image, Symbol},
 };
 
 pub(super) fn read(bytes: &[u8], arch: Arch) -> Result<Image, LoadError> {
@@ -24,35 +26,20 @@ pub(super) fn read(bytes: &[u8], arch: Arch) -> Result<Image, LoadError> {
     sections::read(&elf, bytes, &mut image)?;
     add_symbols(&elf.syms, &elf.strtab, &mut image);
     add_symbols(&elf.dynsyms, &elf.dynstrtab, &mut image);
-    for relocation in elf.dynrelas.iter().chain(&elf.pltrelocs) {
-        let address = image.address(relocation.r_offset);
-        let symbol = elf.dynsyms.get(relocation.r_sym).unwrap_or_default();
-        match elf.dynstrtab.get_at(symbol.st_name).filter(|name| !name.is_empty()) {
-            Some(name) => {
-                let import = image.import(name);
-                image.write(address, import)?;
-            }
-            None => {
-                image.write(address, relocation.r_addend.unwrap_or(0) as u64)?;
-                image.rebase(address)?;
-            }
-        }
-    }
+    let thread_block = thread::lay_out(&elf, bytes, &mut image)?;
+    relocate::apply(&elf, thread_block, &mut image)?;
     Ok(image)
 }
 
 fn map(elf: &Elf<'_>, bytes: &[u8], arch: Arch) -> Result<Image, LoadError> {
-    let bias = match elf.header.e_type {
-        ET_EXEC => 0,
-        ET_DYN => DEFAULT_BASE,
-        ET_REL => return Err(LoadError::Unsupported("an object file: link it first".into())),
+    match elf.header.e_type {
+        ET_EXEC | ET_DYN => {}
+        ET_REL => return Err(LoadError::object_file()),
         other => {
-            return Err(LoadError::Unsupported(format!(
-                "an ELF file of type {}",
-                et_to_str(other)
-            )));
+            let kind = et_to_str(other);
+            return Err(LoadError::Unsupported(format!("an ELF file of type {kind}")));
         }
-    };
+    }
     let kind = match (elf.is_lib, elf.interpreter) {
         (true, _) => "a shared object cannot start by itself",
         (false, Some(_)) => "the executable is dynamically linked; link it with `-static`, or else",
@@ -61,8 +48,11 @@ fn map(elf: &Elf<'_>, bytes: &[u8], arch: Arch) -> Result<Image, LoadError> {
     let loads = || elf.program_headers.iter().filter(|header| header.p_type == PT_LOAD);
     let first =
         loads().next().ok_or_else(|| LoadError::malformed("there is no segment to load"))?;
-    let base = first.p_vaddr.wrapping_sub(first.p_offset).wrapping_add(bias);
-    let mut image = Image::new(arch, Os::Linux, base, bias, kind);
+    let base = first.p_vaddr.saturating_sub(first.p_offset);
+    let mut image = match elf.header.e_type {
+        ET_EXEC => Image::at(arch, Os::Linux, base, 0, kind),
+        _ => Image::new(arch, Os::Linux, base, kind),
+    };
     for header in loads() {
         let data = part(bytes, header.p_offset, header.p_filesz, "a segment")?;
         let access = Access { writable: header.is_write(), executable: header.is_executable() };

@@ -3,7 +3,11 @@
 use std::ops::Range;
 
 use gimli::{BaseAddresses, CieOrFde, EhFrame, EhFrameHdr, LittleEndian, UnwindSection};
-use goblin::elf::{Elf, program_header::PT_GNU_EH_FRAME, section_header::SHT_NOBITS};
+use goblin::elf::{
+    Elf,
+    program_header::PT_GNU_EH_FRAME,
+    section_header::{SHF_COMPRESSED, SHT_NOBITS},
+};
 
 use crate::load::{
     LoadError,
@@ -34,10 +38,14 @@ fn from_section_headers(elf: &Elf<'_>, bytes: &[u8], image: &mut Image) -> Resul
                 image.code.push(address..address + header.sh_size);
             }
             if name.starts_with(".plt") || name == ".iplt" {
-                let size = header.sh_size;
-                image.symbols.push(Symbol { name: name.into(), address, size, global: false });
+                image.symbols.push(Symbol::new(name, address, header.sh_size, false));
             }
         } else if name == ".debug_frame" {
+            if header.sh_flags & u64::from(SHF_COMPRESSED) != 0 {
+                let advice =
+                    "a compressed `.debug_frame`: run `objcopy --decompress-debug-sections`";
+                return Err(LoadError::Unsupported(advice.into()));
+            }
             image.add_section(name, 0, data()?)?;
         }
     }

@@ -1,0 +1,5 @@
+//! Loads and runs the compiled files in `fixtures/bin`.
+
+mod damage;
+mod fixture;
+mod symbols;
