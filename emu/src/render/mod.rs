@@ -1,1 +1,25 @@
 //! Writes reports for people and for programs.
+
+mod diff;
+mod elide;
+pub mod escape;
+mod figures;
+mod group;
+mod junit;
+mod matrix;
+mod page;
+mod snapshot;
+mod stacks;
+mod table;
+#[cfg(test)]
+mod tests;
+mod text;
+mod totals;
+
+pub use diff::diff;
+pub use junit::junit;
+pub use matrix::matrix;
+pub use page::{Line, Page, Tone};
+pub use snapshot::snapshot;
+pub use table::Table;
+pub use text::Text;

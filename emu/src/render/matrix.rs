@@ -1,0 +1,49 @@
+//! A table of unwinders against programs.
+
+use super::{Table, escape::markdown_code, figures::percent, group::grouped_by};
+use crate::{Report, Run, Sampler, Verdict};
+
+/// A Markdown table, aligned so that it reads in a terminal too. A cell is the share of judged stops
+/// that were exact, with `!` after it if the run was not as expected.
+pub fn matrix(report: &Report) -> String {
+    let column = |run: &Run| match run.sampler {
+        Sampler::Signal => run.unwinder.clone(),
+        sampler => format!("{} ({sampler})", run.unwinder),
+    };
+    let columns = grouped_by(report.runs.iter().map(column), String::clone);
+    let columns: Vec<_> = columns.iter().map(|same| &same[0]).collect();
+    let all_on_one_os = report.runs.iter().all(|run| run.os == report.runs[0].os);
+
+    let mut table = Table::new();
+    let mut add = |name: String, target: &str, cells: &mut dyn Iterator<Item = String>| {
+        let cells = [name, target.into()].into_iter().chain(cells);
+        table.row(cells.map(|cell| format!("| {cell}")).chain(["|".into()]));
+    };
+    add("program".into(), "target", &mut columns.iter().map(|name| markdown_code(name)));
+    add("---".into(), "---", &mut columns.iter().map(|_| "--:".into()));
+    let mut add_runs = |name: String, target: &str, runs: &[&Run]| {
+        let under = |name: &&String| cell(runs.iter().copied().filter(|r| column(r) == **name));
+        add(name, target, &mut columns.iter().map(under));
+    };
+    let rows = grouped_by(&report.runs, |run| (run.name.clone(), run.arch, run.os));
+    for row in &rows {
+        let Run { name, arch, os, .. } = row[0];
+        let target = if all_on_one_os { arch.to_string() } else { format!("{arch} {os}") };
+        add_runs(markdown_code(name), &target, row);
+    }
+    if rows.len() > 1 {
+        add_runs("all".into(), "", &rows.concat());
+    }
+    table.into_page().to_string()
+}
+
+fn cell<'a>(runs: impl Iterator<Item = &'a Run>) -> String {
+    let (finished, failed): (Vec<_>, Vec<_>) = runs.partition(|run| run.error.is_none());
+    if finished.is_empty() {
+        return if failed.is_empty() { "" } else { "error" }.into();
+    }
+    let exact = finished.iter().map(|run| run.verdicts[Verdict::Exact]).sum();
+    let judged = finished.iter().map(|run| run.verdicts.judged()).sum();
+    let surprise = if finished.iter().all(|run| run.as_expected) { "" } else { " !" };
+    format!("{}{surprise}", percent(exact, judged))
+}

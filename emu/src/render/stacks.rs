@@ -1,0 +1,162 @@
+//! A true stack beside an answer, with the place where they part.
+
+use std::ops::Range;
+
+use super::{
+    Line, Page, Table, Tone,
+    elide::{Shown, ends},
+    figures::counted,
+};
+use crate::{
+    Finding,
+    report::{FrameName, NamedFrame},
+};
+
+/// Two stacks, innermost frame first.
+pub(super) struct Stacks<'a> {
+    truth: &'a [NamedFrame],
+    answer: &'a [NamedFrame],
+    /// How many frames were cut from the end of the answer.
+    omitted: usize,
+    /// The frames of each that lie between the ends that they share.
+    true_part: Range<usize>,
+    answered_part: Range<usize>,
+}
+
+impl<'a> Stacks<'a> {
+    pub(super) fn new(truth: &'a [NamedFrame], answer: &'a [NamedFrame], omitted: usize) -> Self {
+        let (true_start, answered_start) = shared(truth.iter(), answer.iter());
+        let (true_tail, answered_tail) = match omitted {
+            0 => shared(truth[true_start..].iter().rev(), answer[answered_start..].iter().rev()),
+            _ => (0, 0),
+        };
+        let true_part = true_start..truth.len() - true_tail;
+        let answered_part = answered_start..answer.len() - answered_tail;
+        Self { truth, answer, omitted, true_part, answered_part }
+    }
+
+    pub(super) fn of(finding: &'a Finding) -> Self {
+        Self::new(&finding.expected, &finding.actual, finding.actual_omitted)
+    }
+
+    /// The first frame of the answer that is not the next true one.
+    pub(super) fn first_misstep(&self) -> Option<&'a NamedFrame> {
+        self.answer.get(self.answered_part.start)
+    }
+
+    /// Two columns, in which shared frames are level and `>` marks the first difference. `context`
+    /// is how many shared frames to show on each side of it.
+    pub(super) fn side_by_side(&self, unwinder: &str, context: usize) -> Page {
+        let mut table = Table::new();
+        table.row(["", "true stack", unwinder].map(|heading| Tone::Dim.of(heading)));
+        let mut add = |rows: &[Row<'_>], (head, tail), tone| {
+            for (index, shown) in ends(rows, head, tail).into_iter().enumerate() {
+                let marker = if tone == Tone::Bad && index == 0 { ">" } else { " " };
+                table.row(match shown {
+                    Shown::Item(row) => row.cells(Tone::Bad.of(marker), tone),
+                    Shown::Omitted(count) => {
+                        vec!["".into(), Tone::Dim.of(format!("({})", counted(count, "more frame")))]
+                    }
+                });
+            }
+        };
+        let (truth, answer) = (&self.true_part, &self.answered_part);
+        let before = level(&self.truth[..truth.start], &self.answer[..answer.start]);
+        add(&before, (1, context), Tone::Plain);
+        let differing = (0..truth.len().max(answer.len())).map(|index| Row {
+            truth: self.truth[truth.clone()].get(index),
+            answer: self.answer[answer.clone()].get(index),
+        });
+        add(&differing.collect::<Vec<_>>(), (context.saturating_mul(2), 1), Tone::Bad);
+        add(
+            &level(&self.truth[truth.end..], &self.answer[answer.end..]),
+            (context, 0),
+            Tone::Plain,
+        );
+        if self.omitted > 0 {
+            table.row(["".into(), "".into(), format!("({})", counted(self.omitted, "more frame"))]);
+        }
+        table.into_page()
+    }
+
+    /// Each stack on one line, with brackets round what differs: `inner < [stub] < outer < ..`.
+    /// There are no offsets, so that a change to a caller leaves its callees' lines alone.
+    pub(super) fn outlines(&self) -> [String; 2] {
+        [
+            outline(self.truth, &self.true_part, 0),
+            outline(self.answer, &self.answered_part, self.omitted),
+        ]
+    }
+}
+
+struct Row<'a> {
+    truth: Option<&'a NamedFrame>,
+    answer: Option<&'a NamedFrame>,
+}
+
+impl Row<'_> {
+    fn cells(&self, marker: Line, tone: Tone) -> Vec<Line> {
+        let name = |frame: Option<&NamedFrame>| match frame {
+            Some(frame) if frame.optional => tone.of(frame).then(Tone::Dim, " (optional)"),
+            Some(frame) => tone.of(frame),
+            None => Tone::Dim.of("-"),
+        };
+        let method = self.answer.and_then(|frame| serde_json::to_value(frame.method?).ok());
+        let method = method.as_ref().and_then(|name| name.as_str()).filter(|m| *m != "unspecified");
+        let method = method.map(|name| Tone::Dim.of(format!("by {name}")));
+        vec![marker, name(self.truth), name(self.answer), method.unwrap_or_default()]
+    }
+}
+
+/// Whether to draw two frames as the same one. A script in a window may be in either tier.
+fn alike(truth: &NamedFrame, answer: &NamedFrame) -> bool {
+    let scripts = [truth, answer].iter().all(|f| matches!(f.name, FrameName::Script { .. }));
+    truth.name == answer.name
+        || truth.optional && scripts && truth.name.base() == answer.name.base()
+}
+
+/// How many frames of each stack go by before they differ.
+fn shared<'a>(
+    truth: impl Iterator<Item = &'a NamedFrame>,
+    answer: impl Iterator<Item = &'a NamedFrame>,
+) -> (usize, usize) {
+    let mut answer = answer.peekable();
+    let mut answered = 0;
+    let agreeing = truth.take_while(|frame| {
+        let present = answer.next_if(|other| alike(frame, other)).is_some();
+        answered += usize::from(present);
+        present || frame.optional
+    });
+    (agreeing.count(), answered)
+}
+
+/// Pairs the frames of two stretches that agree.
+fn level<'a>(truth: &'a [NamedFrame], answer: &'a [NamedFrame]) -> Vec<Row<'a>> {
+    let mut answer = answer.iter().peekable();
+    let pair = |frame| Row { truth: Some(frame), answer: answer.next_if(|a| alike(frame, a)) };
+    truth.iter().map(pair).collect()
+}
+
+fn outline(frames: &[NamedFrame], differing: &Range<usize>, omitted: usize) -> String {
+    let names = |frames: &[NamedFrame], head, tail| -> Vec<String> {
+        let name = |shown: Shown<&NamedFrame>| match shown {
+            Shown::Item(frame) => {
+                let doubt = if frame.optional { "?" } else { "" };
+                match &frame.name {
+                    FrameName::Code { function, .. } => format!("{function}{doubt}"),
+                    name => format!("{name}{doubt}"),
+                }
+            }
+            Shown::Omitted(count) => format!("({count} more)"),
+        };
+        ends(frames, head, tail).into_iter().map(name).collect()
+    };
+    let mut middle = names(&frames[differing.clone()], 3, 1);
+    middle.extend((omitted > 0).then(|| "..".into()));
+    let mut parts = names(&frames[..differing.start], 1, 2);
+    parts.push(format!("[{}]", middle.join(" < ")));
+    let rest = &frames[differing.end..];
+    parts.extend(names(&rest[..rest.len().min(1)], 1, 0));
+    parts.extend((rest.len() > 1).then(|| "..".into()));
+    parts.join(" < ")
+}

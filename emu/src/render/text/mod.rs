@@ -1,0 +1,162 @@
+//! The report that a person reads in a terminal.
+
+mod breakage;
+mod cause;
+mod coverage;
+mod expected;
+
+use breakage::Breakage;
+
+use super::{
+    Line, Page, Tone,
+    figures::{counted, grouped},
+    group::grouped_by,
+    totals::verdict_table,
+};
+use crate::{Finding, Report, Run, Sampler};
+
+/// A run shows at most this many of its faults in full, unless the report is verbose.
+const MOST_FAULTS: usize = 10;
+
+/// Lays out a [`Report`]: what was not expected in full, the rest in brief, then the totals.
+#[derive(Clone, Copy)]
+pub struct Text<'a> {
+    pub(super) report: &'a Report,
+    verbose: bool,
+    explain: &'a [String],
+}
+
+impl<'a> Text<'a> {
+    /// A report with no commands in it.
+    pub fn new(report: &'a Report) -> Self {
+        Self { report, verbose: false, explain: &[] }
+    }
+
+    /// Whether to show expected faults in full too, and to cut no list short.
+    #[must_use]
+    pub fn verbose(self, verbose: bool) -> Self {
+        Self { verbose, ..self }
+    }
+
+    /// Ends each finding with a command: the one given here for its run, then `--stop N`.
+    #[must_use]
+    pub fn explained_by(self, commands: &'a [String]) -> Self {
+        Self { explain: commands, ..self }
+    }
+
+    /// The whole report.
+    pub fn page(&self) -> Page {
+        let runs = &self.report.runs;
+        let mut page = Page::new();
+        let mut section = |section: Page| {
+            if !section.is_empty() {
+                page.gap();
+                page.nest(0, section);
+            }
+        };
+        // All the runs of one emulation share its error, which is worth reading once.
+        let shared_error = |index: &usize| match &runs[*index].error {
+            Some(error) => Err((&runs[*index].name, error)),
+            None => Ok(*index),
+        };
+        for same in grouped_by(0..runs.len(), shared_error) {
+            section(self.run(same[0]));
+        }
+        if !self.verbose {
+            section(expected::brief(self));
+        }
+        section(coverage::never_ran(self));
+        if runs.iter().any(|run| run.stops > 0) {
+            let mut totals = verdict_table(runs);
+            totals.line(
+                Tone::Dim
+                    .of("In brackets is the share of cycles, and so of a profiler's samples. \
+                 \"No root\": the answer does not reach the root."),
+            );
+            section(totals);
+        }
+        page.gap();
+        page.line(conclusion(runs));
+        page
+    }
+
+    /// What there is to say of one run, which may be nothing.
+    pub(super) fn run(&self, index: usize) -> Page {
+        let run = &self.report.runs[index];
+        let mut page = Page::new();
+        let title = |tone: Tone, word| {
+            tone.of(word).then(Tone::Strong, format_args!(" {}: {}", run.name, settings(run)))
+        };
+        if let Some(error) = &run.error {
+            let mut text = Page::new();
+            text.verbatim(error);
+            page.line(
+                Tone::Bad.of("ERROR").then(Tone::Strong, format_args!(" {}", run.name)).then(
+                    Tone::Dim,
+                    if run.stops > 0 { format!(" on {}", run.arch) } else { String::new() },
+                ),
+            );
+            page.nest(2, text);
+            return page;
+        }
+        let shown = run.findings.iter().filter(|finding| self.verbose || !finding.is_expected());
+        let breakages = Breakage::all(shown);
+        if run.as_expected && breakages.is_empty() {
+            return page;
+        }
+        page.line(if run.as_expected { title(Tone::Good, "ok") } else { title(Tone::Bad, "FAIL") });
+        for fault in &run.absent_faults {
+            page.gap();
+            page.line(Tone::Bad.of("  expected, but never happened: ").then(Tone::Plain, fault));
+        }
+        let most = self.limit(MOST_FAULTS);
+        for breakage in breakages.iter().take(most) {
+            page.gap();
+            page.nest(2, breakage.describe(self, index));
+        }
+        if breakages.len() > most {
+            page.gap();
+            let rest = counted(breakages.len() - most, "smaller fault");
+            page.line(format!("  and {rest}: see --verbose"));
+        }
+        page
+    }
+
+    /// How many items of a list to show.
+    fn limit(&self, brief: usize) -> usize {
+        if self.verbose { usize::MAX } else { brief }
+    }
+
+    fn explain_command(&self, run: usize, finding: &Finding) -> Option<Line> {
+        let command = self.explain.get(run)?;
+        Some(Tone::Command.of(format_args!("{command} --stop {}", finding.example_stop)))
+    }
+
+    fn is_about_one_program(&self) -> bool {
+        self.report.runs.iter().all(|run| run.name == self.report.runs[0].name)
+    }
+}
+
+/// What tells a run from the others of its program: `dwarf on aarch64 linux, copy sampler`.
+pub(super) fn settings(run: &Run) -> String {
+    let target = format!("{} on {} {}", run.unwinder, run.arch, run.os);
+    match run.sampler {
+        Sampler::Signal => target,
+        sampler => format!("{target}, {sampler} sampler"),
+    }
+}
+
+fn conclusion(runs: &[Run]) -> Line {
+    let programs = counted(grouped_by(runs, |run| run.name.clone()).len(), "program");
+    let answers = counted(runs.iter().map(|run| run.verdicts.judged()).sum::<u64>(), "answer");
+    let scale = format!("{} of {programs}, {answers} judged: ", counted(runs.len(), "run"));
+    let errors = runs.iter().filter(|run| run.error.is_some()).count() as u64;
+    let failures = runs.iter().filter(|run| !run.as_expected && run.error.is_none()).count() as u64;
+    let troubles = [(failures, "not as expected"), (errors, "ended in an error")];
+    let troubles = troubles.into_iter().filter(|trouble| trouble.0 > 0);
+    let troubles: Vec<_> = troubles.map(|(n, what)| format!("{} {what}", grouped(n))).collect();
+    match troubles.is_empty() {
+        true => Line::from(scale).then(Tone::Good, "all as expected"),
+        false => Line::from(scale).then(Tone::Bad, troubles.join(", ")),
+    }
+}
