@@ -77,8 +77,6 @@ pub enum FrameState {
     InLinkRegister,
     /// The frame pointer is the caller's, and the return address is this far above the stack pointer.
     OnStack(u16),
-    /// The frame pointer is right, but the frame is changing tier: only its header can be trusted.
-    InTransit,
 }
 
 impl CodeEntry {

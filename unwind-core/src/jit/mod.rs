@@ -1,1 +1,17 @@
-//! Unwinders that know a JIT's frames.
+//! Unwinders for JIT code, after the design of Firefox's profiler.
+//!
+//! They know no engine: [`Layouts`] tells them where each frame keeps its slots, and where the
+//! runtime keeps its state.
+
+mod activations;
+mod frames;
+mod gecko;
+mod labels;
+mod layouts;
+mod merge;
+mod scripts;
+
+pub use gecko::{Gecko, GeckoSettings};
+pub use labels::LabelEntry;
+pub use layouts::{Bits, Descriptor, Field, Fields, FrameLayout, FrameRole, Layouts, Link};
+pub use scripts::{Jit, JitSettings, MissingEntry};
