@@ -1,6 +1,7 @@
 //! Compiles YAML chains of JIT and native frames into programs for Stepwind to run.
 
 pub mod assembler;
+pub mod engine;
 mod error;
 pub mod files;
 pub mod limits;

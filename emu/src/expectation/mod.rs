@@ -6,6 +6,8 @@ mod one_or_many;
 use std::{borrow::Cow, fmt};
 
 pub use fault::{Fault, Selector, split_offset};
+#[doc(hidden)]
+pub use one_or_many::{OneOrMany, one_or_many};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{
     self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor,

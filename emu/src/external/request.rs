@@ -109,7 +109,6 @@ fn code_entry(entry: &CodeEntry) -> Value {
         let (name, offset) = match state {
             FrameState::InLinkRegister => ("in-link-register", None),
             FrameState::OnStack(offset) => ("on-stack", Some(offset)),
-            FrameState::InTransit => ("in-transit", None),
             _ => ("unknown", None),
         };
         json!({ "range": range(addresses), "state": name, "offset": offset })

@@ -66,7 +66,12 @@ enum Fit {
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(frames: Frames<'a>, missing: MissingEntry, runtime: u64, found: &'a mut Found) -> Self {
+    pub fn new(
+        frames: Frames<'a>,
+        missing: MissingEntry,
+        runtime: u64,
+        found: &'a mut Found,
+    ) -> Self {
         Self { frames, missing_entry: missing, runtime, activation: 0, end: 0, found }
     }
 
@@ -88,7 +93,9 @@ impl<'a> Walk<'a> {
 
             let previous = self.read(fields.previous)?;
             if previous != 0 && previous <= self.activation {
-                return Err(UnwindError::Other(format!("{previous:#x} is not an older activation")));
+                return Err(UnwindError::Other(format!(
+                    "{previous:#x} is not an older activation"
+                )));
             }
             self.activation = previous;
         }
@@ -140,7 +147,8 @@ impl<'a> Walk<'a> {
 
     fn start_from_exit(&mut self, exit: u64) -> Result<(), UnwindError> {
         let layout = self.frames.find(|layout| layout.exit_tag == Some(exit & EXIT_TAG));
-        let layout = layout.ok_or_else(|| UnwindError::Other(format!("{exit:#x} is no exit frame")))?;
+        let layout =
+            layout.ok_or_else(|| UnwindError::Other(format!("{exit:#x} is no exit frame")))?;
         self.end = exit & !EXIT_TAG;
         let frame = Cursor { layout, address: self.end, pc: CodeAddress::Return(0) };
         self.walk(frame, false).map(drop)
@@ -169,7 +177,11 @@ impl<'a> Walk<'a> {
             Fit::Dummy => Ok(()),
             Fit::No => {
                 if let Some(tier) = self.fallback_tier(script) {
-                    self.push(ScriptFrame { script, tier, inline_depth: 0 }, address, Method::Fallback);
+                    self.push(
+                        ScriptFrame { script, tier, inline_depth: 0 },
+                        address,
+                        Method::Fallback,
+                    );
                 }
                 self.walk(frame, false).map(drop)
             }
@@ -182,7 +194,9 @@ impl<'a> Walk<'a> {
         let trusted = matches!(pc, CodeAddress::Interrupted(_));
         Ok(match entry.code {
             CodeKind::Script { script: own, .. } if own == script => Fit::Yes,
-            CodeKind::Script { .. } if trusted && !self.frames.layout(entry.frame)?.inlines => Fit::Yes,
+            CodeKind::Script { .. } if trusted && !self.frames.layout(entry.frame)?.inlines => {
+                Fit::Yes
+            }
             CodeKind::Interpreter => Fit::Yes,
             CodeKind::Dummy => Fit::Dummy,
             _ => Fit::No,
@@ -194,11 +208,13 @@ impl<'a> Walk<'a> {
         let entries = self.frames.sample.code_table.entries();
         let shared = entries.iter().find(|entry| entry.code == CodeKind::Interpreter);
         let shared = shared.map(|entry| entry.frame);
-        let compiled = |e: &CodeEntry| matches!(e.code, CodeKind::Script { script: s, .. } if s == script);
+        let compiled =
+            |e: &CodeEntry| matches!(e.code, CodeKind::Script { script: s, .. } if s == script);
         if shared.is_some() && !entries.iter().any(compiled) {
             return shared;
         }
-        self.frames.kind(self.frames.find(|layout| layout.tracked && !layout.inlines && !layout.shared)?)
+        self.frames
+            .kind(self.frames.find(|layout| layout.tracked && !layout.inlines && !layout.shared)?)
     }
 
     /// The entry for `pc` and the position in it, seeing through an inline cache to its owner.
@@ -240,7 +256,9 @@ impl<'a> Walk<'a> {
         let Some((entry, pc)) = self.owner(frame.pc) else {
             return match self.missing_entry {
                 MissingEntry::Skip => Ok(()),
-                MissingEntry::Crash => Err(UnwindError::Crashed(format!("{}", not_in_table(frame.pc)))),
+                MissingEntry::Crash => {
+                    Err(UnwindError::Crashed(format!("{}", not_in_table(frame.pc))))
+                }
             };
         };
         let (script, inlined) = match &entry.code {

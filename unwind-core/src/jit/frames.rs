@@ -49,7 +49,8 @@ impl<'a> Frames<'a> {
 
     /// The script that a frame's callee token names.
     pub fn script(&self, frame: &Cursor<'_>) -> Result<ScriptId, UnwindError> {
-        let token = frame.layout.callee_token.ok_or_else(|| lacks("a token", &frame.layout.name))?;
+        let token =
+            frame.layout.callee_token.ok_or_else(|| lacks("a token", &frame.layout.name))?;
         Ok(ScriptId(self.slot(frame, token)? & !TOKEN_TAG))
     }
 
@@ -79,13 +80,18 @@ impl<'a> Frames<'a> {
         };
         let caller = match own.link {
             Link::SavedFp => {
-                let saved = own.saved_fp.ok_or_else(|| lacks("a saved frame pointer", &own.name))?;
+                let saved =
+                    own.saved_fp.ok_or_else(|| lacks("a saved frame pointer", &own.name))?;
                 self.at_frame_pointer(layout, self.slot(frame, saved)?, pc)
             }
             Link::Descriptor => {
                 let size = field(format.size).ok_or_else(|| lacks("a size", &own.name))?;
                 let header = field(format.header_words).map_or(own.header_size, |n| n << 3);
-                Cursor { layout, address: frame.address.wrapping_add(header).wrapping_add(size), pc }
+                Cursor {
+                    layout,
+                    address: frame.address.wrapping_add(header).wrapping_add(size),
+                    pc,
+                }
             }
         };
         // An entry frame ends the walk, and C++ need not keep the JIT's frame register.
@@ -99,9 +105,13 @@ impl<'a> Frames<'a> {
     pub fn caller_of_partial(&self, state: FrameState) -> Result<Cursor<'a>, UnwindError> {
         let sample = self.sample;
         let pc = self.return_to(match (state, self.process.arch.link_register()) {
-            (FrameState::OnStack(above), _) => sample.memory.word(sample.sp.wrapping_add(above.into())),
+            (FrameState::OnStack(above), _) => {
+                sample.memory.word(sample.sp.wrapping_add(above.into()))
+            }
             (FrameState::InLinkRegister, Some(register)) => sample.register(register),
-            (FrameState::InLinkRegister, None) => Err(UnwindError::Other("no link register".into())),
+            (FrameState::InLinkRegister, None) => {
+                Err(UnwindError::Other("no link register".into()))
+            }
         }?);
         let fp = sample.register(self.layouts.frame_register)?;
         Ok(self.at_frame_pointer(self.layout_of_code(pc)?, fp, pc))

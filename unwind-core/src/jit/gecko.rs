@@ -38,9 +38,20 @@ pub struct Gecko {
 
 impl Gecko {
     /// An unwinder for an engine with these layouts. With no `walker` it finds no native frames.
-    pub fn new(layouts: Layouts, walker: Option<Box<dyn NativeWalker>>, settings: GeckoSettings) -> Self {
+    pub fn new(
+        layouts: Layouts,
+        walker: Option<Box<dyn NativeWalker>>,
+        settings: GeckoSettings,
+    ) -> Self {
         let jit = Jit::new(layouts, JitSettings::default());
-        Self { jit, walker, settings, jit_region: 0..0, walked: Answer::default(), native: Vec::new() }
+        Self {
+            jit,
+            walker,
+            settings,
+            jit_region: 0..0,
+            walked: Answer::default(),
+            native: Vec::new(),
+        }
     }
 
     fn walk_native(&mut self, sample: &Sample<'_>) -> Result<Ending, UnwindError> {
@@ -79,11 +90,11 @@ impl Unwinder for Gecko {
         let native = self.walk_native(sample);
 
         // An address in the JIT's region has no symbol, so a profile has no name to show for it.
-        let named = |frame: &&Frame| {
-            !matches!(frame.location, Location::Code(pc) if self.jit_region.contains(&pc.for_lookup()))
-        };
+        let named = |frame: &&Frame| !matches!(frame.location, Location::Code(pc) if self.jit_region.contains(&pc.for_lookup()));
         self.native.clear();
-        self.native.extend(self.walked.frames().iter().skip(self.settings.skip_frames.into()).filter(named));
+        self.native.extend(
+            self.walked.frames().iter().skip(self.settings.skip_frames.into()).filter(named),
+        );
 
         self.jit.merge_with(&self.native).try_for_each(|frame| answer.push(frame))?;
         scripts.and(native)

@@ -42,9 +42,15 @@ pub(super) struct Label {
 }
 
 /// Fills `labels`, oldest first.
-pub(super) fn read(frames: &Frames<'_>, runtime: u64, labels: &mut Vec<Label>) -> Result<(), UnwindError> {
+pub(super) fn read(
+    frames: &Frames<'_>,
+    runtime: u64,
+    labels: &mut Vec<Label>,
+) -> Result<(), UnwindError> {
     let fields = frames.layouts.fields;
-    let (Some(stack), Some(count)) = (fields.label_stack, fields.label_count) else { return Ok(()) };
+    let (Some(stack), Some(count)) = (fields.label_stack, fields.label_count) else {
+        return Ok(());
+    };
     let word = |base: u64, offset: u64| frames.sample.memory.word(base.wrapping_add(offset));
     let (stack, count) = (word(runtime, stack)?, word(runtime, count)?);
     if count > Answer::MAX_FRAMES as u64 {
@@ -63,9 +69,11 @@ pub(super) fn read(frames: &Frames<'_>, runtime: u64, labels: &mut Vec<Label>) -
         let location = match interpreter {
             _ if flags & LabelEntry::OSR != 0 => continue,
             _ if flags & LabelEntry::LABEL != 0 => Some(Location::Label(LabelId(subject))),
-            Some(tier) if flags & LabelEntry::SCRIPT != 0 => {
-                Some(Location::Script(ScriptFrame { script: ScriptId(subject), tier, inline_depth: 0 }))
-            }
+            Some(tier) if flags & LabelEntry::SCRIPT != 0 => Some(Location::Script(ScriptFrame {
+                script: ScriptId(subject),
+                tier,
+                inline_depth: 0,
+            })),
             _ => None,
         };
         labels.push(Label { location, address });

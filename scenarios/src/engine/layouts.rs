@@ -1,0 +1,81 @@
+//! What the `jit` and `gecko` unwinders are told about an engine.
+
+use unwind_core::{
+    Arch, KindId,
+    jit::{Fields, FrameLayout, FrameRole, Layouts},
+};
+
+use super::{Action, Engine, Frame, Role, Slot, TableEntry, Value};
+use crate::Error;
+
+impl Engine {
+    /// An unwinder's own copy of this engine's layouts.
+    pub fn layouts(&self, arch: Arch) -> Result<Layouts, Error> {
+        let mut layouts = Layouts::new(self.jit_registers(arch)?.0);
+        layouts.frames =
+            self.kinds().map(|kind| self.layout(kind, arch)).collect::<Result<_, _>>()?;
+        layouts.descriptor = *self.descriptor;
+        layouts.fields = self.fields();
+        Ok(layouts)
+    }
+
+    /// The fields of the state that have a meaning, by their names.
+    pub(crate) fn fields(&self) -> Fields {
+        let (state, mut fields) = (&self.state, Fields::default());
+        fields.profiling_activation = state.runtime_field("profiling-activation");
+        fields.profiling = state.runtime_field("profiling");
+        fields.suppressed = state.runtime_field("suppressed");
+        fields.label_stack = state.runtime_field("label-stack");
+        fields.label_count = state.runtime_field("label-count");
+        fields.previous = state.field("previous");
+        fields.exit_frame = state.field("exit-frame");
+        fields.last_profiling_frame = state.field("last-profiling-frame");
+        fields.last_profiling_call_site = state.field("last-profiling-call-site");
+        fields
+    }
+
+    /// The tag with which a frame stores itself as the exit frame, if it does.
+    pub(crate) fn exit_tag(&self, frame: &Frame) -> Option<u64> {
+        let exit_frame = self.state.field("exit-frame")?;
+        let actions = frame.enter.iter().chain(&frame.before_call);
+        let stores = actions.filter_map(|action| match &action.value {
+            Action::Set(stores) => Some(stores),
+            _ => None,
+        });
+        stores.flatten().find_map(|(field, value)| match value {
+            _ if self.state.field(field) != Some(exit_frame) => None,
+            Value::Frame => Some(0),
+            Value::TaggedFrame => Some(1),
+            _ => None,
+        })
+    }
+
+    fn layout(&self, kind: KindId, arch: Arch) -> Result<FrameLayout, Error> {
+        let (frame, shape) = (self.frame(kind), self.shape(kind, arch)?);
+        let offset = |slot| shape.relative_to_address(&slot).map(i64::from);
+        let mut layout = FrameLayout::default();
+        layout.name = self.name(kind).into();
+        layout.role = match frame.role {
+            Role::Interpreter => FrameRole::Interpreter,
+            Role::Script => FrameRole::Script,
+            Role::Entry => FrameRole::Entry,
+            Role::Native | Role::NativeGlue | Role::Glue | Role::Rectifier => FrameRole::Glue,
+        };
+        layout.type_code = frame.r#type.map(u64::from);
+        layout.return_address = offset(Slot::ReturnAddress).unwrap_or(0);
+        layout.descriptor = offset(Slot::Descriptor);
+        layout.callee_token = offset(Slot::CalleeToken);
+        layout.saved_fp = offset(Slot::SavedFp);
+        layout.frame_pointer = shape
+            .frame_pointer
+            .map(|word| i64::from(shape.offset(word) - shape.offset(shape.address)));
+        layout.link = shape.link;
+        layout.header_size = shape.header_size().unsigned_abs().into();
+        layout.tracked = frame.tracked;
+        layout.shared = frame.shared;
+        layout.inlines = frame.inlines;
+        layout.fixed_shape = frame.table_entry() == TableEntry::FixedShape;
+        layout.exit_tag = self.exit_tag(frame);
+        Ok(layout)
+    }
+}
