@@ -3,9 +3,15 @@
 pub mod assembler;
 pub mod engine;
 mod error;
+pub mod evaluate;
 pub mod files;
+mod json_schema;
 pub mod limits;
+mod registry;
 pub mod schema;
+pub mod suite;
 pub mod yaml;
 
 pub use error::Error;
+pub use json_schema::json_schema;
+pub use registry::UNWINDERS;

@@ -59,6 +59,7 @@ pub struct Engine {
     /// What the `start-profiler` step does.
     pub profiler_start: ProfilerStart,
     /// Default settings by unwinder name.
+    #[schemars(schema_with = "crate::registry::schema")]
     pub unwinders: IndexMap<String, serde_json::Value>,
     /// The faults that `known` stands for in an expectation.
     pub known: Vec<Fault>,

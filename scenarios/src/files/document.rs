@@ -63,6 +63,11 @@ impl Document {
         Self { name: self.name.clone(), layers }
     }
 
+    /// Whether the last file to mention this top-level key gives it a value, for any target.
+    pub(crate) fn has(&self, key: &str) -> bool {
+        self.layers.iter().rev().find_map(|layer| layer.get(key)).is_some_and(Node::is_given)
+    }
+
     /// Each file as `target` sees it, from the furthest ancestor on.
     pub(crate) fn layers(&self, target: Target) -> impl Iterator<Item = Result<Node, Error>> {
         self.layers.iter().map(move |layer| layer.specialise(target))

@@ -3,8 +3,11 @@
 use indexmap::IndexMap;
 use unwind_core::{Arch, Os};
 
-use super::Function;
-use crate::yaml::Located;
+use super::{Function, Step};
+use crate::{
+    Error, limits,
+    yaml::{Located, Origin},
+};
 
 /// What the code generator compiles and the direct evaluation runs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,4 +24,86 @@ pub struct Chain {
     pub entry: Located<String>,
     /// The functions by name, in the order written.
     pub functions: IndexMap<String, Located<Function>>,
+}
+
+impl Chain {
+    /// Checks that each function named exists, and that the code is of a size to generate.
+    pub fn validate(&self) -> Result<(), Error> {
+        if let Some((_, extra)) = self.functions.get_index(limits::FUNCTIONS) {
+            let message = format!("a scenario can have at most {} functions", limits::FUNCTIONS);
+            return Err(Error::at(&extra.origin, message));
+        }
+        self.index_of(&self.entry, &self.entry.origin).map_err(|error| {
+            Error::at(error.origin(), format!("the run has no entry: {}", error.message()))
+        })?;
+        let mut written = 0;
+        for (name, function) in &self.functions {
+            if name.is_empty() || name.contains(char::is_control) {
+                let message = "a function's name must not be empty or hold control characters";
+                return Err(Error::at(&function.origin, message));
+            }
+            if let Some(reused) = &function.reuses {
+                self.index_of(reused, &reused.origin)?;
+            }
+            for step in function.all_steps() {
+                if let Some(name) = step.function() {
+                    self.index_of(name, &step.origin)?;
+                }
+                written += step.size();
+                if written > limits::STEPS_WRITTEN {
+                    let message = format!(
+                        "the scenario has over {} steps, with `work: N` counted as N: use `repeat`",
+                        limits::STEPS_WRITTEN
+                    );
+                    return Err(Error::at(&step.origin, message));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The position of the function whose name was written at `origin`.
+    pub(crate) fn index_of(&self, name: &str, origin: &Origin) -> Result<usize, Error> {
+        let names = self.functions.keys().map(String::as_str);
+        let unknown = || Error::unknown(origin, "function", name, names);
+        self.functions.get_index_of(name).ok_or_else(unknown)
+    }
+}
+
+impl Function {
+    /// Its steps in the order written, those inside other steps included.
+    pub fn all_steps(&self) -> impl Iterator<Item = &Located<Step>> {
+        let mut pending: Vec<_> = self.body.iter().rev().collect();
+        std::iter::from_fn(move || {
+            let step = pending.pop()?;
+            pending.extend(step.bodies().into_iter().flatten().rev());
+            Some(step)
+        })
+    }
+}
+
+impl Step {
+    /// The function that it names.
+    pub fn function(&self) -> Option<&str> {
+        match self {
+            Self::Call(call) | Self::TailCall(call) | Self::Inline(call) => Some(&call.function),
+            Self::Invalidate(name) | Self::Resume(name) | Self::Discard(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// What it counts for against a limit.
+    pub(crate) fn size(&self) -> u64 {
+        if let Self::Work(count) = self { u64::from(*count).max(1) } else { 1 }
+    }
+
+    fn bodies(&self) -> [&[Located<Self>]; 2] {
+        match self {
+            Self::Repeat { body, .. } | Self::Label { body, .. } | Self::Suppress(body) => {
+                [body, &[]]
+            }
+            Self::Try { body, catch } => [body, catch],
+            _ => [&[], &[]],
+        }
+    }
 }

@@ -2,6 +2,8 @@
 
 mod chain;
 mod function;
+mod scenario;
 
 pub use chain::Chain;
 pub use function::{Body, Call, Function, Step};
+pub use scenario::Scenario;

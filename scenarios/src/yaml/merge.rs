@@ -15,16 +15,16 @@ impl Node {
         match (mem::take(&mut self.value), child.value) {
             (Value::Map(mut map), Value::Map(changes)) => {
                 for (key, change) in *changes {
-                    match (map.get_mut(&key), &change.node.value) {
-                        (Some(_), Value::Null | Value::Absent { deletes: true, .. }) => {
+                    match map.get_mut(&key) {
+                        Some(_) if change.node.deletes() => {
                             map.shift_remove(&key);
                         }
-                        (Some(_), Value::Absent { .. }) => {}
-                        (Some(entry), _) => {
+                        Some(_) if change.node.is_absent() => {}
+                        Some(entry) => {
                             entry.key = change.key;
                             entry.node.merge(change.node);
                         }
-                        (None, _) => {
+                        None => {
                             let mut entry = change;
                             let new = mem::take(&mut entry.node);
                             entry.node.merge(new);

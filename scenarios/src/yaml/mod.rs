@@ -21,6 +21,6 @@ pub use located::Located;
 pub use node::Node;
 pub(crate) use node::Value;
 pub use origin::Origin;
-pub(crate) use origin::Source;
+pub(crate) use origin::{Source, find_word};
 pub(crate) use parse::parse;
 pub use specialise::Target;

@@ -63,6 +63,13 @@ impl Node {
         Self { value: Value::Map(Box::default()), origin: origin.clone() }
     }
 
+    pub(crate) fn map(entries: impl IntoIterator<Item = (String, Self)>) -> Self {
+        let entry =
+            |(key, node): (String, Self)| (key.into(), Entry { key: node.origin.clone(), node });
+        let value = Value::Map(Box::new(entries.into_iter().map(entry).collect()));
+        Self { value, origin: Origin::default() }
+    }
+
     pub(crate) fn text(&self) -> Option<&str> {
         match &self.value {
             Value::Scalar { text, .. } => Some(text),
@@ -77,6 +84,11 @@ impl Node {
     /// Whether it is neither `null` nor absent.
     pub(crate) fn is_given(&self) -> bool {
         !matches!(self.value, Value::Null | Value::Absent { .. })
+    }
+
+    /// Whether it removes what it is laid over.
+    pub(crate) fn deletes(&self) -> bool {
+        matches!(self.value, Value::Null | Value::Absent { deletes: true, .. })
     }
 
     pub(crate) fn as_map(&self) -> Option<&Map> {
@@ -96,6 +108,10 @@ impl Node {
     /// The entries, if this is a map.
     pub(crate) fn entries(&self) -> impl Iterator<Item = (&str, &Entry)> {
         self.as_map().into_iter().flatten().map(|(key, entry)| (&**key, entry))
+    }
+
+    pub(crate) fn values_mut(&mut self) -> impl Iterator<Item = (&str, &mut Self)> {
+        self.as_map_mut().into_iter().flatten().map(|(key, entry)| (&**key, &mut entry.node))
     }
 
     pub(crate) fn get(&self, key: &str) -> Option<&Self> {

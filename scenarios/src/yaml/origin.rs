@@ -60,6 +60,14 @@ impl Origin {
         self.clone()
     }
 
+    /// The first place from here on where `word` stands alone, or else this place.
+    pub(crate) fn word(&self, word: &str) -> Self {
+        let Some(source) = &self.source else { return self.clone() };
+        let start = self.bytes().start;
+        let found = source.text.get(start..).and_then(|rest| find_word(rest, word));
+        found.map_or(self.clone(), |at| Self::new(source, start + at..start + at + word.len()))
+    }
+
     /// The line and the column, both counted from 1.
     pub fn position(&self) -> Option<(usize, usize)> {
         let before = self.source()?.text.get(..self.bytes.start as usize)?;
@@ -85,6 +93,14 @@ impl Origin {
             .annotation(AnnotationKind::Primary.span(start..start + length));
         Some(Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]))
     }
+}
+
+/// Where `word` first stands in `text` without being part of a longer name.
+pub(crate) fn find_word(text: &str, word: &str) -> Option<usize> {
+    let in_name = |character: char| character.is_alphanumeric() || character == '_';
+    text.match_indices(word)
+        .map(|(at, _)| at)
+        .find(|&at| !text[..at].ends_with(in_name) && !text[at + word.len()..].starts_with(in_name))
 }
 
 impl fmt::Display for Source {

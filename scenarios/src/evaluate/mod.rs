@@ -1,0 +1,24 @@
+//! Works out what a chain's run must do, from the meaning of its steps alone.
+//!
+//! One engine file yields the code, the marks and the unwinders' layouts, so a mistake that they
+//! share would go unseen. This module knows nothing of frames, slots or glue and shares no code with
+//! the generator. Of the engine it reads only how kinds of frame relate as tiers. Every run is
+//! held to its prediction: the result, and each change to the stack of script frames.
+
+mod assembly;
+mod frame;
+mod interpreter;
+#[cfg(test)]
+mod tests;
+mod tiers;
+
+use stepwind_emu::program::Prediction;
+
+use self::{interpreter::Interpreter, tiers::Tiers};
+use crate::{Error, engine::Engine, schema::Chain};
+
+/// Predicts the run of `chain`. It is an error if that takes more than `max_steps`, recurses
+/// without end, or does what a step's meaning rules out.
+pub fn predict(chain: &Chain, engine: &Engine, max_steps: u64) -> Result<Prediction, Error> {
+    Interpreter::new(chain, &Tiers::of(engine)?, max_steps).run()
+}

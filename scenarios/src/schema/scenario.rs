@@ -1,0 +1,141 @@
+//! A whole scenario file, as one target sees it.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use stepwind_emu::{Expectation, Sampler};
+use unwind_core::{Arch, Os};
+
+use super::{Chain, Function};
+use crate::{
+    Error,
+    files::Document,
+    yaml::{Located, Node, Origin, Target, Value},
+};
+
+/// The function that a run calls unless it is told otherwise.
+const DEFAULT_ENTRY: &str = "main";
+
+/// A program, the unwinders to run on it, and what each must do.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Scenario {
+    /// What it shows.
+    pub description: String,
+    /// The scenario that it starts from: a built-in one's name, or a path relative to this file.
+    pub extends: Option<String>,
+    /// The architectures that it runs on. The default is both.
+    #[schemars(schema_with = "crate::json_schema::archs")]
+    pub arch: Option<Located<Vec<Arch>>>,
+    /// The systems that it runs on. The default is `linux`.
+    #[schemars(schema_with = "crate::json_schema::systems")]
+    pub os: Option<Located<Vec<Os>>>,
+    /// A built-in engine's name, or a path relative to this file.
+    pub engine: Option<Located<String>>,
+    /// Changes to the engine, from each file that has some.
+    #[schemars(with = "crate::engine::Engine")]
+    pub r#override: Vec<Node>,
+    /// Whether return addresses are signed on aarch64.
+    pub pac: bool,
+    /// The function that the run calls. The default is `main`.
+    pub entry: Option<Located<String>>,
+    /// The functions, by name.
+    pub functions: IndexMap<String, Located<Function>>,
+    /// An executable or a library to run in place of `functions`, relative to this file.
+    pub binary: Option<Located<String>>,
+    /// The integer arguments of a binary's entry.
+    pub args: Located<Vec<u64>>,
+    /// Judge only the stops in these functions or kinds.
+    pub only: Vec<Located<String>>,
+    /// Do not judge the stops in these functions or kinds.
+    pub skip: Vec<Located<String>>,
+    /// What memory is worth at a stop. The default is `signal`.
+    pub sampler: Vec<Sampler>,
+    /// Whether recovered stack pointers and callee-saved registers are judged too.
+    pub registers: bool,
+    /// Unwinders with settings, by name.
+    #[schemars(schema_with = "crate::registry::schema")]
+    pub unwinders: IndexMap<String, Node>,
+    /// The unwinders to run, and what each must do.
+    #[schemars(with = "IndexMap<String, Expectation>")]
+    pub expect: IndexMap<Located<String>, Located<Expectation>>,
+    /// The top of its file.
+    #[serde(skip)]
+    pub origin: Origin,
+}
+
+impl Scenario {
+    /// The engine of a scenario that names none.
+    pub const DEFAULT_ENGINE: &str = "spidermonkey-frame-pointers";
+
+    /// Reads `document` for `target`.
+    pub fn read(document: &Document, target: Target) -> Result<Self, Error> {
+        let (mut tree, mut overrides) = (Node::default(), Vec::new());
+        for layer in document.layers(target) {
+            let mut layer = layer?;
+            // An override is kept apart, since its `null` and `inherit` speak of the engine.
+            match layer.remove("override") {
+                Some(change) if change.deletes() => overrides.clear(),
+                change => overrides.extend(change.filter(Node::is_given)),
+            }
+            drop_replaced_code(&mut tree, &mut layer);
+            tree.merge(layer);
+        }
+        let scenario = Self { r#override: overrides, origin: tree.origin.clone(), ..tree.read()? };
+        check_code_exists(&tree)?;
+        Ok(scenario)
+    }
+
+    /// Its functions, once the names and counts in them are known to be sound.
+    pub fn chain(&self, name: &str, Target { arch, os }: Target) -> Result<Chain, Error> {
+        if self.functions.is_empty() {
+            return Err(Error::at(&self.origin, "a scenario needs `functions` or a `binary`"));
+        }
+        if !self.args.is_empty() {
+            let message = "arguments are for a binary: an entry function is passed 1, 2, 3...";
+            return Err(Error::at(&self.args.origin, message));
+        }
+        let default = || Located { value: DEFAULT_ENTRY.into(), origin: self.origin.clone() };
+        let chain = Chain {
+            name: name.into(),
+            arch,
+            os,
+            pac: self.pac && arch == Arch::Aarch64,
+            entry: self.entry.clone().unwrap_or_else(default),
+            functions: self.functions.clone(),
+        };
+        chain.validate().map(|()| chain)
+    }
+}
+
+/// A function's `asm` replaces the `body` that it inherits, and the reverse. In one file, `body`
+/// serves the targets that `asm` leaves out.
+fn drop_replaced_code(inherited: &mut Node, layer: &mut Node) {
+    let Some(functions) = layer.get_mut("functions") else { return };
+    for (name, function) in functions.values_mut() {
+        let has_asm = function.given("asm").is_some();
+        let replaced = if has_asm { "body" } else { "asm" };
+        if has_asm || function.given("body").is_some() {
+            function.remove(replaced);
+            let before = inherited.get_mut("functions").and_then(|all| all.get_mut(name));
+            before.and_then(|before| before.remove(replaced));
+        }
+    }
+}
+
+/// A function whose code is all for other targets must not run as an empty one.
+fn check_code_exists(tree: &Node) -> Result<(), Error> {
+    for (name, entry) in tree.get("functions").into_iter().flat_map(Node::entries) {
+        if let Some(Node { value: Value::Absent { target, .. }, origin }) = entry.node.get("asm")
+            && entry.node.given("body").is_none()
+        {
+            let message = format!(
+                "`{name}` has no assembly for {target}: add it, or narrow `arch` or `os` to the \
+                 targets that it has"
+            );
+            return Err(Error::at(origin, message));
+        }
+    }
+    Ok(())
+}

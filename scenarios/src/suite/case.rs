@@ -1,0 +1,206 @@
+//! One input on one target.
+
+use std::{path::Path, sync::Arc};
+
+use stepwind_emu::{
+    Run,
+    load::{Binary, Format},
+};
+use unwind_core::{Arch, Os, View};
+
+use super::{
+    Compiled, Selection,
+    input::{Content, Input},
+    selection::first_given,
+    subjects,
+};
+use crate::{
+    Error,
+    files::{Document, Location},
+    registry,
+    schema::Scenario,
+    yaml::{Located, Target},
+};
+
+/// The keys that decide which cases a scenario has.
+const HEADER: [&str; 3] = ["arch", "os", "binary"];
+
+/// One scenario or binary on one target. An input that cannot be read is one case, which fails.
+#[derive(Clone, Debug)]
+pub struct Case {
+    input: Arc<Input>,
+    target: Target,
+    /// The selection, less the unwinders that have nothing to do with this case.
+    pub(super) selection: Arc<Selection>,
+}
+
+impl Case {
+    /// The name that reports give it.
+    pub fn name(&self) -> &str {
+        &self.input.name
+    }
+
+    /// The path or built-in name that stands for its input alone.
+    pub fn reference(&self) -> &str {
+        &self.input.reference
+    }
+
+    /// Its architecture and system.
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
+    /// What its file says for its target, with the selection's entry and arguments. A binary on
+    /// its own is a scenario that says nothing else.
+    pub fn scenario(&self) -> Result<Scenario, Error> {
+        let mut scenario = match self.input.content.as_ref().map_err(Error::clone)? {
+            Content::Scenario(document) => Scenario::read(document, self.target)?,
+            Content::Binary(path) => {
+                Scenario { binary: Some(path.display().to_string().into()), ..Scenario::default() }
+            }
+        };
+        if let Some(entry) = &self.selection.entry {
+            scenario.entry = Some(entry.clone().into());
+        }
+        if !self.selection.args.is_empty() {
+            scenario.args = self.selection.args.clone().into();
+        }
+        Ok(scenario)
+    }
+
+    /// Builds or loads its program.
+    pub fn compile(&self) -> Result<Compiled, Error> {
+        Compiled::new(self)
+    }
+
+    /// Compiles and runs it. If it does not compile, there is one run, which holds the error.
+    pub fn run(&self) -> Vec<Run> {
+        self.compile().and_then(|compiled| compiled.run()).unwrap_or_else(|error| {
+            let Target { arch, os } = self.target;
+            let sampler = self.selection.samplers.first().copied().unwrap_or_default();
+            let unwinder = self.selection.unwinders.first().map_or("", String::as_str);
+            let mut run = Run::new(self.name(), (arch, os), sampler, unwinder, View::Physical);
+            run.error = Some(error.to_string());
+            vec![run]
+        })
+    }
+
+    pub(super) fn all(mut input: Input, selection: &Arc<Selection>) -> Vec<Self> {
+        let targets = targets(&input, selection).unwrap_or_else(|error| {
+            input.content = Err(error);
+            let arch = selection.archs.first().copied().unwrap_or(Arch::X86_64);
+            vec![Target { arch, os: selection.systems.first().copied().unwrap_or_default() }]
+        });
+        let input = Arc::new(input);
+        let case = |target| Self { input: input.clone(), target, selection: selection.clone() };
+        targets.into_iter().map(case).collect()
+    }
+
+    /// Of the scenarios that were found, and not named, keeps those that a selected unwinder has to
+    /// do with: an instance only runs where it is defined, and a plug-in where its model does.
+    pub(super) fn keep_relevant(cases: Vec<Self>, selection: &Selection) -> Vec<Self> {
+        if selection.unwinders.iter().all(|name| registry::is_built_in(name))
+            && selection.plugins.iter().all(|plugin| plugin.like.is_none())
+        {
+            return cases;
+        }
+        let scenarios: Vec<_> = cases.iter().map(|case| case.scenario().ok()).collect();
+        let mut instances = selection.unwinders.clone();
+        instances.retain(|name| {
+            !registry::is_built_in(name)
+                && scenarios.iter().flatten().any(|scenario| scenario.unwinders.contains_key(name))
+        });
+        let narrow = |(case, scenario): (Self, Option<Scenario>)| {
+            let Some(scenario) = scenario.filter(|_| case.input.found) else { return Some(case) };
+            let checked = subjects::checked_by(&scenario, case.target);
+            let mut kept = selection.clone();
+            kept.unwinders
+                .retain(|name| !instances.contains(name) || scenario.unwinders.contains_key(name));
+            kept.plugins.retain(|plugin| {
+                let is_checked = |name: &String| checked.iter().any(|checked| **checked == *name);
+                is_checked(&plugin.name) || plugin.like.as_ref().is_none_or(is_checked)
+            });
+            kept.names_unwinders().then(|| Self { selection: Arc::new(kept), ..case })
+        };
+        cases.into_iter().zip(scenarios).filter_map(narrow).collect()
+    }
+}
+
+fn targets(input: &Input, selection: &Selection) -> Result<Vec<Target>, Error> {
+    let mut targets = match input.content.as_ref().map_err(Error::clone)? {
+        Content::Scenario(document) => scenario_targets(document, input.found, selection)?,
+        Content::Binary(path) => binary_targets(&open_binary(&path.display().to_string().into())?),
+    };
+    let available: Vec<_> = targets.iter().map(Target::to_string).collect();
+    targets.retain(|target| {
+        admits(&selection.archs, target.arch) && admits(&selection.systems, target.os)
+    });
+    if targets.is_empty() && !input.found {
+        let (name, available) = (&input.reference, available.join(" and "));
+        return Err(Error::new(format!("`{name}` is for {available} only")));
+    }
+    Ok(targets)
+}
+
+fn scenario_targets(
+    document: &Document,
+    found: bool,
+    selection: &Selection,
+) -> Result<Vec<Target>, Error> {
+    let (header, mut targets, mut origin) = (document.only(&HEADER), Vec::new(), None);
+    for target in Target::all() {
+        let scenario = Scenario::read(&header, target)?;
+        let (archs, systems) = (scenario.arch.as_deref(), scenario.os.as_deref());
+        let fits = if let Some(path) = &scenario.binary {
+            archs.is_none_or(|archs| archs.contains(&target.arch))
+                && systems.is_none_or(|systems| systems.contains(&target.os))
+                && binary_targets(&open_binary(path)?).contains(&target)
+        } else if header.has("binary") {
+            false
+        } else {
+            in_force(archs, &selection.archs, &Arch::ALL, found).contains(&target.arch)
+                && in_force(systems, &selection.systems, &[Os::default()], found)
+                    .contains(&target.os)
+        };
+        targets.extend(fits.then_some(target));
+        origin =
+            scenario.arch.map(|arch| arch.origin).or(scenario.os.map(|os| os.origin)).or(origin);
+    }
+    if targets.is_empty() {
+        let message = "`arch`, `os` and `binary` leave no target to run on";
+        return Err(Error::at(&origin.unwrap_or_default(), message));
+    }
+    Ok(targets)
+}
+
+/// The list that decides. A scenario that was merely found keeps what it states.
+fn in_force<T: Copy + PartialEq>(
+    stated: Option<&Vec<T>>,
+    selected: &[T],
+    default: &[T],
+    found: bool,
+) -> Vec<T> {
+    match stated {
+        Some(stated) if found || selected.is_empty() => stated.clone(),
+        _ => first_given(selected, default),
+    }
+}
+
+fn admits<T: PartialEq>(selected: &[T], value: T) -> bool {
+    selected.is_empty() || selected.contains(&value)
+}
+
+fn binary_targets(binary: &Binary) -> Vec<Target> {
+    let os = match binary.format() {
+        Format::Pe => Os::Windows,
+        Format::MachO => Os::Macos,
+        _ => Os::Linux,
+    };
+    binary.architectures().iter().map(|&arch| Target { arch, os }).collect()
+}
+
+pub(super) fn open_binary(path: &Located<String>) -> Result<Binary, Error> {
+    let location = Location::beside(&path.origin, Path::new(path.as_str()));
+    Binary::open(&location.path)
+        .map_err(|error| Error::at(&path.origin, format!("{}: {error}", location.path.display())))
+}

@@ -1,0 +1,144 @@
+//! A case that is ready to run.
+
+use std::sync::Arc;
+
+use stepwind_emu::{Options, Program, Run, Subject, load::LoadError};
+
+use super::{
+    Case, Selection,
+    case::open_binary,
+    selection::first_given,
+    subjects::{self, check_name},
+};
+use crate::{
+    Error,
+    engine::Engine,
+    evaluate::predict,
+    files::{Document, Shelf},
+    limits,
+    schema::{Chain, Scenario},
+    yaml::{Located, Node, Target},
+};
+
+/// A case's program, and all that went into it.
+#[non_exhaustive]
+pub struct Compiled {
+    /// What is run.
+    pub program: Program,
+    /// How it is run.
+    pub options: Options,
+    /// What its file says.
+    pub scenario: Scenario,
+    /// Its engine, with the scenario's `override`.
+    pub engine: Engine,
+    /// Its functions, unless it is a binary.
+    pub chain: Option<Chain>,
+    pub(super) target: Target,
+    pub(super) selection: Arc<Selection>,
+    /// The engine's file without the scenario's `override`.
+    pub(super) original_engine: Node,
+    /// The engine's `unwinders`, with the scenario's laid over them.
+    pub(super) instances: Node,
+}
+
+impl Compiled {
+    pub(super) fn new(case: &Case) -> Result<Self, Error> {
+        let (scenario, target, selection) = (case.scenario()?, case.target(), &case.selection);
+        let original_engine = engine_file(&scenario, selection)?.tree(target)?;
+        let mut engine_tree = original_engine.clone();
+        scenario.r#override.iter().for_each(|change| engine_tree.merge(change.clone()));
+        let engine: Engine = engine_tree.read()?;
+        let mut instances = engine_tree.remove("unwinders").unwrap_or_default();
+        instances.merge(Node::map(scenario.unwinders.clone()));
+
+        let max_stops = selection.max_stops.unwrap_or(Options::DEFAULT_MAX_STOPS);
+        let (chain, program) = match &scenario.binary {
+            Some(path) => (None, load(case, &scenario, path)?),
+            None => {
+                let chain = scenario.chain(case.name(), target)?;
+                let mut program = compile(&chain, &engine)?;
+                program.prediction =
+                    Some(predict(&chain, &engine, max_stops.max(limits::STEPS_RUN))?);
+                (Some(chain), program)
+            }
+        };
+
+        let names = program.place_names();
+        let places = |written: &[Located<String>]| {
+            let check = |name: &Located<String>| {
+                check_name(&names, name, &name.origin).map(|()| name.value.clone())
+            };
+            written.iter().map(check).collect::<Result<Vec<_>, _>>()
+        };
+        let mut options = Options::default();
+        options.samplers =
+            first_given(&first_given(&selection.samplers, &scenario.sampler), &options.samplers);
+        options.registers = selection.registers || scenario.registers;
+        options.max_stops = max_stops;
+        options.only = first_given(&selection.only, &places(&scenario.only)?);
+        options.skip = [places(&scenario.skip)?, selection.skip.clone()].concat();
+        options.progress = selection.progress.clone();
+
+        let selection = selection.clone();
+        Ok(Self {
+            program,
+            options,
+            scenario,
+            engine,
+            chain,
+            target,
+            selection,
+            original_engine,
+            instances,
+        })
+    }
+
+    /// Fresh unwinders, each with what it must do.
+    pub fn subjects(&self) -> Result<Vec<Subject<'static>>, Error> {
+        subjects::of(self)
+    }
+
+    /// Runs the program once, for one [`Run`] per unwinder and sampler.
+    pub fn run(&self) -> Result<Vec<Run>, Error> {
+        // To become `Ok(stepwind_emu::check(&self.program, &mut self.subjects()?, &self.options))`.
+        self.subjects().and(Err(Error::new("this build has no emulator")))
+    }
+}
+
+// To become `crate::codegen::compile`.
+fn compile(_: &Chain, _: &Engine) -> Result<Program, Error> {
+    Err(Error::new("this build has no code generator"))
+}
+
+fn engine_file(scenario: &Scenario, selection: &Selection) -> Result<Document, Error> {
+    match (&selection.engine, &scenario.engine) {
+        (Some(selected), _) => Ok(selected.clone()),
+        (None, Some(named)) => Document::find_from(Shelf::Engines, named, &named.origin),
+        (None, None) => Document::find(Shelf::Engines, Scenario::DEFAULT_ENGINE),
+    }
+}
+
+fn load(case: &Case, scenario: &Scenario, path: &Located<String>) -> Result<Program, Error> {
+    if let Some((_, function)) = scenario.functions.first() {
+        return Err(Error::at(
+            &function.origin,
+            "a scenario has `functions` or a `binary`, not both",
+        ));
+    }
+    let entry = scenario.entry.as_ref();
+    let loaded =
+        open_binary(path)?.load(case.target().arch, entry.map(|e| e.as_str()), &scenario.args);
+    let mut program = loaded.map_err(|error| {
+        let origin = match (&error, entry) {
+            (LoadError::NoSuchEntry { .. } | LoadError::AmbiguousEntry { .. }, Some(e)) => {
+                &e.origin
+            }
+            (LoadError::TooManyArguments { .. }, _) => &scenario.args.origin,
+            _ => &path.origin,
+        };
+        Error::at(origin, format!("{path}: {error}"))
+    })?;
+    program.name = case.name().into();
+    program.signs_pointers |= scenario.pac && case.target().arch == unwind_core::Arch::Aarch64;
+    Ok(program)
+}

@@ -1,0 +1,121 @@
+//! Checks scenarios and binaries.
+//!
+//! A [`Suite`] is a list of [`Case`]s: each of its inputs on each of its targets, with what a
+//! [`Selection`] overrides. This test holds an unwinder to the whole built-in library:
+//!
+//! ```no_run
+//! use stepwind_scenarios::suite::{Plugin, Selection, Suite};
+//! # use unwind_core::native::Dwarf as MyUnwinder;
+//!
+//! let mut selection = Selection::default();
+//! // It may be inexact only where a scenario expects that of `dwarf`.
+//! selection.plugins.push(Plugin::new("mine", MyUnwinder::default).like("dwarf"));
+//! Suite::library(selection)?.assert_as_expected();
+//! # Ok::<(), stepwind_scenarios::Error>(())
+//! ```
+
+mod case;
+mod compiled;
+mod input;
+mod plugin;
+mod selection;
+mod subjects;
+
+use std::{path::Path, sync::Arc};
+
+pub use case::Case;
+pub use compiled::Compiled;
+pub use plugin::Plugin;
+use rayon::prelude::*;
+pub use selection::Selection;
+use stepwind_emu::{Report, Run, render::Text};
+
+use self::input::Input;
+use crate::{Error, files::Document};
+
+/// Cases to run.
+#[derive(Clone, Debug)]
+pub struct Suite {
+    cases: Vec<Case>,
+}
+
+impl Suite {
+    /// The built-in library.
+    pub fn library(selection: Selection) -> Result<Self, Error> {
+        Self::new(Input::library(Path::new("")), selection)
+    }
+
+    /// Each path is a scenario, a binary, a folder, or the name of a built-in scenario or folder.
+    /// No path at all means the library.
+    ///
+    /// An input that cannot be read becomes a case that fails, so that it does not stop the others.
+    /// The only error here is a selection that leaves nothing to run.
+    pub fn gather(paths: &[impl AsRef<Path>], selection: Selection) -> Result<Self, Error> {
+        if paths.is_empty() {
+            return Self::library(selection);
+        }
+        Self::new(paths.iter().flat_map(|path| Input::at(path.as_ref())).collect(), selection)
+    }
+
+    /// One scenario, which need not be in a file.
+    pub fn of(document: Document, selection: Selection) -> Result<Self, Error> {
+        Self::new(vec![Input::of(document)], selection)
+    }
+
+    fn new(inputs: Vec<Input>, selection: Selection) -> Result<Self, Error> {
+        let selection = Arc::new(selection);
+        let cases: Vec<_> = inputs.into_iter().flat_map(|i| Case::all(i, &selection)).collect();
+        let cases = Case::keep_relevant(cases, &selection);
+        if cases.is_empty() {
+            return Err(Error::new("no scenario is for the selected targets and unwinders"));
+        }
+        Ok(Self { cases })
+    }
+
+    /// Its cases: by input, then architecture, then system.
+    pub fn cases(&self) -> &[Case] {
+        &self.cases
+    }
+
+    /// Runs every case, on as many threads as there are processors.
+    pub fn run(&self) -> Report {
+        self.run_with(0, |_, _| {})
+    }
+
+    /// Runs every case on `jobs` threads, or with 0 on one per processor, and tells `finished` of
+    /// each. The report is in the order of the cases, whichever finishes first.
+    pub fn run_with(&self, jobs: usize, finished: impl Fn(&Case, &[Run]) + Sync) -> Report {
+        let run = |case: &Case| {
+            let runs = case.run();
+            finished(case, &runs);
+            runs
+        };
+        Report::new(in_parallel(jobs, &self.cases, run).into_iter().flatten().collect())
+    }
+
+    /// Runs every case, for a test.
+    ///
+    /// # Panics
+    ///
+    /// With the text report, unless every run is as expected.
+    #[track_caller]
+    pub fn assert_as_expected(&self) {
+        let report = self.run();
+        assert!(report.as_expected(), "{}", Text::new(&report).page());
+    }
+}
+
+/// Maps `items` in order, on this thread alone if the system has no others to give.
+pub(crate) fn in_parallel<T: Sync, R: Send>(
+    jobs: usize,
+    items: &[T],
+    work: impl Fn(&T) -> R + Sync,
+) -> Vec<R> {
+    let processors = || std::thread::available_parallelism().map_or(1, usize::from);
+    let jobs = if jobs == 0 { processors() } else { jobs }.min(items.len());
+    let pool = (jobs > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(jobs).build());
+    match pool {
+        Some(Ok(pool)) => pool.install(|| items.par_iter().with_max_len(1).map(&work).collect()),
+        _ => items.iter().map(work).collect(),
+    }
+}

@@ -1,0 +1,72 @@
+//! What to do differently from what the files say.
+
+use std::{fmt, sync::Arc};
+
+use stepwind_emu::Sampler;
+use unwind_core::{Arch, Os};
+
+use super::Plugin;
+use crate::files::Document;
+
+/// Overrides for every case of a suite. An empty field leaves each file its own choice.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Selection {
+    /// The architectures. A scenario that was found in a folder or the library, and that states its
+    /// own, runs only on those in both lists.
+    pub archs: Vec<Arch>,
+    /// The systems, likewise.
+    pub systems: Vec<Os>,
+    /// The engine.
+    pub engine: Option<Document>,
+    /// Built-in unwinders, or instances that scenarios define. Each must do what the scenario
+    /// expects under its name, or else be exact.
+    pub unwinders: Vec<String>,
+    /// Unwinders from outside. With [`unwinders`](Self::unwinders), they replace each file's list.
+    pub plugins: Vec<Plugin>,
+    /// The samplers.
+    pub samplers: Vec<Sampler>,
+    /// The function that each run calls.
+    pub entry: Option<String>,
+    /// The integer arguments of a binary's entry.
+    pub args: Vec<u64>,
+    /// Whether to judge recovered registers even where a file does not ask for that.
+    pub registers: bool,
+    /// A run that needs more stops than this ends in an error.
+    pub max_stops: Option<u64>,
+    /// Judge only the stops in these functions or kinds.
+    pub only: Vec<String>,
+    /// Do not judge the stops in these functions or kinds, nor in those that a file skips.
+    pub skip: Vec<String>,
+    /// Called now and then, from any thread, with the number of stops since the last call.
+    pub progress: Option<Arc<dyn Fn(u64) + Send + Sync>>,
+}
+
+impl Selection {
+    pub(super) fn names_unwinders(&self) -> bool {
+        !self.unwinders.is_empty() || !self.plugins.is_empty()
+    }
+}
+
+impl fmt::Debug for Selection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Selection")
+            .field("archs", &self.archs)
+            .field("systems", &self.systems)
+            .field("unwinders", &self.unwinders)
+            .field("plugins", &self.plugins)
+            .field("samplers", &self.samplers)
+            .finish_non_exhaustive()
+    }
+}
+
+/// `first`, or else `second`, with each item once.
+pub(super) fn first_given<T: Clone + PartialEq>(first: &[T], second: &[T]) -> Vec<T> {
+    let mut items = Vec::new();
+    for item in if first.is_empty() { second } else { first } {
+        if !items.contains(item) {
+            items.push(item.clone());
+        }
+    }
+    items
+}

@@ -1,0 +1,97 @@
+//! Decides which unwinders a case runs, and what each must do.
+
+use std::collections::BTreeSet;
+
+use stepwind_emu::{Expectation, Subject};
+
+use super::{Compiled, Plugin, selection::first_given};
+use crate::{
+    Error,
+    engine::Engine,
+    registry::{self, LayoutSource, Registry},
+    schema::Scenario,
+    yaml::{Located, Origin, Target},
+};
+
+/// The unwinders that `scenario` runs if it is left to itself.
+pub(super) fn checked_by(scenario: &Scenario, target: Target) -> Vec<Located<String>> {
+    if scenario.expect.is_empty() {
+        return vec![registry::system_unwinder(target.os).to_owned().into()];
+    }
+    scenario.expect.keys().cloned().collect()
+}
+
+pub(super) fn of(case: &Compiled) -> Result<Vec<Subject<'static>>, Error> {
+    let layouts = |source| match source {
+        LayoutSource::Current => case.engine.layouts(case.target.arch),
+        LayoutSource::Original => case.original_engine.read::<Engine>()?.layouts(case.target.arch),
+    };
+    let registry = Registry { target: case.target, instances: &case.instances, layouts: &layouts };
+    let names = if case.selection.names_unwinders() {
+        first_given(&case.selection.unwinders, &[]).into_iter().map(Located::from).collect()
+    } else {
+        checked_by(&case.scenario, case.target)
+    };
+    // A mistake in an instance is one whether or not the instance runs this time.
+    for (name, settings) in &case.scenario.unwinders {
+        if settings.is_given() && !names.contains(&name.clone().into()) {
+            registry.build(&registry.instance(name, &settings.origin)?)?;
+        }
+    }
+    let built_in = names.iter().map(|name| {
+        let instance = registry.instance(name, &name.origin)?;
+        let subject = Subject::new(name.as_str(), registry.build(&instance)?);
+        Ok(subject.expecting(expectation(case, name, &instance.names)?))
+    });
+    let plugged_in = case.selection.plugins.iter().map(|plugin| {
+        let expectation = plugin_expectation(case, &registry, plugin)?;
+        Ok(Subject::new(&plugin.name, (plugin.make)()?).expecting(expectation))
+    });
+    built_in.chain(plugged_in).collect()
+}
+
+/// What the scenario expects under `name`, with the known faults of any of `aliases`.
+fn expectation(case: &Compiled, name: &str, aliases: &[String]) -> Result<Expectation, Error> {
+    let Some(written) = case.scenario.expect.get(&Located::from(name.to_owned())) else {
+        return Ok(Expectation::exact());
+    };
+    let Target { arch, os } = case.target;
+    let mut names = None;
+    for fault in &written.faults {
+        if case.options.samplers.iter().any(|&sampler| fault.applies_to(arch, os, sampler)) {
+            let names = names.get_or_insert_with(|| case.program.place_names());
+            for name in fault.names() {
+                check_name(names, name, &written.origin.word(name))?;
+            }
+        }
+    }
+    let known = case.engine.known.iter();
+    let known = known.filter(|fault| aliases.iter().any(|name| fault.applies_to_unwinder(name)));
+    Ok(written.value.clone().with_known(known.cloned()))
+}
+
+fn plugin_expectation(
+    case: &Compiled,
+    registry: &Registry<'_>,
+    plugin: &Plugin,
+) -> Result<Expectation, Error> {
+    let mut aliases = vec![plugin.name.clone()];
+    if let Some(model) = &plugin.like {
+        aliases.extend(registry.instance(model, &Origin::default())?.names);
+        if !case.scenario.expect.contains_key(&Located::from(plugin.name.clone())) {
+            let mut expectation = expectation(case, model, &aliases)?;
+            expectation.known.append(&mut expectation.faults);
+            expectation.allows_known = true;
+            return Ok(expectation);
+        }
+    }
+    expectation(case, &plugin.name, &aliases)
+}
+
+/// A misspelt place would silently match nothing.
+pub(super) fn check_name(names: &BTreeSet<&str>, name: &str, origin: &Origin) -> Result<(), Error> {
+    if names.contains(name) {
+        return Ok(());
+    }
+    Err(Error::unknown(origin, "function, kind, region or label", name, names.iter().copied()))
+}

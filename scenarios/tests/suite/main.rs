@@ -1,0 +1,3 @@
+//! Scenario files, from their text to a report.
+
+mod schemas;
