@@ -12,7 +12,7 @@ use super::{
     Checked, Item, Listing,
     encode::{self, Encoded, Field, Fixup},
 };
-use crate::{Error, yaml::Origin};
+use crate::Error;
 
 /// Lengthening one jump can push another out of range. After this many rounds all become long.
 const MAX_ROUNDS: usize = 32;
@@ -134,15 +134,13 @@ impl<'a> Layout<'a> {
     pub fn error(&self, index: usize, message: String) -> Error {
         let Listing { symbol, items, .. } = self.listing;
         let source = items.iter().take(index + 1).rev().find_map(|item| match item {
-            Item::Source(source) => Some(&source.0),
+            Item::Source(origin, line) => Some(origin.line(*line)),
             _ => None,
         });
         match (source, items.get(index)) {
-            (Some(origin), _) => Error::at(origin, message),
-            (None, Some(item)) => {
-                Error::at(&Origin::default(), format!("in `{symbol}`, {item:?}: {message}"))
-            }
-            (None, None) => Error::at(&Origin::default(), format!("in `{symbol}`: {message}")),
+            (Some(origin), _) => Error::at(&origin, message),
+            (None, Some(item)) => Error::new(format!("in `{symbol}`, {item:?}: {message}")),
+            (None, None) => Error::new(format!("in `{symbol}`: {message}")),
         }
     }
 }

@@ -6,7 +6,7 @@ use stepwind_emu::program::{Mark, Region};
 use unwind_core::{Arch, Module, Os};
 
 use super::{Checked, Item, Listing, layout::Layout, tables};
-use crate::{Error, yaml::Origin};
+use crate::Error;
 
 /// How much room a unit's code and tables have.
 const UNIT_SIZE: u64 = 16 << 20;
@@ -112,7 +112,7 @@ fn check_size(unit: &Unit, end: u64) -> Result<(), Error> {
         return Ok(());
     }
     let message = format!("the code of `{}` is larger than {} MiB", unit.name, UNIT_SIZE >> 20);
-    Err(Error::at(&Origin::default(), message))
+    Err(Error::new(message))
 }
 
 fn describe(

@@ -37,8 +37,8 @@ pub enum Item {
     Jump32(String),
     /// No-ops up to a multiple of this power of two, which is at most 16.
     Align(u8),
-    /// Where the items that follow were written.
-    Source(Source),
+    /// The items that follow were written on this line, from 0, of the string at this place.
+    Source(Origin, usize),
     /// A name for this address, unique in the program: ASCII letters, digits and `_`. Those with
     /// a `.` are kept for the labels inside a scenario's `asm`.
     Label(String),
@@ -53,18 +53,6 @@ pub enum Item {
     /// What the instruction before did, for Windows' tables.
     Seh(Seh),
 }
-
-/// The place that errors point at. It is no part of the code, so all places compare equal.
-#[derive(Clone, Debug)]
-pub struct Source(pub Origin);
-
-impl PartialEq for Source {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-impl Eq for Source {}
 
 /// A `.cfi_*` directive. Offsets are in bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -10,11 +10,13 @@ mod encode;
 mod layout;
 mod link;
 mod listing;
+mod parse;
 mod tables;
 mod tokens;
 
 pub use link::{Linked, LinkedFunction, LinkedUnit, Unit, link};
-pub use listing::{Bank, Cfi, Item, Listing, Seh, Source, Store};
+pub use listing::{Bank, Cfi, Item, Listing, Seh, Store};
+pub use parse::{Names, parse};
 
 /// A value, or a message that the caller will attach to a place in the source.
 type Checked<T> = Result<T, String>;

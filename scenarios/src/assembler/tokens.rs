@@ -150,8 +150,14 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    pub fn name(&mut self) -> Checked<&'a str> {
-        self.take(Token::name).ok_or_else(|| self.expected("a name"))
+    /// A name where no arithmetic can be, so that it may have hyphens.
+    pub fn name(&mut self) -> Checked<String> {
+        let mut name = self.take(Token::name).ok_or_else(|| self.expected("a name"))?.to_owned();
+        while self.eat('-') {
+            let part = self.take(|t| matches!(t, Token::Word(_) | Token::Integer(_)).then_some(t));
+            name = format!("{name}-{}", part.ok_or_else(|| self.expected("the rest of the name"))?);
+        }
+        Ok(name)
     }
 
     /// The rest of the statement, as a list with commas between.

@@ -1,0 +1,93 @@
+//! What the names in one function's assembly stand for.
+//!
+//! A function's own labels become `SYMBOL.LABEL`, which no generated label looks like. Another
+//! function reaches one as `FUNCTION.LABEL`.
+
+use std::collections::BTreeMap;
+
+use super::{Names, statements::Statement, unknown};
+use crate::assembler::{Checked, tokens::is_word_character};
+
+pub(super) struct Labels<'a> {
+    symbol: &'a str,
+    pub names: &'a dyn Names,
+    /// How often each label has been defined so far, and how often it is in all.
+    counts: BTreeMap<&'a str, (usize, usize)>,
+    unnamed: usize,
+}
+
+fn is_numeric(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+impl<'a> Labels<'a> {
+    pub fn new(symbol: &'a str, names: &'a dyn Names, statements: &'a [Statement]) -> Self {
+        let mut counts = BTreeMap::<_, (usize, usize)>::new();
+        for statement in statements.iter().filter(|statement| statement.is_label) {
+            counts.entry(statement.text.as_str()).or_default().1 += 1;
+        }
+        Self { symbol, names, counts, unnamed: 0 }
+    }
+
+    /// The label for the next definition of `name`.
+    pub fn define(&mut self, name: &'a str) -> Checked<String> {
+        let seen = &mut self.counts.entry(name).or_default().0;
+        *seen += 1;
+        if is_numeric(name) {
+            Ok(format!("{}.{name}~{seen}", self.symbol))
+        } else if name.starts_with(|c: char| c.is_ascii_digit()) || [".", "$"].contains(&name) {
+            Err(format!("`{name}` cannot be the name of a label"))
+        } else if *seen > 1 {
+            Err(format!("the label `{name}` is defined twice"))
+        } else {
+            Ok(format!("{}.{name}", self.symbol))
+        }
+    }
+
+    /// A label that the author did not write.
+    pub fn unnamed(&mut self) -> String {
+        self.unnamed += 1;
+        format!("{}.~{}", self.symbol, self.unnamed)
+    }
+
+    pub fn resolve(&self, name: &str) -> Checked<String> {
+        if let Some(number) = name.strip_suffix(['f', 'b']).filter(|number| is_numeric(number)) {
+            let (seen, all) = self.counts.get(number).copied().unwrap_or_default();
+            let (which, side) =
+                if name.ends_with('f') { (seen + 1, "after") } else { (seen, "before") };
+            if !(1..=all).contains(&which) {
+                return Err(format!("there is no label `{number}:` {side} this"));
+            }
+            return Ok(format!("{}.{number}~{which}", self.symbol));
+        }
+        if self.counts.contains_key(name) && !is_numeric(name) {
+            return Ok(format!("{}.{name}", self.symbol));
+        }
+        let in_other_function = |(dot, _)| {
+            let (function, label) = name.split_at(dot);
+            Some(self.names.function(function)? + label)
+        };
+        let found = self.names.function(name);
+        found.or_else(|| name.rmatch_indices('.').find_map(in_other_function)).ok_or_else(|| {
+            let functions = self.names.functions();
+            let labels = self.counts.keys().copied().filter(|label| !is_numeric(label));
+            unknown("label or function", name, labels.chain(functions.iter().map(String::as_str)))
+        })
+    }
+
+    /// Puts quotes around each function's name that would read as arithmetic, such as `on-click`.
+    pub fn quote_functions(&self, text: &str) -> String {
+        let is_part = |c| is_word_character(c) || "-:".contains(c);
+        let mut is_quoted = false;
+        let quote = |piece: &str| {
+            let name = piece.trim_end_matches(|c| !is_part(c));
+            let needs_quotes = !is_quoted
+                && name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+                && !name.chars().all(is_word_character)
+                && self.names.function(name).is_some();
+            is_quoted ^= piece.ends_with('"');
+            if needs_quotes { format!("\"{name}\"{}", &piece[name.len()..]) } else { piece.into() }
+        };
+        text.split_inclusive(|c| !is_part(c)).map(quote).collect()
+    }
+}
