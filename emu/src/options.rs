@@ -105,7 +105,7 @@ impl<'a> Subject<'a> {
 
 impl Options {
     /// The default of [`max_stops`](Self::max_stops).
-    pub const DEFAULT_MAX_STOPS: u64 = 20_000_000;
+    pub const DEFAULT_MAX_STOPS: u64 = 50_000_000;
 }
 
 impl Default for Options {

@@ -166,6 +166,16 @@ impl Function {
         let (regions, marks) = (Vec::new(), Vec::new());
         Self { name: name.into(), range, kind: None, native: true, regions, marks }
     }
+
+    /// Whether `name` is its name or its kind.
+    pub fn is_called(&self, name: &str) -> bool {
+        self.name == name || self.kind.as_deref() == Some(name)
+    }
+
+    /// The names of the regions that hold `address`.
+    pub fn regions_at(&self, address: u64) -> impl Iterator<Item = &str> {
+        self.regions.iter().filter(move |r| r.range.contains(&address)).map(|r| r.name.as_str())
+    }
 }
 
 impl Revision {

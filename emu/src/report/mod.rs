@@ -130,12 +130,3 @@ impl Run {
         self.findings.iter().filter(|finding| !finding.is_expected())
     }
 }
-
-impl Share {
-    /// Counts one more stop.
-    #[inline]
-    pub fn add_stop(&mut self, cycles: u64) {
-        self.stops += 1;
-        self.cycles += cycles;
-    }
-}

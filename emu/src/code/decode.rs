@@ -1,0 +1,169 @@
+//! What a run needs to know about one instruction.
+
+use capstone::{
+    Capstone,
+    arch::{self, BuildsCapstone},
+};
+use unwind_core::Arch;
+
+use crate::cycles::Cost;
+
+/// The longest instruction of either architecture.
+pub(crate) const MAX_LENGTH: usize = 15;
+
+/// Where control goes after an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Flow {
+    /// To the next one.
+    Next,
+    /// To itself until a count runs out: `rep movsb`.
+    Repeat,
+    Call,
+    /// Perhaps to a target that the instruction states.
+    Jump,
+    IndirectJump,
+    /// To a return address, releasing this many more bytes of stack.
+    Return(u16),
+}
+
+/// Why an instruction cannot simply be left to Unicorn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Special {
+    SystemCall,
+    Cpuid,
+    /// Unicorn rejects it, or runs it and computes the wrong result.
+    UnsupportedVector,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Instruction {
+    pub(crate) length: u8,
+    pub(crate) flow: Flow,
+    pub(crate) special: Option<Special>,
+    /// Whether any change that it makes to sp is by an amount, and not to a value from elsewhere.
+    pub(crate) adjusts_sp: bool,
+    /// Whether it faults on real hardware unless sp is a multiple of 16.
+    pub(crate) needs_aligned_sp: bool,
+    pub(crate) cost: Cost,
+    pub(crate) mnemonic: String,
+    pub(crate) operands: String,
+}
+
+pub(crate) struct Decoder {
+    capstone: Capstone,
+    arch: Arch,
+}
+
+impl Decoder {
+    pub(crate) fn new(arch: Arch) -> Result<Self, capstone::Error> {
+        let builder = Capstone::new();
+        let capstone = match arch {
+            Arch::X86_64 => builder.x86().mode(arch::x86::ArchMode::Mode64).detail(true).build(),
+            Arch::Aarch64 => builder.arm64().mode(arch::arm64::ArchMode::Arm).detail(true).build(),
+        }?;
+        Ok(Self { capstone, arch })
+    }
+
+    /// The instruction that `bytes` start with, or `None` if Capstone does not know it.
+    pub(crate) fn decode(&self, bytes: &[u8], address: u64) -> Option<Instruction> {
+        let decoded = self.capstone.disasm_count(bytes, address, 1).ok()?;
+        let decoded = decoded.first()?;
+        let mut instruction = Instruction {
+            length: decoded.len() as u8,
+            cost: Cost::of(decoded, &self.capstone.insn_detail(decoded).ok()?),
+            mnemonic: decoded.mnemonic()?.into(),
+            operands: decoded.op_str()?.into(),
+            ..Instruction::blank(0)
+        };
+        match self.arch {
+            Arch::X86_64 => instruction.classify_x86_64(bytes),
+            Arch::Aarch64 => instruction.classify_aarch64(),
+        }
+        Some(instruction)
+    }
+
+    /// Stands for bytes that do not decode. If Unicorn cannot run them either, the run ends there.
+    pub(crate) fn unknown(&self) -> Instruction {
+        let length = if self.arch == Arch::Aarch64 { 4 } else { 1 };
+        Instruction { mnemonic: "(unknown)".into(), ..Instruction::blank(length) }
+    }
+}
+
+impl Instruction {
+    fn blank(length: u8) -> Self {
+        Self {
+            length,
+            flow: Flow::Next,
+            special: None,
+            adjusts_sp: false,
+            needs_aligned_sp: false,
+            cost: Cost::unknown(length),
+            mnemonic: String::new(),
+            operands: String::new(),
+        }
+    }
+
+    /// The mnemonic without prefixes such as `rep`, `bnd` and `notrack`.
+    pub(crate) fn operation(&self) -> &str {
+        self.mnemonic.rsplit(' ').next().unwrap_or_default()
+    }
+
+    /// Whether it is one that assemblers fill gaps with, or that marks code as unreachable.
+    pub(crate) fn is_padding(&self) -> bool {
+        matches!(self.operation(), "nop" | "int3" | "ud2" | "udf" | "brk")
+    }
+
+    fn classify_x86_64(&mut self, bytes: &[u8]) {
+        let (operation, operands) = (self.operation(), self.operands.as_str());
+        let flow = match operation {
+            "call" => Flow::Call,
+            "ret" => Flow::Return(number(operands).unwrap_or(0) as u16),
+            "jmp" if number(operands).is_none() => Flow::IndirectJump,
+            _ if operation.starts_with('j') || operation.starts_with("loop") => Flow::Jump,
+            _ if self.mnemonic.starts_with("rep") => Flow::Repeat,
+            _ => Flow::Next,
+        };
+        let special = match operation {
+            "syscall" => Some(Special::SystemCall),
+            "cpuid" => Some(Special::Cpuid),
+            // Unicorn ignores VEX's extra operand: `vpxor xmm0, xmm1, xmm2` gives xmm0 ^ xmm2.
+            _ if operation.starts_with('v') && operands.contains("mm") => {
+                let is_move = operation.starts_with("vmov") && operands.split(',').count() == 2;
+                let is_wide = operands.contains("ymm") || operands.contains("zmm");
+                let is_evex = bytes.first() == Some(&0x62);
+                (!is_move || is_wide || is_evex).then_some(Special::UnsupportedVector)
+            }
+            _ => None,
+        };
+        self.adjusts_sp = match operation {
+            "add" | "sub" | "and" | "push" | "pushfq" | "popfq" | "call" | "ret" | "enter" => true,
+            "pop" => operands != "rsp",
+            "lea" => operands.starts_with("rsp, [rsp"),
+            _ => false,
+        };
+        (self.flow, self.special) = (flow, special);
+    }
+
+    fn classify_aarch64(&mut self) {
+        let (operation, operands) = (self.mnemonic.as_str(), self.operands.as_str());
+        self.flow = match operation {
+            "bl" | "blr" | "blraa" | "blraaz" | "blrab" | "blrabz" => Flow::Call,
+            "br" | "braa" | "braaz" | "brab" | "brabz" => Flow::IndirectJump,
+            "ret" | "retaa" | "retab" => Flow::Return(0),
+            "b" | "cbz" | "cbnz" | "tbz" | "tbnz" => Flow::Jump,
+            _ if operation.starts_with("b.") => Flow::Jump,
+            _ => Flow::Next,
+        };
+        self.special = (operation == "svc").then_some(Special::SystemCall);
+        self.needs_aligned_sp = operands.contains("[sp") && !operation.starts_with("prf");
+        self.adjusts_sp = self.needs_aligned_sp || operands.starts_with("sp, sp");
+    }
+}
+
+/// Reads a number as Capstone prints it.
+pub(super) fn number(text: &str) -> Option<u64> {
+    match text.strip_prefix("0x") {
+        Some(digits) => u64::from_str_radix(digits, 16).ok(),
+        None => text.parse().ok(),
+    }
+}

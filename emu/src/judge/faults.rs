@@ -1,0 +1,159 @@
+//! Matches inexact stops with the faults of an expectation.
+
+use unwind_core::{Frame, Location, Process, View};
+
+use super::{Moment, difference::Difference};
+use crate::{
+    Expectation, Fault, Sampler, Verdict,
+    code::Symbols,
+    expectation::{Selector, split_offset},
+    program::Function,
+};
+
+/// The faults that apply to one run.
+pub(super) struct Faults {
+    /// Those that must occur, then the known ones.
+    faults: Vec<Fault>,
+    /// For each that must occur, whether it has.
+    occurred: Vec<bool>,
+    difference: Difference,
+}
+
+impl Faults {
+    pub(super) fn new(expectation: &Expectation, process: &Process, sampler: Sampler) -> Self {
+        let applies = |fault: &&Fault| fault.applies_to(process.arch, process.os, sampler);
+        let mut faults: Vec<_> = expectation.faults.iter().filter(applies).cloned().collect();
+        let occurred = vec![false; faults.len()];
+        faults.extend(expectation.known.iter().filter(applies).cloned());
+        Self { faults, occurred, difference: Difference::default() }
+    }
+
+    /// The fault with this index, and whether it is a known one.
+    pub(super) fn get(&self, index: usize) -> (&Fault, bool) {
+        (&self.faults[index], index >= self.occurred.len())
+    }
+
+    pub(super) fn absent(&self) -> impl Iterator<Item = &Fault> {
+        self.faults.iter().zip(&self.occurred).filter(|(_, seen)| !**seen).map(|(fault, _)| fault)
+    }
+
+    /// The faults that name this verdict and this instruction, whatever the stacks are.
+    pub(super) fn candidates(&self, verdict: Verdict, function: &Function, pc: u64) -> Vec<usize> {
+        let fits = |fault: &Fault| {
+            fault.verdict.contains(&verdict)
+                && any_or_empty(&fault.places, |place| is_in(place, function, pc, pc))
+                && any_or_empty(&fault.function, |name| function.is_called(name))
+        };
+        (0..self.faults.len()).filter(|&index| fits(&self.faults[index])).collect()
+    }
+
+    /// The first of `candidates` that this stop matches. Every one that it matches has occurred.
+    pub(super) fn account_for(
+        &mut self,
+        candidates: &[usize],
+        answer: &[Frame],
+        view: View,
+        moment: &Moment<'_, '_>,
+    ) -> Option<usize> {
+        let mut first = None;
+        for &index in candidates {
+            let is_awaited = self.occurred.get(index) == Some(&false);
+            if (first.is_none() || is_awaited) && self.matches(index, answer, view, moment) {
+                first.get_or_insert(index);
+                if is_awaited {
+                    self.occurred[index] = true;
+                }
+            }
+        }
+        first
+    }
+
+    fn matches(
+        &mut self,
+        index: usize,
+        answer: &[Frame],
+        view: View,
+        moment: &Moment<'_, '_>,
+    ) -> bool {
+        let Fault { under, missing, extra, .. } = &self.faults[index];
+        let symbols = &moment.code.symbols;
+        let is_under = |place: &String| {
+            moment.oracle.stack(View::Physical).frames().any(|frame| {
+                let Location::Code(at) = frame.location else { return false };
+                symbols
+                    .function_at(at)
+                    .is_some_and(|f| is_in(place, f, at.for_lookup(), at.address()))
+            })
+        };
+        if !any_or_empty(under, is_under) {
+            return false;
+        }
+        if missing.is_empty() && extra.is_empty() {
+            return true;
+        }
+        let truth = moment.oracle.stack(view);
+        // In recursion, one gap can be read as lying at several depths. `top` and `caller` must get
+        // the reading that they fit.
+        [usize::MAX, 0, 1].into_iter().any(|limit| {
+            self.difference.find(answer, truth, limit);
+            let true_frames = truth.frames().map(|frame| (frame.location, frame.optional));
+            let answered = answer.iter().map(|frame| (frame.location, false));
+            all_fit(missing, &self.difference.missing, true_frames, symbols)
+                && all_fit(extra, &self.difference.extra, answered, symbols)
+        })
+    }
+}
+
+fn any_or_empty<T>(list: &[T], fits: impl FnMut(&T) -> bool) -> bool {
+    list.is_empty() || list.iter().any(fits)
+}
+
+/// Whether `place` holds the instruction around `inside`, which a report would put at `shown`.
+fn is_in(place: &str, function: &Function, inside: u64, shown: u64) -> bool {
+    let at_offset = |(name, offset): (&str, Option<u64>)| {
+        name == function.name && offset == Some(shown - function.range.start)
+    };
+    function.is_called(place)
+        || function.regions_at(inside).any(|region| region == place)
+        || at_offset(split_offset(place))
+}
+
+/// Whether each of the frames at `indices` fits a selector. `stack` gives each frame's location and
+/// whether it is optional; an optional frame does not push another one down.
+fn all_fit(
+    selectors: &[Selector],
+    indices: &[usize],
+    stack: impl Iterator<Item = (Location, bool)> + Clone,
+    symbols: &Symbols<'_>,
+) -> bool {
+    let has_own_frame = |location| matches!(location, Location::Script(s) if s.inline_depth == 0);
+    let fits = |selector: &Selector, index: usize, location: Location| {
+        let mut above = stack.clone().take(index).filter(|frame| !frame.1).map(|frame| frame.0);
+        let function = || match location {
+            Location::Code(address) => symbols.function_at(address),
+            _ => None,
+        };
+        match (selector, location) {
+            (Selector::Any, _) | (Selector::Label, Location::Label(_)) => true,
+            (Selector::Top, _) => above.next().is_none(),
+            (Selector::Caller, _) => index > 0 && above.nth(1).is_none(),
+            (Selector::TopScript, Location::Script(_)) => !above.any(has_own_frame),
+            (Selector::Inlined, Location::Script(script)) => script.inline_depth > 0,
+            (Selector::Native, _) => function().is_some_and(|function| function.native),
+            (Selector::Glue, _) => function().is_some_and(|function| !function.native),
+            (Selector::Garbage, _) => {
+                function().is_none() && symbols.logical_name(location).is_none()
+            }
+            (Selector::Named(name), _) => {
+                function().is_some_and(|function| function.is_called(name))
+                    || symbols.logical_name(location) == Some(name)
+                    || matches!(location, Location::Script(s) if symbols.kind(s.tier) == name)
+            }
+            _ => false,
+        }
+    };
+    indices.iter().all(|&index| {
+        let location = stack.clone().nth(index).map(|frame| frame.0);
+        any_or_empty(selectors, |selector| location.is_some_and(|at| fits(selector, index, at)))
+    })
+}

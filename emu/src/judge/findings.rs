@@ -1,0 +1,162 @@
+//! Gathers inexact stops into one finding for each instruction and verdict.
+
+use rustc_hash::FxHashMap;
+use unwind_core::{CodeAddress, Frame, Location, UnwindError};
+
+use super::{Moment, Outcome, difference::common_prefix, faults::Faults};
+use crate::{
+    Finding, Verdict,
+    code::{FunctionId, SiteId},
+    cycles::Cycles,
+    report::Blame,
+};
+
+/// How many frames past the true stack's length a finding keeps of an answer.
+const MAX_SURPLUS: usize = 8;
+
+struct Entry {
+    finding: Finding,
+    order: (u64, FunctionId),
+    cycles: Cycles,
+    /// The faults that name its place and verdict.
+    candidates: Vec<usize>,
+}
+
+pub(super) struct Findings {
+    entries: FxHashMap<(SiteId, Verdict), Entry>,
+    pub(super) faults: Faults,
+}
+
+impl Findings {
+    pub(super) fn new(faults: Faults) -> Self {
+        Self { entries: FxHashMap::default(), faults }
+    }
+
+    /// Adds an inexact stop, and returns whether a fault accounts for it.
+    pub(super) fn record(&mut self, outcome: &Outcome, moment: &Moment<'_, '_>) -> bool {
+        let site = &moment.code.sites[moment.site];
+        let entry = self.entries.entry((moment.site, outcome.verdict)).or_insert_with(|| {
+            let function = moment.code.symbols.function(site.function);
+            Entry {
+                finding: example(outcome, moment),
+                order: (site.pc, site.function),
+                cycles: Cycles::ZERO,
+                candidates: self.faults.candidates(outcome.verdict, function, site.pc),
+            }
+        });
+        let matched =
+            self.faults.account_for(&entry.candidates, outcome.frames(), outcome.view, moment);
+        let finding = &mut entry.finding;
+        match matched {
+            Some(index) if finding.count == 0 => {
+                let (fault, known) = self.faults.get(index);
+                (finding.fault, finding.known) = (Some(fault.to_string()), known);
+                finding.reason.clone_from(&fault.reason);
+            }
+            None if finding.count > 0 && finding.is_expected() => {
+                let Finding { count, first_stop, .. } = *finding;
+                *finding = Finding { count, first_stop, ..example(outcome, moment) };
+            }
+            _ => {}
+        }
+        finding.count += 1;
+        finding.unexpected += u64::from(matched.is_none());
+        entry.cycles += moment.cycles;
+        matched.is_some()
+    }
+
+    pub(super) fn into_sorted(self) -> Vec<Finding> {
+        let mut entries: Vec<_> = self.entries.into_values().collect();
+        entries.sort_by_key(|entry| (entry.order, entry.finding.verdict));
+        entries.into_iter().map(|e| Finding { cycles: e.cycles.whole(), ..e.finding }).collect()
+    }
+}
+
+/// This stop as a finding that has counted nothing yet.
+pub(crate) fn example(outcome: &Outcome, moment: &Moment<'_, '_>) -> Finding {
+    let (code, site) = (moment.code, &moment.code.sites[moment.site]);
+    let function = code.symbols.function(site.function);
+    let expected = moment.named_truth(outcome.view);
+    let frames = outcome.answer.frames();
+    let (kept, omitted) = frames.split_at(frames.len().min(expected.len() + MAX_SURPLUS));
+    let mut regions: Vec<String> = Vec::new();
+    for region in function.regions_at(site.pc) {
+        if !regions.iter().any(|seen| seen == region) {
+            regions.push(region.into());
+        }
+    }
+    Finding {
+        function: function.name.clone(),
+        offset: code.offset(site),
+        instruction: code.text(site, moment.machine.memory()),
+        verdict: outcome.verdict,
+        count: 0,
+        first_stop: moment.number,
+        expected,
+        actual: moment.named_answer(kept),
+        actual_omitted: omitted.len(),
+        example_stop: moment.number,
+        size: site.instruction.length,
+        kind: function.kind.clone(),
+        regions,
+        cycles: 0,
+        unexpected: 0,
+        fault: None,
+        reason: None,
+        known: false,
+        ended: outcome.error.as_ref().map(|error| describe(error, outcome.frames(), moment)),
+        register: outcome.mismatch.map(|mismatch| mismatch.describe(moment)),
+        blame: blame(outcome, moment),
+    }
+}
+
+/// The error's message, with names in place of addresses.
+fn describe(error: &UnwindError, frames: &[Frame], moment: &Moment<'_, '_>) -> String {
+    let (symbols, memory) = (&moment.code.symbols, moment.machine.memory());
+    // Tables are searched for a return address at minus one, but reports show the address itself.
+    let last = frames.last().and_then(|frame| match frame.location {
+        Location::Code(at) => Some(at),
+        _ => None,
+    });
+    let name = |address: u64| {
+        let frame = last.filter(|at| at.address() == address || at.for_lookup() == address);
+        let at = frame.unwrap_or(CodeAddress::Interrupted(address));
+        symbols.name(Location::Code(at), memory).to_string()
+    };
+    let message = match error {
+        UnwindError::UnknownRegister(register) => {
+            return format!("no value for {}", register.name(moment.machine.arch()));
+        }
+        error => error.to_string(),
+    };
+    let mut pieces = message.split("0x");
+    let mut named = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let length = piece.find(|c: char| !c.is_ascii_hexdigit()).unwrap_or(piece.len());
+        let (digits, rest) = piece.split_at(length);
+        // A short number is an opcode or an offset, and a long one that is not mapped may be the
+        // remains of an address.
+        match u64::from_str_radix(digits, 16) {
+            Ok(value) if value > u32::MAX.into() || memory.block(value).is_some() => {
+                named.extend([&name(value), rest]);
+            }
+            _ => named.extend(["0x", piece]),
+        }
+    }
+    named
+}
+
+fn blame(outcome: &Outcome, moment: &Moment<'_, '_>) -> Option<Blame> {
+    let truth = moment.oracle.stack(outcome.view);
+    let limit = outcome.mismatch.map_or(usize::MAX, |mismatch| mismatch.index);
+    let (answered, true_frames) = common_prefix(outcome.frames(), truth, limit);
+    let index = true_frames.checked_sub(1).filter(|_| outcome.verdict.is_inexact())?;
+    let frame = truth.get(index)?;
+    let above = |sp: Option<u64>| Some(sp?.wrapping_sub(frame.sp?) as i64);
+    Some(Blame {
+        index,
+        frame: moment.name(frame.location),
+        caller_sp: above(moment.oracle.caller_sp(frame)),
+        answered_caller_sp: above(outcome.frames().get(answered).and_then(|next| next.sp)),
+    })
+}

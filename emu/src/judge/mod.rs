@@ -1,0 +1,220 @@
+//! Asks an unwinder for the stack at each stop, and keeps its score.
+
+mod compare;
+mod difference;
+mod faults;
+mod findings;
+mod guard;
+mod registers;
+mod sampler;
+
+use faults::Faults;
+use findings::Findings;
+pub(crate) use findings::example;
+use sampler::SampledMemory;
+use unwind_core::{
+    Answer, CodeTable, Ending, Frame, Location, Process, Sample, UnwindError, Unwinder, View,
+};
+
+use crate::{
+    Run, Sampler, Subject, Verdict,
+    code::{Code, SiteId},
+    cycles::Cycles,
+    machine::{Machine, STACK},
+    oracle::Oracle,
+    report::{FrameName, NamedFrame, Share},
+};
+
+/// Everything about one stop that is the same for every unwinder.
+pub(crate) struct Moment<'a, 'p> {
+    pub(crate) number: u64,
+    pub(crate) site: SiteId,
+    pub(crate) pc: u64,
+    pub(crate) sp: u64,
+    pub(crate) cycles: Cycles,
+    pub(crate) is_judged: bool,
+    pub(crate) machine: &'a Machine,
+    pub(crate) code: &'a Code<'p>,
+    pub(crate) oracle: &'a Oracle<'p>,
+    pub(crate) process: &'a Process,
+    pub(crate) code_table: &'a CodeTable,
+}
+
+/// What an unwinder said at the latest stop, and how that was judged.
+pub(crate) struct Outcome {
+    pub(crate) view: View,
+    pub(crate) answer: Answer,
+    pub(crate) error: Option<UnwindError>,
+    pub(crate) verdict: Verdict,
+    pub(crate) is_expected: bool,
+    mismatch: Option<registers::Mismatch>,
+}
+
+/// Judges one unwinder under one sampler.
+pub(crate) struct Judge {
+    pub(crate) sampler: Sampler,
+    pub(crate) outcome: Outcome,
+    /// Why the unwinder could not attach, which makes every stop `crashed`.
+    pub(crate) unattached: Option<UnwindError>,
+    findings: Findings,
+    /// Indexed by verdict.
+    verdicts: [Total; Verdict::ALL.len()],
+    rootless: Total,
+    stops_in_window: u64,
+    scratch: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Total {
+    stops: u64,
+    cycles: Cycles,
+}
+
+/// Attaches an unwinder. The error is what each of its stops should say.
+pub(crate) fn attach(unwinder: &mut dyn Unwinder, process: &Process) -> Option<UnwindError> {
+    guard::silence_caught_panics();
+    let error = guard::guarded(|| unwinder.attach(process)).err()?;
+    Some(UnwindError::Crashed(format!("cannot attach: {error}")))
+}
+
+impl Judge {
+    pub(crate) fn new(
+        subject: &Subject<'_>,
+        sampler: Sampler,
+        process: &Process,
+        registers: bool,
+    ) -> Self {
+        let outcome = Outcome {
+            view: subject.unwinder.view(),
+            answer: if registers { Answer::with_registers() } else { Answer::default() },
+            error: None,
+            verdict: Verdict::Unjudged,
+            is_expected: true,
+            mismatch: None,
+        };
+        Self {
+            sampler,
+            outcome,
+            unattached: None,
+            findings: Findings::new(Faults::new(&subject.expectation, process, sampler)),
+            verdicts: Default::default(),
+            rootless: Total::default(),
+            stops_in_window: 0,
+            scratch: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn judge(&mut self, unwinder: &mut dyn Unwinder, moment: &Moment<'_, '_>) {
+        self.outcome.answer.clear();
+        (self.outcome.error, self.outcome.mismatch) = (None, None);
+        let verdict = if moment.is_judged { self.ask(unwinder, moment) } else { Verdict::Unjudged };
+        (self.outcome.verdict, self.outcome.is_expected) = (verdict, true);
+        self.verdicts[verdict as usize].add(moment.cycles);
+        self.stops_in_window += u64::from(moment.oracle.in_window(self.outcome.view));
+        if verdict.is_inexact() {
+            self.outcome.is_expected = self.findings.record(&self.outcome, moment);
+            if !self.outcome.reaches_root(moment) {
+                self.rootless.add(moment.cycles);
+            }
+        }
+    }
+
+    #[inline]
+    fn ask(&mut self, unwinder: &mut dyn Unwinder, moment: &Moment<'_, '_>) -> Verdict {
+        let Outcome { view, answer, error, mismatch, .. } = &mut self.outcome;
+        if self.unattached.is_some() {
+            error.clone_from(&self.unattached);
+            return Verdict::Crashed;
+        }
+        let unwind = |sample: &Sample<'_>| guard::guarded(|| unwinder.unwind(sample, answer));
+        match moment.with_sample(self.sampler, unwind) {
+            Ok(Ending::Declined) => return Verdict::Declined,
+            Ok(_) => {}
+            Err(reason) => {
+                if let UnwindError::Crashed(_) | UnwindError::TooManyFrames = error.insert(reason) {
+                    return Verdict::Crashed;
+                }
+            }
+        }
+        let verdict =
+            compare::compare(answer.frames(), moment.oracle.stack(*view), &mut self.scratch);
+        if answer.wants_registers() && matches!(verdict, Verdict::Exact | Verdict::Truncated) {
+            *mismatch = registers::first_mismatch(answer, *view, moment);
+        }
+        if mismatch.is_some() { Verdict::Wrong } else { verdict }
+    }
+
+    /// Writes the score into `run`. Faults can only be called absent from a run that `is_whole`.
+    pub(crate) fn report(self, run: &mut Run, is_whole: bool) {
+        for verdict in Verdict::ALL {
+            let Share { stops, cycles } = self.verdicts[verdict as usize].into();
+            (run.verdicts[verdict], run.verdict_cycles[verdict]) = (stops, cycles);
+        }
+        run.stops = self.verdicts.iter().map(|total| total.stops).sum();
+        run.cycles = self.verdicts.iter().map(|total| total.cycles).sum::<Cycles>().whole();
+        (run.rootless, run.stops_in_window) = (self.rootless.into(), self.stops_in_window);
+        if is_whole {
+            run.absent_faults = self.findings.faults.absent().map(ToString::to_string).collect();
+        }
+        run.findings = self.findings.into_sorted();
+    }
+}
+
+impl Outcome {
+    /// The frames that count. An unwinder that crashed or declined gave none.
+    fn frames(&self) -> &[Frame] {
+        match self.verdict {
+            Verdict::Crashed | Verdict::Declined => &[],
+            _ => self.answer.frames(),
+        }
+    }
+
+    fn reaches_root(&self, moment: &Moment<'_, '_>) -> bool {
+        let root = moment.oracle.stack(self.view).frames().next_back();
+        root.zip(self.frames().last()).is_some_and(|(root, last)| root.is(&last.location))
+    }
+}
+
+impl Moment<'_, '_> {
+    #[inline]
+    pub(crate) fn with_sample<T>(&self, sampler: Sampler, ask: impl FnOnce(&Sample<'_>) -> T) -> T {
+        let memory = SampledMemory::new(sampler, self.machine.memory(), self.process, self.sp);
+        let mut sample = Sample::new(self.pc, self.sp, self.machine, &memory, STACK);
+        sample.code_table = self.code_table;
+        ask(&sample)
+    }
+
+    pub(crate) fn name(&self, location: Location) -> FrameName {
+        self.code.symbols.name(location, self.machine.memory())
+    }
+
+    pub(crate) fn named_truth(&self, view: View) -> Vec<NamedFrame> {
+        let name =
+            |location, optional| NamedFrame { name: self.name(location), method: None, optional };
+        self.oracle.stack(view).frames().map(|frame| name(frame.location, frame.optional)).collect()
+    }
+
+    pub(crate) fn named_answer(&self, frames: &[Frame]) -> Vec<NamedFrame> {
+        let name = |frame: &Frame| NamedFrame {
+            name: self.name(frame.location),
+            method: Some(frame.method),
+            optional: false,
+        };
+        frames.iter().map(name).collect()
+    }
+}
+
+impl Total {
+    #[inline]
+    fn add(&mut self, cycles: Cycles) {
+        self.stops += 1;
+        self.cycles += cycles;
+    }
+}
+
+impl From<Total> for Share {
+    fn from(total: Total) -> Self {
+        Self { stops: total.stops, cycles: total.cycles.whole() }
+    }
+}

@@ -1,0 +1,71 @@
+//! The guest's memory as each sampler finds it.
+
+use unwind_core::{Memory, Process, UnwindError};
+
+use crate::{
+    Sampler,
+    machine::{self, STACK},
+};
+
+/// What a signal handler leaves on the stack. As a word it is no address, with or without a signature.
+const GARBAGE: u8 = 0xa5;
+
+pub(super) struct SampledMemory<'a> {
+    memory: &'a machine::Memory,
+    process: &'a Process,
+    sampler: Sampler,
+    /// From here to the top of the stack, every sampler sees what the program left.
+    intact: u64,
+}
+
+impl<'a> SampledMemory<'a> {
+    #[inline]
+    pub(super) fn new(
+        sampler: Sampler,
+        memory: &'a machine::Memory,
+        process: &'a Process,
+        sp: u64,
+    ) -> Self {
+        let intact = match sampler {
+            Sampler::Signal => sp.saturating_sub(process.arch.red_zone(process.os)),
+            Sampler::Suspend => STACK.start,
+            Sampler::Copy => sp,
+        };
+        Self { memory, process, sampler, intact }
+    }
+
+    #[inline]
+    fn is_intact(&self, address: u64) -> bool {
+        (self.intact..STACK.end).contains(&address)
+    }
+
+    fn read_file(&self, address: u64, buffer: &mut [u8]) -> Result<(), UnwindError> {
+        let mut modules = self.process.modules.iter();
+        let bytes = modules.find_map(|module| module.bytes_from(address)?.get(..buffer.len()));
+        buffer.copy_from_slice(bytes.ok_or(UnwindError::Unreadable(address))?);
+        Ok(())
+    }
+}
+
+impl Memory for SampledMemory<'_> {
+    fn read(&self, address: u64, buffer: &mut [u8]) -> Result<(), UnwindError> {
+        if self.sampler == Sampler::Copy && !self.is_intact(address) {
+            return self.read_file(address, buffer);
+        }
+        self.memory.read(address, buffer)?;
+        if (STACK.start..self.intact).contains(&address) {
+            let spoilt = buffer.len().min((self.intact - address) as usize);
+            buffer[..spoilt].fill(GARBAGE);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn word(&self, address: u64) -> Result<u64, UnwindError> {
+        if self.is_intact(address) {
+            return self.memory.word(address);
+        }
+        let mut bytes = [0; 8];
+        self.read(address, &mut bytes).map(|()| u64::from_le_bytes(bytes))
+    }
+}

@@ -1,0 +1,152 @@
+//! The emulator's edge: the only `unsafe` code. It shares pages between guest and host, and calls
+//! a borrowed closure before each instruction.
+
+#![allow(unsafe_code)]
+
+use std::{
+    any::Any,
+    cell::Cell,
+    ffi::c_void,
+    io,
+    ops::ControlFlow,
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    ptr,
+    rc::Rc,
+};
+
+use memmap2::{MmapMut, MmapRaw};
+use unicorn_engine::{
+    ControlType, HookType, Prot, Unicorn, uc_ctl, uc_emu_start, uc_emu_stop, uc_engine, uc_error,
+    uc_hook_add,
+};
+
+/// Zeroed host memory that the guest sees too. Untouched pages cost nothing.
+///
+/// The guest writes to it behind Rust's back, so no reference into it is ever made. The guest runs
+/// on this thread, and so is never in the middle of a write while one of these methods runs.
+pub(super) struct Pages(MmapRaw);
+
+impl Pages {
+    pub(super) fn new(length: usize) -> io::Result<Self> {
+        MmapMut::map_anon(length).map(|map| Self(map.into()))
+    }
+
+    /// Copies as much of `buffer` as lies in these pages, and returns how much that was.
+    #[inline]
+    pub(super) fn read(&self, offset: usize, buffer: &mut [u8]) -> usize {
+        let offset = offset.min(self.0.len());
+        let length = buffer.len().min(self.0.len() - offset);
+        // SAFETY: `offset + length` is within the mapping, and `buffer` cannot point into it.
+        unsafe {
+            ptr::copy_nonoverlapping(self.0.as_ptr().add(offset), buffer.as_mut_ptr(), length)
+        }
+        length
+    }
+
+    #[inline]
+    pub(super) fn word(&self, offset: usize) -> Option<u64> {
+        (offset <= self.0.len().checked_sub(8)?).then(|| {
+            // SAFETY: the eight bytes are within the mapping.
+            u64::from_le(unsafe { self.0.as_ptr().add(offset).cast::<u64>().read_unaligned() })
+        })
+    }
+
+    /// Copies as much of `bytes` as fits in these pages, and returns how much that was.
+    pub(super) fn write(&self, offset: usize, bytes: &[u8]) -> usize {
+        let offset = offset.min(self.0.len());
+        let length = bytes.len().min(self.0.len() - offset);
+        // SAFETY: `offset + length` is within the mapping, and `bytes` cannot point into it.
+        unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), self.0.as_mut_ptr().add(offset), length) }
+        length
+    }
+}
+
+type Step<'a> = &'a mut dyn FnMut(u64) -> ControlFlow<()>;
+
+/// What the code hook finds through its user data.
+struct Slot {
+    /// Points to a [`Step`] while [`Engine::run`] is on the stack.
+    step: Cell<*mut c_void>,
+    panic: Cell<Option<Box<dyn Any + Send>>>,
+}
+
+/// Unicorn, with a hook on every instruction.
+pub(super) struct Engine<D: 'static> {
+    // Declared first, so that it is closed before what it points to is freed.
+    unicorn: Unicorn<'static, D>,
+    slot: Rc<Slot>,
+    mapped: Vec<Rc<Pages>>,
+}
+
+impl<D> Engine<D> {
+    /// `configure` runs before anything initialises the engine, when a CPU can still be chosen.
+    pub(super) fn new(
+        mut unicorn: Unicorn<'static, D>,
+        configure: impl FnOnce(&mut Unicorn<'static, D>) -> Result<(), uc_error>,
+    ) -> Result<Self, uc_error> {
+        // The default reserves 1 GiB of address space for each engine.
+        const TRANSLATION_BUFFER: u32 = 16 << 20;
+        const WRITE_ONE_ARGUMENT: u32 = 1 << 26 | 1 << 30;
+        let handle = unicorn.get_handle();
+        let control = ControlType(ControlType::TCG_BUFFER_SIZE.0 | WRITE_ONE_ARGUMENT);
+        // SAFETY: the handle is open, and this control takes one `uint32_t`.
+        Result::from(unsafe { uc_ctl(handle, control, TRANSLATION_BUFFER) })?;
+        configure(&mut unicorn)?;
+
+        // Translated code remembers its hooks, so there is one for the life of the engine.
+        let slot = Rc::new(Slot { step: Cell::new(ptr::null_mut()), panic: Cell::new(None) });
+        let (kind, data) = (HookType::CODE.0 as i32, Rc::as_ptr(&slot).cast_mut().cast());
+        // SAFETY: `on_instruction` has a code hook's signature, and `slot` outlives the engine.
+        Result::from(unsafe {
+            uc_hook_add(handle, &mut 0, kind, on_instruction as *mut c_void, data, 1, 0)
+        })?;
+        Ok(Self { unicorn, slot, mapped: Vec::new() })
+    }
+
+    #[inline]
+    pub(super) fn unicorn(&self) -> &Unicorn<'static, D> {
+        &self.unicorn
+    }
+
+    pub(super) fn unicorn_mut(&mut self) -> &mut Unicorn<'static, D> {
+        &mut self.unicorn
+    }
+
+    /// Shows `pages` to the guest at `address`. The TLB hook decides what it may do with them.
+    pub(super) fn map(&mut self, address: u64, pages: Rc<Pages>) -> Result<(), uc_error> {
+        let (start, length) = (pages.0.as_mut_ptr().cast(), pages.0.len() as u64);
+        self.mapped.push(pages);
+        // SAFETY: the pages are `length` bytes long, and `mapped` keeps them until the engine closes.
+        unsafe { self.unicorn.mem_map_ptr(address, length, Prot::ALL, start) }
+    }
+
+    /// Runs from `pc`, and calls `step` before each instruction until it breaks or the guest faults.
+    pub(super) fn run(&self, pc: u64, mut step: Step<'_>) -> Result<(), uc_error> {
+        /// No instruction can be here: it is odd, and not canonical.
+        const NEVER: u64 = 0x8000_0000_0000_0001;
+        let outer = self.slot.step.replace((&raw mut step).cast());
+        // SAFETY: the handle is open, and the slot points to `step` only for the length of the call.
+        let result = unsafe { uc_emu_start(self.unicorn.get_handle(), pc, NEVER, 0, 0) };
+        self.slot.step.set(outer);
+        if let Some(payload) = self.slot.panic.take() {
+            resume_unwind(payload);
+        }
+        result.into()
+    }
+}
+
+unsafe extern "C" fn on_instruction(engine: *mut uc_engine, pc: u64, _size: u32, slot: *mut Slot) {
+    // SAFETY: the slot outlives the engine, and is only ever shared.
+    let slot = unsafe { &*slot };
+    // SAFETY: the pointer is null, or `Engine::run` is on the stack and has lent its `step`.
+    let Some(step) = (unsafe { slot.step.get().cast::<Step<'_>>().as_mut() }) else { return };
+    // A panic must not unwind through translated code.
+    match catch_unwind(AssertUnwindSafe(|| step(pc))) {
+        Ok(ControlFlow::Continue(())) => return,
+        Ok(ControlFlow::Break(())) => {}
+        Err(payload) => slot.panic.set(Some(payload)),
+    }
+    slot.step.set(ptr::null_mut());
+    // SAFETY: this is the running engine's own handle.
+    unsafe { uc_emu_stop(engine) };
+}

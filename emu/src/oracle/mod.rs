@@ -1,0 +1,166 @@
+//! The true stack, known from watching the program run.
+//!
+//! The oracle keeps a shadow stack. A call pushes a frame and a return pops it; what calls and
+//! returns cannot show, such as an inlined function, the program states in [`Mark`]s. It reads no
+//! frame layout, unwind table or frame pointer, and shares no code with any unwinder.
+//!
+//! # What it promises
+//!
+//! - The physical stack is the pc and the address at which each unfinished call will return.
+//! - It is audited by what happens next. Each frame must end where the shadow stack said, or be
+//!   abandoned by a jump into a live ancestor. A scenario's frames must also end with the predicted
+//!   stack pointer, its scripts must come and go in the predicted order, and its result must match.
+//!   Anything else ends the run with an error: the oracle never resynchronises in silence.
+//! - Where there is no single truth it says so. A frame that is being entered, left or moved is
+//!   optional, as is that of a call within a function. Between the write to sp that abandons frames
+//!   and the landing, no stop is judged.
+//!
+//! # What it does not
+//!
+//! - It follows one stack of one thread. A second stack ends the run, and there are no signals.
+//! - It checks that marks agree with the prediction, but not that each sits on the best instruction.
+//! - A frame that is abandoned, or still live when the process exits, is never audited.
+//! - It takes the bounds of functions from the program. Without symbols it cannot tell a local
+//!   subroutine from a callee.
+
+mod error;
+mod logical;
+mod marks;
+mod physical;
+mod script_audit;
+mod transfer;
+mod views;
+
+pub(crate) use error::Violation;
+use logical::LogicalStack;
+use physical::PhysicalStack;
+use unwind_core::{Register, View};
+pub use views::{TrueFrame, TrueStack};
+
+use crate::{
+    code::{Code, SiteId},
+    machine::Machine,
+    program::Mark,
+};
+
+/// The state before an instruction runs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Position {
+    pub(crate) site: SiteId,
+    pub(crate) sp: u64,
+}
+
+/// What the oracle looks at.
+#[derive(Clone, Copy)]
+pub(crate) struct Scene<'a, 'p> {
+    pub(crate) machine: &'a Machine,
+    pub(crate) code: &'a Code<'p>,
+    pub(crate) now: Position,
+}
+
+pub(crate) struct Oracle<'p> {
+    physical: PhysicalStack,
+    logical: LogicalStack<'p>,
+    views: views::Views,
+    previous: Option<Position>,
+    /// The instruction whose write to sp abandoned frames, until control lands.
+    abandoned_by: Option<SiteId>,
+    /// Where sp will be once a `ret` has taken the overwritten return address of a local call.
+    retpoline_sp: Option<u64>,
+    /// Whether the program is a scenario, which is held to the stricter audit.
+    strict: bool,
+}
+
+impl<'p> Oracle<'p> {
+    /// An oracle that keeps these views, and the values of these registers at each call.
+    pub(crate) fn new(code: &Code<'p>, views: &[View], saved: &'static [Register]) -> Self {
+        let program = code.symbols.program();
+        Self {
+            physical: PhysicalStack::new(saved),
+            logical: LogicalStack::new(program),
+            views: views::Views::new(views),
+            previous: None,
+            abandoned_by: None,
+            retpoline_sp: None,
+            strict: program.prediction.is_some(),
+        }
+    }
+
+    /// Follows the last instruction to the one about to run, and applies the marks there.
+    #[inline]
+    pub(crate) fn step(&mut self, scene: Scene<'_, 'p>) -> Result<(), Violation> {
+        let Some(before) = self.previous.replace(scene.now) else { return Ok(()) };
+        let site = &scene.code.sites[scene.now.site];
+        let arrived = self.follow(before, scene)?;
+        if arrived && !site.marks.is_empty() {
+            let marks: &[Mark] = &site.marks;
+            marks.iter().try_for_each(|&mark| self.apply(mark, scene))?;
+        }
+        if scene.now.sp != before.sp {
+            self.watch_sp(before, scene)?;
+        }
+        self.views.update(&mut self.physical, &mut self.logical, site, scene.now.sp);
+        Ok(())
+    }
+
+    /// Checks what only the end of the run can show. `scene` is the last stop, and `result` is
+    /// `None` if the process exited.
+    pub(crate) fn finish(
+        &self,
+        scene: Scene<'_, 'p>,
+        result: Option<u64>,
+    ) -> Result<(), Violation> {
+        let site = scene.now.site;
+        let Some(prediction) = &scene.code.symbols.program().prediction else { return Ok(()) };
+        let Some(result) = result else {
+            return Err(Violation::new(site, error::Error::FramesRemain(self.depth())));
+        };
+        self.logical.finish().map_err(|error| Violation::new(site, error))?;
+        match prediction.result {
+            Some(predicted) if predicted != result => {
+                Err(Violation::new(site, error::Error::WrongResult { result, predicted }))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// How many calls are unfinished. It is zero in the root.
+    #[inline]
+    pub(crate) fn depth(&self) -> usize {
+        self.physical.frames().len()
+    }
+
+    /// Whether there is a single truth here.
+    #[inline]
+    pub(crate) fn can_judge(&self) -> bool {
+        self.abandoned_by.is_none()
+    }
+
+    /// The true stack. It is empty in a view that was not asked for.
+    #[inline]
+    pub(crate) fn stack(&self, view: View) -> &TrueStack {
+        self.views.get(view)
+    }
+
+    /// Whether a logical frame that `view` shows is being entered, left or moved.
+    #[inline]
+    pub(crate) fn in_window(&self, view: View) -> bool {
+        self.views.get(view).in_window()
+    }
+
+    /// The value that a callee-saved register has in the code of `frame`, if a real call saved it.
+    pub(crate) fn saved_register(
+        &self,
+        frame: &TrueFrame,
+        register: Register,
+        machine: &Machine,
+    ) -> Option<u64> {
+        self.physical.saved_register(frame.depth, register, machine)
+    }
+
+    /// The stack pointer of the caller of the physical frame that is, or hosts, `frame`.
+    pub(crate) fn caller_sp(&self, frame: &TrueFrame) -> Option<u64> {
+        let callers = self.physical.frames().get(..frame.depth)?;
+        callers.iter().rev().find(|frame| !frame.local).map(|frame| frame.caller_sp)
+    }
+}

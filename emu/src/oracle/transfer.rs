@@ -1,0 +1,250 @@
+//! What each transfer of control, and each write to sp, does to the shadow stack.
+
+use unwind_core::{CodeAddress, Location, Memory as _};
+
+use super::{Oracle, Position, Scene, Violation, error::Error, physical::Frame};
+use crate::{
+    code::{Flow, Site},
+    machine::{SIGNATURE_MASK, STACK},
+};
+
+/// How far below its caller's sp a local subroutine's copy of the link register is looked for.
+const MAX_SPILL_DISTANCE: u64 = 0x1000;
+
+impl<'p> Oracle<'p> {
+    /// Follows the instruction at `before`. Returns whether control has arrived somewhere, which it
+    /// has not between two rounds of a repeated instruction.
+    #[inline]
+    pub(super) fn follow(
+        &mut self,
+        before: Position,
+        scene: Scene<'_, 'p>,
+    ) -> Result<bool, Violation> {
+        let sites = &scene.code.sites;
+        let (from, to) = (&sites[before.site], &sites[scene.now.site]);
+        let fail = |error| Violation::new(before.site, error);
+        match from.instruction.flow {
+            Flow::Next => {}
+            Flow::Repeat if before.site == scene.now.site => return Ok(false),
+            Flow::Repeat => {}
+            Flow::Call => self.call(before, scene)?,
+            _ if self.abandoned_by.is_some() => self.try_to_land(before, scene)?,
+            Flow::Jump => {}
+            Flow::IndirectJump | Flow::Return(_) => self.leave(from, to, scene).map_err(fail)?,
+        }
+        if self.physical.top().is_some_and(|top| top.local) {
+            self.watch_local_call(to, scene);
+        }
+        Ok(true)
+    }
+
+    fn call(&mut self, before: Position, scene: Scene<'_, 'p>) -> Result<(), Violation> {
+        let Scene { code, machine, now } = scene;
+        let (from, to) = (&code.sites[before.site], &code.sites[now.site]);
+        if let Some(write) = self.abandoned_by.take() {
+            // A function that has only moved sp into its caller's frame, and goes on, is no longjmp.
+            let goes_on =
+                self.is_within_caller(before.sp) && code.sites[write].function == from.function;
+            match self.physical.top_mut() {
+                Some(top) if goes_on => top.borrows_callers_stack = true,
+                _ => return Err(Violation::new(write, Error::NoLanding)),
+            }
+        }
+        let return_address = from.pc.wrapping_add(from.instruction.length.into());
+        let local = from.function == to.function
+            && !starts_function(to, scene)
+            && (to.pc == return_address || code.symbols.is_named(to.function));
+        let frame = Frame {
+            caller: Some(from.function),
+            caller_is_native: from.native,
+            local,
+            called: true,
+            ..Frame::new(return_address, before.sp)
+        };
+        self.physical.push(frame, machine);
+        Ok(())
+    }
+
+    /// An indirect transfer is a return, a jump into an ancestor, or a jump that keeps the frame.
+    fn leave(&mut self, from: &Site, to: &Site, scene: Scene<'_, 'p>) -> Result<(), Error> {
+        let sp = scene.now.sp;
+        let Some(top) = self.physical.top() else { return Ok(()) };
+        if to.pc == top.return_address && sp >= top.caller_sp {
+            return self.return_from(self.depth() - 1, from, scene);
+        }
+        let is_return = matches!(from.instruction.flow, Flow::Return(_));
+        if is_return && self.retpoline_sp.take() == Some(sp) {
+            return Ok(());
+        }
+        if let Some(depth) = self.ended_frame(sp, |frame| frame.return_address == to.pc) {
+            return self.return_from(depth, from, scene);
+        }
+        let leaves = from.function != to.function;
+        if to.pc == top.return_address && (is_return || leaves) {
+            return Err(Error::Unbalanced(sp.wrapping_sub(top.caller_sp) as i64));
+        }
+        if !is_return {
+            // A longjmp to the direct caller moves sp no further than a return would.
+            let depth = self.ended_frame(sp, |frame| frame.caller == Some(to.function));
+            return match depth.filter(|_| leaves && !starts_function(to, scene)) {
+                Some(depth) => self.land(depth),
+                None => Ok(()),
+            };
+        }
+        // `push rax; ret` and `ret x16` are jumps, if they leave the frame's own return address be.
+        let keeps_frame = sp + return_slot(scene) <= top.caller_sp;
+        if keeps_frame && (!leaves || starts_function(to, scene)) || to.has_landing_mark() {
+            return Ok(());
+        }
+        let name = |at| scene.code.symbols.name(Location::Code(at), scene.machine.memory());
+        Err(Error::WrongReturn {
+            actual: name(CodeAddress::Interrupted(to.pc)).to_string(),
+            expected: name(CodeAddress::Return(top.return_address)).to_string(),
+        })
+    }
+
+    /// The depth that is left if the code at `sp` is the caller of a frame that `fits`.
+    ///
+    /// That frame is the outermost one that sp has passed. Where return addresses stay in registers,
+    /// several can share that stack pointer, and then it is the innermost of those that fits.
+    fn ended_frame(&self, sp: u64, fits: impl Fn(&Frame) -> bool) -> Option<usize> {
+        let depth = self.physical.depth_at(sp);
+        let passed = &self.physical.frames()[depth..];
+        let level =
+            passed.iter().take_while(|frame| frame.caller_sp == passed[0].caller_sp).count();
+        passed[..level].iter().rposition(fits).map(|index| depth + index)
+    }
+
+    /// The frame at `depth` returns, and any above it are abandoned.
+    fn return_from(&mut self, depth: usize, by: &Site, scene: Scene<'_, 'p>) -> Result<(), Error> {
+        let frames = &self.physical.frames()[depth..];
+        if self.strict {
+            let released = if let Flow::Return(bytes) = by.instruction.flow { bytes } else { 0 };
+            let predicted = frames[0].caller_sp + frames[0].pops + u64::from(released);
+            if scene.now.sp != predicted {
+                return Err(Error::Unbalanced(scene.now.sp.wrapping_sub(predicted) as i64));
+            }
+        }
+        if self.abandoned_by.is_none() && frames[1..].iter().all(|frame| frame.local) {
+            self.logical.check_leaving(depth)?;
+        }
+        self.land(depth)
+    }
+
+    /// Control is in the code that runs `depth` calls from the root. Every frame above it is over.
+    #[inline]
+    pub(super) fn land(&mut self, depth: usize) -> Result<(), Error> {
+        self.abandoned_by = None;
+        self.physical.truncate(depth);
+        self.logical.pop_above(depth)
+    }
+
+    /// Follows a transfer while frames are abandoned. Until it lands, it may pass through glue.
+    #[cold]
+    fn try_to_land(&mut self, before: Position, scene: Scene<'_, 'p>) -> Result<(), Violation> {
+        let Scene { code, now, .. } = scene;
+        let (from, to) = (&code.sites[before.site], &code.sites[now.site]);
+        let fail = |error| Violation::new(before.site, error);
+        let flow = from.instruction.flow;
+        let leaves = from.function != to.function;
+        if flow == Flow::Jump && !leaves {
+            return Ok(());
+        }
+        let returned = self.ended_frame(now.sp, |frame| frame.return_address == to.pc);
+        if let (Some(depth), Flow::Return(_)) = (returned, flow) {
+            return self.return_from(depth, from, scene).map_err(fail);
+        }
+        let is_inside = !starts_function(to, scene);
+        let in_caller = self.ended_frame(now.sp, |frame| frame.caller == Some(to.function));
+        // A compiler may put a call and its landing pad in two symbols, such as `f` and `f.cold`.
+        let is_far = !self.strict && flow != Flow::Jump && leaves;
+        let by_sp = is_far.then(|| self.physical.depth_at(now.sp));
+        match (returned.or(in_caller.or(by_sp).filter(|_| is_inside)), self.abandoned_by) {
+            (Some(depth), _) => self.land(depth).map_err(fail),
+            (None, Some(write)) if matches!(flow, Flow::Return(_)) && !to.has_landing_mark() => {
+                Err(Violation::new(write, Error::NoLanding))
+            }
+            (None, _) => Ok(()),
+        }
+    }
+
+    /// A local call's frame ends when its return address is popped or overwritten, and becomes a
+    /// firm one when control leaves the function.
+    #[cold]
+    fn watch_local_call(&mut self, at: &Site, scene: Scene<'_, 'p>) {
+        while let Some(top) = self.physical.top().filter(|top| top.local) {
+            if holds_return_address(top, scene) {
+                if top.caller != Some(at.function) {
+                    self.make_top_firm();
+                }
+                return;
+            }
+            let is_popped = scene.now.sp + return_slot(scene) > top.caller_sp;
+            self.retpoline_sp = (!is_popped).then_some(top.caller_sp);
+            let depth = self.depth() - 1;
+            self.physical.truncate(depth);
+            self.logical.rehost_above(depth);
+        }
+    }
+
+    pub(super) fn make_top_firm(&mut self) {
+        if let Some(top) = self.physical.top_mut() {
+            top.local = false;
+        }
+    }
+
+    /// Notices a write to sp that leaves the stack or abandons frames.
+    #[inline]
+    pub(super) fn watch_sp(
+        &mut self,
+        before: Position,
+        scene: Scene<'_, 'p>,
+    ) -> Result<(), Violation> {
+        let sp = scene.now.sp;
+        let adjusted = || scene.code.sites[before.site].instruction.adjusts_sp;
+        if !(STACK.start..=STACK.end).contains(&sp) {
+            let overflows = adjusted() && sp < STACK.start;
+            let error = if overflows { Error::Overflow } else { Error::SecondStack };
+            return Err(Violation::new(before.site, error));
+        }
+        if let Some(top) = self.physical.top()
+            && sp > top.caller_sp + top.pops
+            && self.abandoned_by.is_none()
+        {
+            // Popping one's own arguments, like popping one's own return address, abandons nothing.
+            let stays = (adjusted() || top.borrows_callers_stack) && self.is_within_caller(sp);
+            self.abandoned_by = (!stays).then_some(before.site);
+        }
+        Ok(())
+    }
+
+    /// Whether `sp` has passed no frame but the top one.
+    fn is_within_caller(&self, sp: u64) -> bool {
+        self.physical.frames().iter().rev().nth(1).is_none_or(|caller| sp < caller.caller_sp)
+    }
+}
+
+/// How many bytes a call pushes.
+pub(super) fn return_slot(scene: Scene<'_, '_>) -> u64 {
+    if scene.machine.arch().link_register().is_some() { 0 } else { 8 }
+}
+
+fn starts_function(site: &Site, scene: Scene<'_, '_>) -> bool {
+    scene.code.offset(site) == 0
+}
+
+/// Whether the return address of a local call is still where the call put it, or, if that was the
+/// link register, has been pushed from there.
+fn holds_return_address(frame: &Frame, scene: Scene<'_, '_>) -> bool {
+    let (machine, sp) = (scene.machine, scene.now.sp);
+    let is_it = |value: u64| value & !SIGNATURE_MASK == frame.return_address & !SIGNATURE_MASK;
+    let is_at = |address| machine.memory().word(address).is_ok_and(is_it);
+    match machine.arch().link_register() {
+        None => sp < frame.caller_sp && is_at(frame.caller_sp - 8),
+        Some(_) if sp > frame.caller_sp => false,
+        Some(link) => {
+            let lowest = sp.max(frame.caller_sp.saturating_sub(MAX_SPILL_DISTANCE));
+            is_it(machine.register(link)) || (lowest..frame.caller_sp).step_by(8).any(is_at)
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! The three views of one truth. They are patched as it changes, so most stops cost one write.
+
+use unwind_core::{CodeAddress, Location, ScriptFrame, View};
+
+use super::{
+    logical::{self, LogicalStack},
+    physical::{self, PhysicalStack},
+};
+use crate::code::Site;
+
+/// One frame of a true stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TrueFrame {
+    /// What it stands for.
+    pub location: Location,
+    /// For machine code, its stack pointer: for a caller, the value just before the call.
+    pub sp: Option<u64>,
+    /// Whether an answer may leave it out.
+    pub optional: bool,
+    /// What else an answer may call it, while it moves to another tier.
+    pub was: Option<ScriptFrame>,
+    /// How many calls from the root the physical frame that it is, or that hosts it, runs.
+    pub depth: usize,
+}
+
+/// The true stack in one view.
+#[derive(Clone, Debug, Default)]
+pub struct TrueStack {
+    /// Outermost first.
+    frames: Vec<TrueFrame>,
+    /// Whether the last frame is the pc.
+    has_pc: bool,
+    optional: usize,
+    in_window: bool,
+    /// While frames move to another host, the stack with them where they were.
+    former: Option<Box<TrueStack>>,
+}
+
+impl TrueFrame {
+    /// Whether an answer may show this frame as `location`.
+    #[inline]
+    pub fn is(&self, location: &Location) -> bool {
+        match (&self.location, location) {
+            (Location::Code(own), Location::Code(other)) => own.address() == other.address(),
+            (_, Location::Script(other)) if self.was == Some(*other) => true,
+            (own, other) => own == other,
+        }
+    }
+
+    fn code(address: CodeAddress, sp: u64, depth: usize) -> Self {
+        Self { location: Location::Code(address), sp: Some(sp), optional: false, was: None, depth }
+    }
+
+    fn caller(callee: &physical::Frame, depth: usize) -> Self {
+        let address = CodeAddress::Return(callee.return_address);
+        Self { optional: callee.local, ..Self::code(address, callee.caller_sp, depth) }
+    }
+
+    fn logical(frame: &logical::Frame<'_>) -> Self {
+        let logical::Frame { location, was, host: depth, .. } = *frame;
+        Self { location, sp: None, optional: frame.in_window(), was, depth }
+    }
+}
+
+impl TrueStack {
+    /// The frames, innermost first.
+    #[inline]
+    pub fn frames(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = &TrueFrame> + ExactSizeIterator + Clone {
+        self.frames.iter().rev()
+    }
+
+    /// The frame `index` places from the innermost.
+    #[inline]
+    pub fn get(&self, index: usize) -> Option<&TrueFrame> {
+        self.frames().nth(index)
+    }
+
+    /// How many frames it has.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.frames.len()
+    }
+
+    /// Whether it has none, as the script view has when no script is running.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.frames.is_empty()
+    }
+
+    /// Whether a script or label frame in it is being entered, left or moved.
+    #[inline]
+    pub fn in_window(&self) -> bool {
+        self.in_window
+    }
+
+    /// Whether more than one answer is exact.
+    #[inline]
+    pub(crate) fn has_optional(&self) -> bool {
+        self.optional > 0
+    }
+
+    /// Another order of the same frames that is just as true.
+    #[inline]
+    pub(crate) fn former(&self) -> Option<&TrueStack> {
+        self.former.as_deref()
+    }
+
+    #[inline]
+    fn push(&mut self, frame: TrueFrame) {
+        self.optional += usize::from(frame.optional);
+        self.frames.push(frame);
+    }
+
+    fn push_logical(&mut self, frame: &logical::Frame<'_>) {
+        self.in_window |= frame.in_window();
+        self.push(TrueFrame::logical(frame));
+    }
+
+    #[inline]
+    fn truncate(&mut self, length: usize) {
+        if self.optional > 0 {
+            self.optional -= self.frames.iter().skip(length).filter(|f| f.optional).count();
+        }
+        self.frames.truncate(length);
+        (self.has_pc, self.in_window) = (false, false);
+    }
+
+    #[inline]
+    fn set_pc(&mut self, pc: Option<TrueFrame>) {
+        if self.has_pc {
+            self.frames.pop();
+        }
+        self.has_pc = pc.is_some();
+        self.frames.extend(pc);
+    }
+
+    /// Everything but the pc, with each logical frame just rootward of the frame that `host` names.
+    fn merge(
+        &mut self,
+        physical: &[physical::Frame],
+        logical: &[logical::Frame<'_>],
+        host: impl Fn(&logical::Frame<'_>) -> usize,
+    ) {
+        self.truncate(0);
+        let mut logical = logical.iter().peekable();
+        for (depth, callee) in physical.iter().enumerate() {
+            while let Some(frame) = logical.next_if(|frame| host(frame) <= depth) {
+                self.push_logical(frame);
+            }
+            if callee.caller_is_native {
+                self.push(TrueFrame::caller(callee, depth));
+            }
+        }
+        logical.for_each(|frame| self.push_logical(frame));
+    }
+}
+
+pub(super) struct Views {
+    physical: TrueStack,
+    script: TrueStack,
+    merged: TrueStack,
+    keeps_logical: bool,
+}
+
+impl Views {
+    /// The physical view is always kept, since faults refer to it.
+    pub(super) fn new(wanted: &[View]) -> Self {
+        let (physical, script, merged) = Default::default();
+        let keeps_logical = wanted.iter().any(|&view| view != View::Physical);
+        Self { physical, script, merged, keeps_logical }
+    }
+
+    #[inline]
+    pub(super) fn get(&self, view: View) -> &TrueStack {
+        match view {
+            View::Physical => &self.physical,
+            View::Script => &self.script,
+            View::Merged => &self.merged,
+        }
+    }
+
+    #[inline]
+    pub(super) fn update(
+        &mut self,
+        physical: &mut PhysicalStack,
+        logical: &mut LogicalStack<'_>,
+        site: &Site,
+        sp: u64,
+    ) {
+        let unchanged = physical.take_unchanged();
+        let frames = physical.frames();
+        if let Some(unchanged) = unchanged {
+            self.physical.truncate(unchanged);
+            for (depth, callee) in frames.iter().enumerate().skip(unchanged) {
+                self.physical.push(TrueFrame::caller(callee, depth));
+            }
+        }
+        let pc = TrueFrame::code(CodeAddress::Interrupted(site.pc), sp, frames.len());
+        self.physical.set_pc(Some(pc));
+        if self.keeps_logical {
+            if logical.take_changed() || unchanged.is_some() {
+                self.rebuild(frames, logical.frames());
+            }
+            let pc = site.native.then_some(pc);
+            self.merged.set_pc(pc);
+            if let Some(former) = &mut self.merged.former {
+                former.set_pc(pc);
+            }
+        }
+    }
+
+    fn rebuild(&mut self, physical: &[physical::Frame], logical: &[logical::Frame<'_>]) {
+        self.script.truncate(0);
+        for frame in logical.iter().filter(|frame| frame.script().is_some()) {
+            self.script.push_logical(frame);
+        }
+        self.merged.merge(physical, logical, |frame| frame.host);
+        if logical.iter().any(|frame| frame.former_host.is_some()) {
+            let former = self.merged.former.get_or_insert_default();
+            former.merge(physical, logical, |frame| frame.former_host.unwrap_or(frame.host));
+        } else {
+            self.merged.former = None;
+        }
+    }
+}
