@@ -100,8 +100,7 @@ impl Compiled {
 
     /// Runs the program once, for one [`Run`] per unwinder and sampler.
     pub fn run(&self) -> Result<Vec<Run>, Error> {
-        // To become `Ok(stepwind_emu::check(&self.program, &mut self.subjects()?, &self.options))`.
-        self.subjects().and(Err(Error::new("this build has no emulator")))
+        Ok(stepwind_emu::check(&self.program, &mut self.subjects()?, &self.options))
     }
 }
 
