@@ -1,2 +1,31 @@
-//! x
-fn main() {}
+//! The `stepwind` command: arguments and progress. The work is the libraries'.
+
+mod choices;
+mod commands;
+mod console;
+mod progress;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use commands::{Command, Status};
+
+/// Checks stack unwinders at every instruction.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit status: 0 all as expected, 1 an unwinder is not, \
+                                 2 the input or the run is at fault."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+fn main() -> ExitCode {
+    let status = Arguments::parse().command.run().unwrap_or_else(|error| {
+        console::error(&error);
+        Status::BadInput
+    });
+    ExitCode::from(status as u8)
+}

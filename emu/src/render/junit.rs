@@ -19,11 +19,11 @@ pub fn junit(text: &Text<'_>) -> String {
                 xml += "/>\n";
                 continue;
             }
-            let (element, message) = match &run.error {
-                Some(error) => ("error", error.lines().next().unwrap_or_default()),
-                None => ("failure", "the unwinder is not as expected"),
+            let (element, message, body) = match &run.error {
+                Some(error) => ("error", error.lines().next().unwrap_or_default(), error.clone()),
+                None => ("failure", "the unwinder is not as expected", text.run(index).to_string()),
             };
-            let (message, body) = (markup(message), markup(&text.run(index).to_string()));
+            let (message, body) = (markup(message), markup(&body));
             xml += &format!(">\n      <{element} message=\"{message}\">{body}</{element}>\n");
             xml += "    </testcase>\n";
         }

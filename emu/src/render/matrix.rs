@@ -10,7 +10,9 @@ pub fn matrix(report: &Report) -> String {
         Sampler::Signal => run.unwinder.clone(),
         sampler => format!("{} ({sampler})", run.unwinder),
     };
-    let columns = grouped_by(report.runs.iter().map(column), String::clone);
+    // An input that could not be read has one run, of no unwinder.
+    let named = report.runs.iter().filter(|run| !run.unwinder.is_empty());
+    let columns = grouped_by(named.map(column), String::clone);
     let columns: Vec<_> = columns.iter().map(|same| &same[0]).collect();
     let all_on_one_os = report.runs.iter().all(|run| run.os == report.runs[0].os);
 
@@ -22,7 +24,9 @@ pub fn matrix(report: &Report) -> String {
     add("program".into(), "target", &mut columns.iter().map(|name| markdown_code(name)));
     add("---".into(), "---", &mut columns.iter().map(|_| "--:".into()));
     let mut add_runs = |name: String, target: &str, runs: &[&Run]| {
-        let under = |name: &&String| cell(runs.iter().copied().filter(|r| column(r) == **name));
+        let under = |name: &&String| {
+            cell(runs.iter().copied().filter(|r| column(r) == **name || r.unwinder.is_empty()))
+        };
         add(name, target, &mut columns.iter().map(under));
     };
     let rows = grouped_by(&report.runs, |run| (run.name.clone(), run.arch, run.os));

@@ -5,6 +5,7 @@ mod elide;
 pub mod escape;
 mod figures;
 mod group;
+mod json;
 mod junit;
 mod matrix;
 mod page;
@@ -17,6 +18,7 @@ mod text;
 mod totals;
 
 pub use diff::diff;
+pub use json::{json, read_json};
 pub use junit::junit;
 pub use matrix::matrix;
 pub use page::{Line, Page, Tone};

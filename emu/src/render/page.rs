@@ -141,6 +141,14 @@ impl Page {
         }
     }
 
+    /// Adds the lines of `other`, if it has any, after a gap.
+    pub fn section(&mut self, other: Page) {
+        if !other.is_empty() {
+            self.gap();
+            self.lines.extend(other.lines);
+        }
+    }
+
     /// Adds the lines of `other`, indented by this many columns.
     pub fn nest(&mut self, indent: usize, other: Page) {
         for line in other.lines {

@@ -30,7 +30,9 @@ pub(super) fn verdict_table(runs: &[Run]) -> Page {
     let headings = headings.chain(["no root", if windows { "in window" } else { "" }]);
     table.row(headings.map(|heading| Tone::Dim.of(heading)));
 
-    let mut rows = grouped_by(runs, |run| (run.unwinder.clone(), run.arch, run.sampler));
+    let mut rows = grouped_by(runs.iter().filter(|run| run.stops > 0), |run| {
+        (run.unwinder.clone(), run.arch, run.sampler)
+    });
     let rank = |name: &str| runs.iter().position(|run| run.unwinder == name);
     rows.sort_by_cached_key(|row| (rank(&row[0].unwinder), row[0].arch, row[0].sampler));
     for row in rows {

@@ -5,7 +5,10 @@ use std::path::Path;
 use include_dir::{Dir, File, include_dir};
 
 use super::{Location, is_yaml};
-use crate::{Error, yaml::Origin};
+use crate::{
+    Error,
+    yaml::{Node, Origin},
+};
 
 static LIBRARY: Dir = include_dir!("$CARGO_MANIFEST_DIR/library");
 static ENGINES: Dir = include_dir!("$CARGO_MANIFEST_DIR/engines");
@@ -79,6 +82,25 @@ impl Shelf {
 }
 
 impl BuiltIn {
+    /// The scenario or, failing that, the engine of this name.
+    pub fn named(name: &str) -> Result<Self, Error> {
+        Shelf::Library.find(name).or_else(|_| Shelf::Engines.find(name)).map_err(|_| {
+            let files = [Shelf::Library.files(), Shelf::Engines.files()].concat();
+            let what = "built-in scenario or engine";
+            Error::unknown(&Origin::default(), what, name, files.iter().map(Self::name))
+        })
+    }
+
+    /// Whether it is a scenario or an engine.
+    pub fn shelf(&self) -> Shelf {
+        self.shelf
+    }
+
+    /// What its own `description` says.
+    pub fn description(&self) -> Result<String, Error> {
+        self.location().parse()?.get("description").map_or(Ok(String::new()), Node::read)
+    }
+
     /// Its file's stem.
     pub fn name(&self) -> &'static str {
         self.path().file_stem().and_then(|stem| stem.to_str()).unwrap_or_default()

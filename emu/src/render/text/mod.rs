@@ -44,37 +44,51 @@ impl<'a> Text<'a> {
         Self { explain: commands, ..self }
     }
 
-    /// The whole report.
+    /// The whole report: the [`errors`](Self::errors), then the [`results`](Self::results).
     pub fn page(&self) -> Page {
+        let mut page = self.errors();
+        page.section(self.results());
+        page
+    }
+
+    /// Why runs did not start or did not finish.
+    pub fn errors(&self) -> Page {
+        let failed = self.report.runs.iter().filter(|run| run.error.is_some());
+        let mut page = Page::new();
+        // All the runs of one emulation share its error, which is worth reading once.
+        for same in grouped_by(failed, |run| (&run.name, &run.error)) {
+            let run = same[0];
+            let on_one_arch = run.stops > 0 && same.iter().all(|other| other.arch == run.arch);
+            let place = if on_one_arch { format!(" on {}", run.arch) } else { String::new() };
+            let mut message = Page::new();
+            message.verbatim(run.error.as_deref().unwrap_or_default());
+            page.gap();
+            page.line(
+                Tone::Bad.of("error").then(Tone::Strong, format_args!(" in {}{place}:", run.name)),
+            );
+            page.nest(2, message);
+        }
+        page
+    }
+
+    /// What the unwinders did. It is empty if no run started.
+    pub fn results(&self) -> Page {
         let runs = &self.report.runs;
         let mut page = Page::new();
-        let mut section = |section: Page| {
-            if !section.is_empty() {
-                page.gap();
-                page.nest(0, section);
-            }
-        };
-        // All the runs of one emulation share its error, which is worth reading once.
-        let shared_error = |index: &usize| match &runs[*index].error {
-            Some(error) => Err((&runs[*index].name, error)),
-            None => Ok(*index),
-        };
-        for same in grouped_by(0..runs.len(), shared_error) {
-            section(self.run(same[0]));
+        if runs.iter().all(|run| run.stops == 0) {
+            return page;
+        }
+        // What was found before an error may be the error's doing.
+        for index in (0..runs.len()).filter(|&index| self.verbose || runs[index].error.is_none()) {
+            page.section(self.run(index));
         }
         if !self.verbose {
-            section(expected::brief(self));
+            page.section(expected::brief(self));
         }
-        section(coverage::never_ran(self));
-        if runs.iter().any(|run| run.stops > 0) {
-            let mut totals = verdict_table(runs);
-            totals.line(
-                Tone::Dim
-                    .of("In brackets is the share of cycles, and so of a profiler's samples. \
-                 \"No root\": the answer does not reach the root."),
-            );
-            section(totals);
-        }
+        page.section(coverage::never_ran(self));
+        page.section(verdict_table(runs));
+        page.line(Tone::Dim.of("In brackets is the share of cycles, and so of samples. \
+             No root: the answer does not reach the root."));
         page.gap();
         page.line(conclusion(runs));
         page
@@ -87,21 +101,9 @@ impl<'a> Text<'a> {
         let title = |tone: Tone, word| {
             tone.of(word).then(Tone::Strong, format_args!(" {}: {}", run.name, settings(run)))
         };
-        if let Some(error) = &run.error {
-            let mut text = Page::new();
-            text.verbatim(error);
-            page.line(
-                Tone::Bad.of("ERROR").then(Tone::Strong, format_args!(" {}", run.name)).then(
-                    Tone::Dim,
-                    if run.stops > 0 { format!(" on {}", run.arch) } else { String::new() },
-                ),
-            );
-            page.nest(2, text);
-            return page;
-        }
         let shown = run.findings.iter().filter(|finding| self.verbose || !finding.is_expected());
         let breakages = Breakage::all(shown);
-        if run.as_expected && breakages.is_empty() {
+        if run.absent_faults.is_empty() && breakages.is_empty() {
             return page;
         }
         page.line(if run.as_expected { title(Tone::Good, "ok") } else { title(Tone::Bad, "FAIL") });

@@ -1,0 +1,71 @@
+//! `stepwind check`.
+
+use std::{num::NonZeroUsize, path::PathBuf, sync::OnceLock};
+
+use clap::{Args, ValueEnum};
+use stepwind_emu::render::{self, Text};
+use stepwind_scenarios::suite::Suite;
+
+use super::{Error, Status};
+use crate::{choices::Choices, console, progress::Progress};
+
+/// Judge unwinders at every instruction of scenarios or binaries
+#[derive(Args)]
+pub struct Check {
+    /// Scenarios, binaries, folders or built-in names [default: the built-in library]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// How to print the report
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Show expected faults in full too, and cut no list short
+    #[arg(long, short)]
+    verbose: bool,
+    /// How many cases to run at once [default: one for each processor]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    choices: Choices,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Format {
+    /// Each unexpected fault with its disassembly and stacks, then totals
+    #[default]
+    Text,
+    /// Every finding, for programs and for `stepwind diff`
+    Json,
+    /// JUnit XML, with a test case for each run
+    Junit,
+    /// A Markdown table of unwinders against scenarios
+    Table,
+}
+
+impl Check {
+    pub fn run(self) -> Result<Status, Error> {
+        let (mut selection, progress) = (self.choices.selection()?, Progress::new());
+        selection.progress = Some(progress.stop_counter());
+        let suite = Suite::gather(&self.paths, selection)?;
+        progress.expect_cases(suite.cases().len());
+        let commands = vec![OnceLock::new(); suite.cases().len()];
+        let report = suite.run_with(self.jobs.map_or(0, usize::from), |case, runs| {
+            let index = suite.cases().iter().position(|other| std::ptr::eq(case, other));
+            commands[index.expect("the case is the suite's")]
+                .get_or_init(|| self.choices.explain_commands(case, runs));
+            progress.finish_case();
+        });
+        drop(progress);
+
+        let commands: Vec<_> =
+            commands.into_iter().filter_map(OnceLock::into_inner).flatten().collect();
+        let text = Text::new(&report).verbose(self.verbose).explained_by(&commands);
+        match self.format {
+            Format::Text => console::print_page(&text.results()),
+            Format::Json => console::print(&render::json(&report)),
+            Format::Junit => console::print(&render::junit(&text)),
+            Format::Table => console::print(&render::matrix(&report)),
+        }?;
+        console::complain(&text.errors());
+        Ok(Status::of(&report))
+    }
+}

@@ -1,0 +1,52 @@
+//! The subcommands. Each has a file with its arguments and a `run` method.
+
+mod check;
+mod diff;
+mod list;
+mod new;
+mod schema;
+
+use clap::Subcommand;
+use stepwind_emu::Report;
+
+/// What is wrong with the input. It is printed, and the exit status is [`Status::BadInput`].
+pub type Error = Box<dyn std::error::Error>;
+
+/// The exit status.
+#[derive(Clone, Copy)]
+pub enum Status {
+    AsExpected = 0,
+    NotAsExpected = 1,
+    BadInput = 2,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    Check(Box<check::Check>),
+    Diff(diff::Diff),
+    List(list::List),
+    New(new::New),
+    Schema(schema::Schema),
+}
+
+impl Command {
+    pub fn run(self) -> Result<Status, Error> {
+        match self {
+            Self::Check(command) => command.run(),
+            Self::Diff(command) => command.run(),
+            Self::List(command) => command.run(),
+            Self::New(command) => command.run(),
+            Self::Schema(command) => command.run(),
+        }
+    }
+}
+
+impl Status {
+    fn of(report: &Report) -> Self {
+        match (report.has_errors(), report.as_expected()) {
+            (true, _) => Self::BadInput,
+            (false, false) => Self::NotAsExpected,
+            (false, true) => Self::AsExpected,
+        }
+    }
+}
