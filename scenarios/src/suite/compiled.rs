@@ -1,6 +1,6 @@
 //! A case that is ready to run.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use stepwind_emu::{Options, Program, Run, Subject, load::LoadError};
 
@@ -113,6 +113,10 @@ fn engine_file(scenario: &Scenario, selection: &Selection) -> Result<Document, E
     match (&selection.engine, &scenario.engine) {
         (Some(selected), _) => Ok(selected.clone()),
         (None, Some(named)) => Document::find_from(Shelf::Engines, named, &named.origin),
+        // A binary has no JIT frames for an engine to describe.
+        (None, None) if scenario.binary.is_some() => {
+            Document::from_text(Shelf::Engines, Path::new("none"), "frames: {}")
+        }
         (None, None) => Document::find(Shelf::Engines, Scenario::DEFAULT_ENGINE),
     }
 }
