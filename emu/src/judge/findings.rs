@@ -1,13 +1,14 @@
 //! Gathers inexact stops into one finding for each instruction and verdict.
 
 use rustc_hash::FxHashMap;
-use unwind_core::{CodeAddress, Frame, Location, UnwindError};
+use unwind_core::{CodeAddress, Frame, Location, Method, UnwindError};
 
 use super::{Moment, Outcome, difference::common_prefix, faults::Faults};
 use crate::{
     Finding, Verdict,
     code::{FunctionId, SiteId},
     cycles::Cycles,
+    oracle::TrueFrame,
     report::Blame,
 };
 
@@ -148,7 +149,15 @@ fn describe(error: &UnwindError, frames: &[Frame], moment: &Moment<'_, '_>) -> S
 
 fn blame(outcome: &Outcome, moment: &Moment<'_, '_>) -> Option<Blame> {
     let truth = moment.oracle.stack(outcome.view);
-    let limit = outcome.mismatch.map_or(usize::MAX, |mismatch| mismatch.index);
+    // A stale copy of the return address can carry a walk one frame past the step that broke it.
+    // A frame record says nothing of its caller's sp, so there the answer's is only an estimate.
+    let is_astray = |(frame, truth): (&Frame, &TrueFrame)| {
+        let sps = frame.sp.zip(truth.sp).filter(|_| frame.method != Method::FramePointer);
+        sps.is_some_and(|(answered, truly)| answered != truly)
+    };
+    let astray = || outcome.frames().iter().zip(truth.frames()).position(is_astray);
+    let limit = outcome.mismatch.map(|mismatch| mismatch.index);
+    let limit = limit.or_else(|| astray().filter(|_| !truth.has_optional())).unwrap_or(usize::MAX);
     let (answered, true_frames) = common_prefix(outcome.frames(), truth, limit);
     let index = true_frames.checked_sub(1).filter(|_| outcome.verdict.is_inexact())?;
     let frame = truth.get(index)?;

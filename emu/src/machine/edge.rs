@@ -92,6 +92,8 @@ impl<D> Engine<D> {
         // SAFETY: the handle is open, and this control takes one `uint32_t`.
         Result::from(unsafe { uc_ctl(handle, control, TRANSLATION_BUFFER) })?;
         configure(&mut unicorn)?;
+        // With an empty list of exits, no address ends a run: a jump to null is a fault.
+        unicorn.ctl_exits_enable()?;
 
         // Translated code remembers its hooks, so there is one for the life of the engine.
         let slot = Rc::new(Slot { step: Cell::new(ptr::null_mut()), panic: Cell::new(None) });
@@ -122,11 +124,9 @@ impl<D> Engine<D> {
 
     /// Runs from `pc`, and calls `step` before each instruction until it breaks or the guest faults.
     pub(super) fn run(&self, pc: u64, mut step: Step<'_>) -> Result<(), uc_error> {
-        /// No instruction can be here: it is odd, and not canonical.
-        const NEVER: u64 = 0x8000_0000_0000_0001;
         let outer = self.slot.step.replace((&raw mut step).cast());
         // SAFETY: the handle is open, and the slot points to `step` only for the length of the call.
-        let result = unsafe { uc_emu_start(self.unicorn.get_handle(), pc, NEVER, 0, 0) };
+        let result = unsafe { uc_emu_start(self.unicorn.get_handle(), pc, 0, 0, 0) };
         self.slot.step.set(outer);
         if let Some(payload) = self.slot.panic.take() {
             resume_unwind(payload);

@@ -66,6 +66,19 @@ fn compact_unwind_stops_at_the_root() {
     }
 }
 
+/// Clang 19 puts the rows that restore registers after `autiasp`, so there the table still points at
+/// a slot below sp. Arm64 Linux has no red zone.
+#[test]
+fn only_a_signal_spoils_the_slot_that_clang_points_to_at_autiasp() {
+    let program = load("workload-signed.aarch64.elf", Arch::Aarch64, "run");
+    let mut options = Options::default();
+    options.samplers = vec![Sampler::Signal, Sampler::Suspend];
+    let runs = check(&program, &mut [Subject::new("dwarf", Box::new(Dwarf::default()))], &options);
+    assert!(!runs[0].findings.is_empty());
+    assert!(runs[0].findings.iter().all(|finding| finding.instruction == "autiasp"));
+    assert!(runs[1].as_expected);
+}
+
 #[test]
 fn signing_changes_the_link_register_and_not_the_true_stack() {
     let signed_stops = |program: &Program| {
@@ -84,7 +97,6 @@ fn signing_changes_the_link_register_and_not_the_true_stack() {
     let mut program = load("workload-signed.aarch64.elf", Arch::Aarch64, "run");
     program.signs_pointers = true;
     assert!(signed_stops(&program) > 100);
-    assert_exact(&program, Dwarf::default(), true);
     program.signs_pointers = false;
     assert_eq!(signed_stops(&program), 0);
 }

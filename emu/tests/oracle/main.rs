@@ -1,3 +1,13 @@
 //! Plants faults in programs and in unwinders, and checks that each is seen for what it is.
 
+mod audit;
 mod compiled;
+mod expectations;
+mod machine;
+mod marks;
+mod program;
+mod report;
+mod samplers;
+mod transfers;
+mod verdicts;
+mod watch;

@@ -1,0 +1,187 @@
+//! A fault accounts for the stops that it describes, and for no others.
+
+use serde_json::{Value, json};
+use stepwind_emu::{Expectation, Fault, Program, Run, Subject, Verdict};
+use unwind_core::{Frame, View, native::FramePointer};
+
+use crate::{
+    marks::inlining,
+    program::{chain, on_both},
+    verdicts::stray,
+    watch::{edited, run},
+};
+
+fn expectation(value: Value) -> Expectation {
+    serde_json::from_value(value).unwrap()
+}
+
+/// Whether `fault` accounts for an answer that is true except at `place`.
+fn accounts(
+    program: &Program,
+    view: View,
+    place: &str,
+    edit: fn(&mut Vec<Frame>),
+    fault: Value,
+) -> bool {
+    let subject = edited(program, view, |at, frames| _ = (at == place).then(|| edit(frames)));
+    let run = run(program, subject.expecting(expectation(json!([fault]))));
+    assert!(!run.findings.is_empty());
+    run.as_expected
+}
+
+fn with_verdict(verdict: &str, mut fields: Value) -> Value {
+    fields["verdict"] = verdict.into();
+    fields
+}
+
+#[test]
+fn each_field_narrows_a_fault() {
+    let program = &chain()[1];
+    let fits = |fields| {
+        let fault = with_verdict("skipped", fields);
+        accounts(program, View::Physical, "epilogue", |frames| _ = frames.remove(1), fault)
+    };
+    for (field, right, wrong) in [
+        ("in", json!("epilogue"), json!("prologue")),
+        ("in", json!(["f", "g"]), json!(["f", "main"])),
+        ("in", json!("g+0x10"), json!("g+12")),
+        ("function", json!("g"), json!("epilogue")),
+        ("under", json!("main"), json!("body")),
+        ("under", json!("f+12"), json!("f+8")),
+        ("missing", json!("caller"), json!("top")),
+        ("missing", json!("f"), json!("main")),
+        ("missing", json!("native"), json!(["glue", "none"])),
+        ("arch", json!("arm64"), json!("x86_64")),
+        ("os", json!("linux"), json!(["macos", "windows"])),
+        ("sampler", json!("signal"), json!("copy")),
+    ] {
+        assert!(fits(json!({ field: right })), "{field}: {right}");
+        assert!(!fits(json!({ field: wrong })), "{field}: {wrong}");
+    }
+    assert!(fits(json!({ "extra": "none" })));
+    let other_verdict = json!({ "verdict": ["wrong", "truncated"] });
+    assert!(!accounts(program, View::Physical, "body", |f| _ = f.remove(1), other_verdict));
+}
+
+#[test]
+fn every_missing_and_extra_frame_must_fit() {
+    let program = &chain()[0];
+    let fits = |edit, verdict, fields| {
+        accounts(program, View::Physical, "body", edit, with_verdict(verdict, fields))
+    };
+    let two_missing = |frames: &mut Vec<Frame>| _ = frames.drain(1..3);
+    assert!(!fits(two_missing, "skipped", json!({ "missing": "caller" })));
+    assert!(fits(two_missing, "skipped", json!({ "missing": ["caller", "main"] })));
+    let replaced = |frames: &mut Vec<Frame>| frames[1] = stray(1);
+    assert!(fits(replaced, "wrong", json!({ "missing": "caller", "extra": "garbage" })));
+    assert!(!fits(replaced, "wrong", json!({ "missing": "any", "extra": "native" })));
+}
+
+#[test]
+fn selectors_tell_scripts_and_labels_apart() {
+    // At `labelled` the truth is: sin, the label, b inlined, a, main, _start.
+    let program = &inlining()[0];
+    let fits = |edit, missing: Value| {
+        let fault = json!({ "verdict": "skipped", "missing": missing });
+        accounts(program, View::Merged, "labelled", edit, fault)
+    };
+    for selector in ["label", "parsing"] {
+        assert!(fits(|frames| _ = frames.remove(1), selector.into()));
+        assert!(!fits(|frames| _ = frames.remove(2), selector.into()));
+    }
+    for selector in ["inlined", "b"] {
+        assert!(fits(|frames| _ = frames.remove(2), selector.into()));
+        assert!(!fits(|frames| _ = frames.remove(3), selector.into()));
+    }
+    for selector in ["top-script", "ion"] {
+        assert!(fits(|frames| _ = frames.drain(2..4), selector.into()));
+        assert!(!fits(|frames| _ = frames.drain(2..5), selector.into()));
+    }
+}
+
+#[test]
+fn the_caller_is_found_among_frames_that_look_alike() {
+    for mut program in on_both(|b| {
+        b.caller("main", "f").function("f").enter().count_down("again").label("deepest").nop();
+        b.label("out").exit().label("again").call("f").exit();
+    }) {
+        program.arguments = vec![4];
+        let fault = json!({ "verdict": "skipped", "missing": "caller" });
+        assert!(accounts(&program, View::Physical, "deepest", |f| _ = f.remove(1), fault));
+    }
+}
+
+fn frame_pointer(expectation: Expectation) -> Run {
+    let subject = Subject::new("frame-pointer", Box::new(FramePointer::default()));
+    run(&chain()[0], subject.expecting(expectation))
+}
+
+fn anywhere() -> Value {
+    json!({ "verdict": ["skipped", "truncated"], "reason": "no record yet" })
+}
+
+#[test]
+fn a_listed_fault_must_occur_unless_it_is_for_another_target() {
+    let never = json!({ "verdict": "wrong", "in": ["body", "f"] });
+    let run = frame_pointer(expectation(json!([anywhere(), never])));
+    assert_eq!(run.absent_faults, ["{ verdict: wrong, in: [body, f] }"]);
+    assert!(!run.as_expected && run.unexpected().count() == 0);
+
+    let elsewhere = json!({ "verdict": "wrong", "arch": "aarch64" });
+    let overlapping = json!({ "verdict": "skipped", "in": "prologue" });
+    assert!(frame_pointer(expectation(json!([anywhere(), elsewhere, overlapping]))).as_expected);
+}
+
+#[test]
+fn a_known_fault_need_not_occur_and_counts_only_where_known_is_written() {
+    let known = [serde_json::from_value(anywhere()).unwrap(), Fault::new(Verdict::Crashed)];
+    let run = frame_pointer(expectation(json!("known")).with_known(known.clone()));
+    assert!(run.as_expected && run.findings[0].known);
+    assert_eq!(run.findings[0].reason.as_deref(), Some("no record yet"));
+    assert!(frame_pointer(expectation(json!(["known"])).with_known(known.clone())).as_expected);
+    assert!(!frame_pointer(expectation(json!("exact")).with_known(known)).as_expected);
+}
+
+#[test]
+fn a_finding_shows_its_first_unexpected_stop() {
+    let [program, _] = on_both(|b| {
+        b.function("main").enter().call("first").call("second").exit();
+        b.caller("first", "leaf").caller("second", "leaf").function("leaf").ret();
+    });
+    let subject =
+        edited(&program, View::Physical, |at, frames| _ = (at == "leaf").then(|| frames.pop()));
+    let only_first = expectation(json!([{ "verdict": "truncated", "under": "first" }]));
+    let finding = run(&program, subject.expecting(only_first)).findings.remove(0);
+    assert_eq!((finding.count, finding.unexpected, finding.fault), (2, 1, None));
+    assert_eq!((finding.first_stop, finding.example_stop), (6, 13));
+    assert_eq!(finding.expected[1].name.base(), "second");
+}
+
+#[test]
+fn a_bad_expectation_says_what_is_wrong() {
+    for (value, message) in [
+        (json!("exakt"), "expected `exact` or `known`"),
+        (json!({ "verdict": "wrong" }), "a list of faults"),
+        (json!(["exact"]), "expected `known` or a fault"),
+        (json!([{ "in": "f" }]), "missing field `verdict`"),
+        (json!([{ "verdict": "exact" }]), "unknown variant `exact`"),
+        (json!([{ "verdict": "wrong", "at": "f" }]), "unknown field `at`"),
+        (json!([{ "verdict": "wrong", "in": [] }]), "empty list"),
+        (json!([{ "verdict": "wrong", "arch": "mips" }]), "unknown architecture"),
+        (json!([{ "verdict": "wrong", "unwinder": "jit" }]), "`unwinder` belongs"),
+    ] {
+        let error = serde_json::from_value::<Expectation>(value).unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+}
+
+#[test]
+fn a_misspelt_place_is_not_among_the_programs_names() {
+    let fault =
+        json!({ "verdict": "wrong", "in": ["code+4", "bodi"], "missing": ["top", "ion", "a"] });
+    let fault: Fault = serde_json::from_value(fault).unwrap();
+    let program = &inlining()[0];
+    let unknown: Vec<_> =
+        fault.names().filter(|name| !program.place_names().contains(name)).collect();
+    assert_eq!(unknown, ["bodi"]);
+}
