@@ -12,7 +12,7 @@ use crate::{
     Options, Program, Subject,
     code::{Code, SiteId, Symbols},
     cycles::Pipeline,
-    judge::{self, Judge, Moment},
+    judge::{self, Judge, Moment, Tables},
     machine::{Machine, SIGNATURE_MASK},
     oracle::{Oracle, Position, Scene, Violation},
     report::FunctionCoverage,
@@ -50,6 +50,7 @@ struct Session<'a, 's, 'p> {
     options: &'p Options,
     panel: Panel<'a, 's>,
     process: Process,
+    tables: Tables,
     code_table: Cow<'p, CodeTable>,
     oracle: Oracle<'p>,
     pipeline: Pipeline,
@@ -112,13 +113,17 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         if panel.observer.is_some() {
             views.extend([View::Script, View::Merged]);
         }
-        let saved = if options.registers { process.arch.callee_saved(process.os) } else { &[] };
+        let all = process.arch.callee_saved(process.os);
+        // Blame needs the frame pointer, to tell a table that loses it from one that relies on it.
+        let frame_pointer = all.iter().find(|saved| **saved == process.arch.frame_pointer());
+        let saved = frame_pointer.filter(|_| !options.registers).map_or(all, std::slice::from_ref);
         let mut session = Self {
             program,
             options,
             depth_limit: if panel.subjects.is_empty() { MAX_DEPTH } else { REHEARSAL_DEPTH },
             panel,
             process,
+            tables: Tables::default(),
             code_table: Cow::Borrowed(&program.code_table),
             oracle: Oracle::new(code, &views, saved),
             pipeline: Pipeline::new(),
@@ -133,6 +138,7 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
     }
 
     fn attach(&mut self) {
+        self.tables = Tables::default();
         for (subject, judges) in self.panel.subjects.iter_mut().zip(&mut *self.panel.judges) {
             let error = judge::attach(&mut *subject.unwinder, &self.process);
             judges.iter_mut().for_each(|judge| judge.unattached.clone_from(&error));
@@ -180,6 +186,7 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
             code,
             oracle: &self.oracle,
             process: &self.process,
+            tables: &self.tables,
             code_table: &self.code_table,
         };
         self.stops += 1;

@@ -174,6 +174,11 @@ impl<'a> Judgement<'a> {
     /// This one stop as a finding, whatever its verdict: both stacks named, and the blame.
     pub fn finding(&self) -> Finding {
         let (cycles, unexpected) = (self.moment.cycles.whole(), u64::from(!self.is_expected()));
-        Finding { count: 1, cycles, unexpected, ..judge::example(&self.judge.outcome, self.moment) }
+        Finding {
+            count: 1,
+            cycles,
+            unexpected,
+            ..judge::example(&self.judge.outcome, self.moment, &mut |_| None)
+        }
     }
 }

@@ -1,15 +1,17 @@
 //! Gathers inexact stops into one finding for each instruction and verdict.
 
 use rustc_hash::FxHashMap;
-use unwind_core::{CodeAddress, Frame, Location, Method, UnwindError};
+use unwind_core::{CodeAddress, Frame, Location, UnwindError};
 
-use super::{Moment, Outcome, difference::common_prefix, faults::Faults};
+use super::{
+    Moment, Outcome,
+    blame::{Explain, blame},
+    faults::Faults,
+};
 use crate::{
     Finding, Verdict,
     code::{FunctionId, SiteId},
     cycles::Cycles,
-    oracle::TrueFrame,
-    report::Blame,
 };
 
 /// How many frames past the true stack's length a finding keeps of an answer.
@@ -34,12 +36,17 @@ impl Findings {
     }
 
     /// Adds an inexact stop, and returns whether a fault accounts for it.
-    pub(super) fn record(&mut self, outcome: &Outcome, moment: &Moment<'_, '_>) -> bool {
+    pub(super) fn record(
+        &mut self,
+        outcome: &Outcome,
+        moment: &Moment<'_, '_>,
+        explain: Explain<'_>,
+    ) -> bool {
         let site = &moment.code.sites[moment.site];
         let entry = self.entries.entry((moment.site, outcome.verdict)).or_insert_with(|| {
             let function = moment.code.symbols.function(site.function);
             Entry {
-                finding: example(outcome, moment),
+                finding: example(outcome, moment, explain),
                 order: (site.pc, site.function),
                 cycles: Cycles::ZERO,
                 candidates: self.faults.candidates(outcome.verdict, function, site.pc),
@@ -56,7 +63,7 @@ impl Findings {
             }
             None if finding.count > 0 && finding.is_expected() => {
                 let Finding { count, first_stop, .. } = *finding;
-                *finding = Finding { count, first_stop, ..example(outcome, moment) };
+                *finding = Finding { count, first_stop, ..example(outcome, moment, explain) };
             }
             _ => {}
         }
@@ -74,7 +81,7 @@ impl Findings {
 }
 
 /// This stop as a finding that has counted nothing yet.
-pub(crate) fn example(outcome: &Outcome, moment: &Moment<'_, '_>) -> Finding {
+pub(crate) fn example(outcome: &Outcome, moment: &Moment<'_, '_>, explain: Explain<'_>) -> Finding {
     let (code, site) = (moment.code, &moment.code.sites[moment.site]);
     let function = code.symbols.function(site.function);
     let expected = moment.named_truth(outcome.view);
@@ -107,12 +114,12 @@ pub(crate) fn example(outcome: &Outcome, moment: &Moment<'_, '_>) -> Finding {
         known: false,
         ended: outcome.error.as_ref().map(|error| describe(error, outcome.frames(), moment)),
         register: outcome.mismatch.map(|mismatch| mismatch.describe(moment)),
-        blame: blame(outcome, moment),
+        blame: blame(outcome, moment, explain),
     }
 }
 
 /// The error's message, with names in place of addresses.
-fn describe(error: &UnwindError, frames: &[Frame], moment: &Moment<'_, '_>) -> String {
+pub(super) fn describe(error: &UnwindError, frames: &[Frame], moment: &Moment<'_, '_>) -> String {
     let (symbols, memory) = (&moment.code.symbols, moment.machine.memory());
     // Tables are searched for a return address at minus one, but reports show the address itself.
     let last = frames.last().and_then(|frame| match frame.location {
@@ -145,27 +152,4 @@ fn describe(error: &UnwindError, frames: &[Frame], moment: &Moment<'_, '_>) -> S
         }
     }
     named
-}
-
-fn blame(outcome: &Outcome, moment: &Moment<'_, '_>) -> Option<Blame> {
-    let truth = moment.oracle.stack(outcome.view);
-    // A stale copy of the return address can carry a walk one frame past the step that broke it.
-    // A frame record says nothing of its caller's sp, so there the answer's is only an estimate.
-    let is_astray = |(frame, truth): (&Frame, &TrueFrame)| {
-        let sps = frame.sp.zip(truth.sp).filter(|_| frame.method != Method::FramePointer);
-        sps.is_some_and(|(answered, truly)| answered != truly)
-    };
-    let astray = || outcome.frames().iter().zip(truth.frames()).position(is_astray);
-    let limit = outcome.mismatch.map(|mismatch| mismatch.index);
-    let limit = limit.or_else(|| astray().filter(|_| !truth.has_optional())).unwrap_or(usize::MAX);
-    let (answered, true_frames) = common_prefix(outcome.frames(), truth, limit);
-    let index = true_frames.checked_sub(1).filter(|_| outcome.verdict.is_inexact())?;
-    let frame = truth.get(index)?;
-    let above = |sp: Option<u64>| Some(sp?.wrapping_sub(frame.sp?) as i64);
-    Some(Blame {
-        index,
-        frame: moment.name(frame.location),
-        caller_sp: above(moment.oracle.caller_sp(frame)),
-        answered_caller_sp: above(outcome.frames().get(answered).and_then(|next| next.sp)),
-    })
 }

@@ -1,5 +1,6 @@
 //! Asks an unwinder for the stack at each stop, and keeps its score.
 
+mod blame;
 mod compare;
 mod difference;
 mod faults;
@@ -8,6 +9,7 @@ mod guard;
 mod registers;
 mod sampler;
 
+pub(crate) use blame::Tables;
 use faults::Faults;
 use findings::Findings;
 pub(crate) use findings::example;
@@ -38,11 +40,13 @@ pub(crate) struct Moment<'a, 'p> {
     pub(crate) oracle: &'a Oracle<'p>,
     pub(crate) process: &'a Process,
     pub(crate) code_table: &'a CodeTable,
+    pub(crate) tables: &'a Tables,
 }
 
 /// What an unwinder said at the latest stop, and how that was judged.
 pub(crate) struct Outcome {
     pub(crate) view: View,
+    sampler: Sampler,
     pub(crate) answer: Answer,
     pub(crate) error: Option<UnwindError>,
     pub(crate) verdict: Verdict,
@@ -86,6 +90,7 @@ impl Judge {
     ) -> Self {
         let outcome = Outcome {
             view: subject.unwinder.view(),
+            sampler,
             answer: if registers { Answer::with_registers() } else { Answer::default() },
             error: None,
             verdict: Verdict::Unjudged,
@@ -113,7 +118,12 @@ impl Judge {
         self.verdicts[verdict as usize].add(moment.cycles);
         self.stops_in_window += u64::from(moment.oracle.in_window(self.outcome.view));
         if verdict.is_inexact() {
-            self.outcome.is_expected = self.findings.record(&self.outcome, moment);
+            let mut explain = |frame| {
+                let ask =
+                    |sample: &Sample<'_>| guard::guarded(|| Ok(unwinder.explain(sample, frame)));
+                moment.with_sample(self.sampler, ask).ok()?
+            };
+            self.outcome.is_expected = self.findings.record(&self.outcome, moment, &mut explain);
             if !self.outcome.reaches_root(moment) {
                 self.rootless.add(moment.cycles);
             }

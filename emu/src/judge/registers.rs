@@ -9,7 +9,7 @@ use crate::{machine::STACK, report::RegisterMismatch};
 pub(super) struct Mismatch {
     /// The frame's index in the answer.
     pub(super) index: usize,
-    register: Register,
+    pub(super) register: Register,
     expected: u64,
     actual: u64,
 }

@@ -39,11 +39,6 @@ impl<'a> Stacks<'a> {
         Self::new(&finding.expected, &finding.actual, finding.actual_omitted)
     }
 
-    /// The first frame of the answer that is not the next true one.
-    pub(super) fn first_misstep(&self) -> Option<&'a NamedFrame> {
-        self.answer.get(self.answered_part.start)
-    }
-
     /// Two columns, in which shared frames are level and `>` marks the first difference. `context`
     /// is how many shared frames to show on each side of it.
     pub(super) fn side_by_side(&self, unwinder: &str, context: usize) -> Page {

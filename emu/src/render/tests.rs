@@ -98,25 +98,6 @@ fn a_frame_that_may_be_left_out_is_not_the_first_difference() {
 }
 
 #[test]
-fn the_cause_tells_a_missing_table_from_a_wrong_one_and_both_from_a_wrong_unwinder() {
-    let mut misplaced = skipping("f+4", "nop");
-    let blame = misplaced.blame.as_mut().unwrap();
-    (blame.caller_sp, blame.answered_caller_sp) = (Some(16), Some(32));
-    let mut lost = finding("nop", Verdict::Truncated, "g+0 main+8", "g+0");
-    lost.ended = Some(unwind_core::UnwindError::NoTable(0).to_string());
-
-    let table = text(vec![run("p", "dwarf", vec![misplaced.clone(), lost.clone()])]);
-    assert_has(&table, "the table is wrong at f+4: its CFA is sp+32, and the true one is sp+16");
-    assert_has(&table, "the table is missing for g+0");
-
-    let other = run("p", "mine", vec![misplaced, lost.clone()]);
-    let both = text(vec![run("p", "dwarf", vec![lost]), other.clone()]);
-    assert_has(&both, "the table is right (`dwarf` is exact here) and the unwinder is not");
-    assert_has(&both, "`dwarf` fails here too, as the table is missing");
-    assert!(!text(vec![other]).contains("the table is"), "nothing spoke for the table");
-}
-
-#[test]
 fn expected_faults_fit_on_a_page_unless_they_are_asked_for() {
     let program = |number: usize| {
         let reason = Some(format!("reason {}", number % 50));

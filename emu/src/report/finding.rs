@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use unwind_core::Method;
 
-use super::Verdict;
+use super::{TableDiagnosis, Verdict};
 
 /// Every stop at one instruction that got one inexact verdict.
 ///
@@ -70,7 +70,8 @@ pub struct Finding {
     pub blame: Option<Blame>,
 }
 
-/// The last frame that an answer has right: stepping out of it is what went wrong.
+/// The frame whose step to its caller went wrong. That is the last one that an answer has right,
+/// unless an inner frame's table spoilt the stack pointer or a register on the way there.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Blame {
@@ -82,6 +83,15 @@ pub struct Blame {
     pub caller_sp: Option<i64>,
     /// The same distance according to the answer, if that has a next frame with a stack pointer.
     pub answered_caller_sp: Option<i64>,
+    /// What is right or wrong with the frame's unwind table. Only a physical answer has this.
+    #[serde(default)]
+    pub table: Option<TableDiagnosis>,
+    /// That table's rule, in words.
+    #[serde(default)]
+    pub table_rule: Option<String>,
+    /// The rule that the unwinder used, if it says.
+    #[serde(default)]
+    pub unwinder_rule: Option<String>,
 }
 
 /// A recovered register that differs from what the frame really had.

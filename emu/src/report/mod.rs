@@ -2,11 +2,13 @@
 
 mod coverage;
 mod finding;
+mod table;
 mod verdict;
 
 pub use coverage::{FunctionCoverage, Instruction, RegionCoverage};
 pub use finding::{Blame, Finding, FrameName, NamedFrame, RegisterMismatch};
 use serde::{Deserialize, Serialize};
+pub use table::TableDiagnosis;
 use unwind_core::{Arch, Os, View};
 pub use verdict::{Tally, Verdict};
 

@@ -1,6 +1,7 @@
 //! Plants faults in programs and in unwinders, and checks that each is seen for what it is.
 
 mod audit;
+mod blame;
 mod compiled;
 mod expectations;
 mod machine;

@@ -26,11 +26,18 @@ pub struct TableStep {
     pub cfa: Result<u64, UnwindError>,
     /// The caller's code address and stack pointer, or `None` if the frame is the root.
     pub caller: Result<Option<(CodeAddress, u64)>, UnwindError>,
-    /// If there is a caller, those of its callee-saved registers that can be recovered.
+    /// If there is a caller, those of its registers that can be recovered.
     pub registers: Vec<(Register, u64)>,
 }
 
 impl SystemTables {
+    /// The tables of `process`, already attached.
+    pub fn of(process: &Process) -> Self {
+        let mut tables = Self::default();
+        tables.0.attach(process);
+        tables
+    }
+
     /// Applies the rule for `at` to a frame whose stack pointer and registers are those of
     /// `frame`. For any frame but the innermost, build that sample from the frame's own registers.
     ///

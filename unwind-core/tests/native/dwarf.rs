@@ -266,8 +266,7 @@ fn the_frame_at_which_a_walk_fails_is_explained() {
 
 #[test]
 fn the_cfa_is_told_even_if_the_return_address_cannot_be_read() {
-    let mut tables = SystemTables::default();
-    tables.attach(&x86(&[])).unwrap();
+    let mut tables = SystemTables::of(&x86(&[]));
     let thread = in_f(&[]).with("rbp", 0x7100);
     let step = tables.step(&thread.sample(), CodeAddress::Return(G + 9)).unwrap();
     assert_eq!((step.cfa, step.caller), (Ok(0x7110), Err(UnwindError::Unreadable(0x7108))));

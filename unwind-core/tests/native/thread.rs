@@ -6,7 +6,7 @@ use std::ops::Range;
 use unwind_core::native::{NativeWalker, Start, SystemTables};
 use unwind_core::{
     Answer, Arch, CodeAddress, Ending, Location, Memory, Process, Register, Registers, Sample,
-    UnwindError, Unwinder,
+    UnwindError,
 };
 
 pub const STACK: Range<u64> = 0x7000..0x8000;
@@ -99,8 +99,7 @@ pub fn rule_at(process: &Process, pc: u64) -> String {
 }
 
 pub fn rule_for(process: &Process, at: CodeAddress) -> String {
-    let mut tables = SystemTables::default();
-    tables.attach(process).unwrap();
+    let mut tables = SystemTables::of(process);
     let step = tables.step(&Thread::at(process.arch, at.address()).sample(), at);
     step.map_or_else(|error| error.to_string(), |step| step.rule)
 }

@@ -56,9 +56,7 @@ impl<'a> Breakage<'a> {
         );
         body.nest(0, Stacks::of(example).side_by_side(&run.unwinder, text.limit(3)));
         body.gap();
-        if let Some(cause) = cause::of(example, run, text.report) {
-            body.paragraph("cause: ", &cause);
-        }
+        cause::describe(example, &mut body);
         if let Some(fault) = example.reason.as_ref().or(example.fault.as_ref()) {
             body.paragraph(if example.known { "known: " } else { "expected: " }, fault);
         }

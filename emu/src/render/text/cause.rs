@@ -1,63 +1,77 @@
 //! Says whether a table is missing, a table is wrong, or an unwinder misreads a right one.
-//!
-//! The built-in table unwinders do what the table says and never guess, so their mistakes are the
-//! table's. Another unwinder is at fault where one of them, on the same program, is exact.
 
-use unwind_core::View;
+use crate::{
+    Finding,
+    render::Page,
+    report::{Blame, TableDiagnosis},
+};
 
-use crate::{Finding, Report, Run, render::stacks::Stacks};
-
-/// The unwinders that speak for their tables.
-const TABLE_READERS: [&str; 3] = ["dwarf", "windows", "compact-unwind"];
-
-/// How [`UnwindError::NoTable`](unwind_core::UnwindError::NoTable) begins.
-const NO_TABLE: &str = "no unwind table";
-
-pub(super) fn of(finding: &Finding, run: &Run, report: &Report) -> Option<String> {
-    if TABLE_READERS.contains(&run.unwinder.as_str()) {
-        return fault_of_table(finding).or_else(|| symptom(finding));
+/// Adds the cause of a finding, and the rules that it concerns.
+pub(super) fn describe(finding: &Finding, page: &mut Page) {
+    if let Some(cause) = cause(finding) {
+        page.paragraph("cause: ", &cause);
     }
-    let witness = report.runs.iter().find(|other| {
-        (&other.name, other.arch, other.os, other.sampler)
-            == (&run.name, run.arch, run.os, run.sampler)
-            && TABLE_READERS.contains(&other.unwinder.as_str())
-            && other.error.is_none()
-    });
-    let testimony = witness.filter(|_| run.view == View::Physical).and_then(|witness| {
-        let place = (&finding.function, finding.offset);
-        match witness.findings.iter().find(|other| (&other.function, other.offset) == place) {
-            Some(same) if same.blame.as_ref()?.frame == finding.blame.as_ref()?.frame => {
-                Some(format!("`{}` fails here too, as {}", witness.unwinder, fault_of_table(same)?))
-            }
-            Some(_) => None,
-            None => Some(format!(
-                "the table is right (`{}` is exact here) and the unwinder is not",
-                witness.unwinder
-            )),
-        }
-    });
-    let parts: Vec<_> = testimony.into_iter().chain(symptom(finding)).collect();
-    (!parts.is_empty()).then(|| parts.join("; "))
+    let Some(blame) = &finding.blame else { return };
+    if let Some(rule) = own_rule(blame) {
+        page.paragraph("its rule: ", rule);
+    }
+    if let Some(rule) = &blame.table_rule {
+        page.paragraph("table: ", rule);
+    }
 }
 
-fn fault_of_table(finding: &Finding) -> Option<String> {
-    let frame = &finding.blame.as_ref()?.frame;
-    let stepped = Stacks::of(finding).first_misstep().is_some();
-    if finding.register.is_some() {
-        Some(format!("the table is wrong: {}", symptom(finding)?))
-    } else if let Some((answered, truly)) = misplaced_caller(finding) {
-        Some(format!(
-            "the table is wrong at {frame}: its CFA is sp{answered:+}, and the true one is sp{truly:+}"
-        ))
-    } else if stepped {
-        Some(format!(
-            "the table is wrong at {frame}: it has the wrong place for the return address"
-        ))
-    } else if finding.ended.as_ref()?.starts_with(NO_TABLE) {
-        Some(format!("the table is missing for {frame}"))
-    } else {
-        None
-    }
+fn cause(finding: &Finding) -> Option<String> {
+    let Some((blame, table)) = finding.blame.as_ref().and_then(|b| Some((b, b.table.as_ref()?)))
+    else {
+        return symptom(finding);
+    };
+    let verdict = match own_rule(blame) {
+        Some(_) if *table != TableDiagnosis::Right => {
+            format!("the unwinder's rule does not hold, and {}", of_table(table, blame))
+        }
+        _ => of_table(table, blame),
+    };
+    let adds_something =
+        matches!(table, TableDiagnosis::Right | TableDiagnosis::WrongRegister { .. });
+    Some(match symptom(finding).filter(|_| adds_something) {
+        Some(symptom) => format!("{verdict}; {symptom}"),
+        None => verdict,
+    })
+}
+
+/// The unwinder's rule, if that is not the table's.
+fn own_rule(blame: &Blame) -> Option<&String> {
+    blame.unwinder_rule.as_ref().filter(|_| blame.unwinder_rule != blame.table_rule)
+}
+
+fn of_table(table: &TableDiagnosis, blame: &Blame) -> String {
+    let frame = &blame.frame;
+    let mistake = match table {
+        TableDiagnosis::Right => {
+            return format!("the table is right at {frame}, and the unwinder is not");
+        }
+        TableDiagnosis::Missing => return format!("the table is missing for {frame}"),
+        TableDiagnosis::OutOfReach => {
+            return format!(
+                "the table at {frame} points to memory that this sampler does not keep"
+            );
+        }
+        TableDiagnosis::Unusable { reason } => {
+            return format!("the table cannot be used at {frame}: {reason}");
+        }
+        TableDiagnosis::WrongCfa { cfa } => {
+            let place = |cfa: &Option<i64>| {
+                cfa.map_or("outside the stack".into(), |distance| format!("sp{distance:+}"))
+            };
+            format!("its CFA is {}, and the true one is {}", place(cfa), place(&blame.caller_sp))
+        }
+        TableDiagnosis::WrongReturnAddress => "the return address is not where it says".into(),
+        TableDiagnosis::UndeclaredSignature => "the return address is signed".into(),
+        TableDiagnosis::WrongRegister { register } => {
+            format!("the caller's {register} is not where it says")
+        }
+    };
+    format!("the table is wrong at {frame}: {mistake}")
 }
 
 /// What can be said without knowing how the unwinder works.

@@ -68,6 +68,14 @@ impl<'s, 'a> Cursor<'s, 'a> {
         }
     }
 
+    /// Those of `registers` that have a value in this frame, with the value.
+    pub fn known(
+        &self,
+        registers: impl Iterator<Item = Register>,
+    ) -> impl Iterator<Item = (Register, u64)> {
+        registers.filter_map(|register| Some((register, self.get(register).ok()?)))
+    }
+
     /// Computes `value` in this frame. Only the rule for the CFA itself goes without `cfa`.
     #[inline(always)]
     pub fn evaluate(&self, value: &Value, cfa: Option<u64>) -> Result<u64, UnwindError> {

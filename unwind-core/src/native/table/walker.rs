@@ -84,7 +84,8 @@ impl<F: Format> Walker<F> {
             }
             answer.push(Frame::code(cursor.at, cursor.sp, rule.method))?;
             if answer.wants_registers() {
-                self.callee_saved(&cursor).for_each(|(name, value)| answer.recover(name, value));
+                let saved = self.arch.callee_saved(self.os).iter().copied();
+                cursor.known(saved).for_each(|(name, value)| answer.recover(name, value));
             }
             steps += 1;
             if steps.is_power_of_two() {
@@ -108,7 +109,8 @@ impl<F: Format> Walker<F> {
         let cfa = cursor.evaluate(&rule.cfa, None);
         let stepped = cursor.step(&rule, self.signature_mask);
         let caller = stepped.map(|moved| moved.then_some((cursor.at, cursor.sp)));
-        let registers = self.callee_saved(&cursor).collect();
+        let all = (0..).map(Register).take(self.arch.register_names().len());
+        let registers = cursor.known(all).collect();
         Ok(TableStep {
             rule: rule.describe(self.arch),
             method: rule.method,
@@ -126,11 +128,6 @@ impl<F: Format> Walker<F> {
         }
         self.rules.insert(at, rule);
         Ok(())
-    }
-
-    fn callee_saved(&self, cursor: &Cursor) -> impl Iterator<Item = (Register, u64)> {
-        let registers = self.arch.callee_saved(self.os).iter();
-        registers.filter_map(|&register| Some((register, cursor.get(register).ok()?)))
     }
 }
 

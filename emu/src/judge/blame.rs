@@ -1,0 +1,261 @@
+//! Finds the frame at which a walk broke, and whether its unwind table or the unwinder is at fault.
+//!
+//! Each frame's table is tried by itself, with the frame's true stack pointer and whatever true
+//! registers the oracle has, so that one table is not blamed for the mistake of another. This runs
+//! once for each finding, after the verdict, and has no say in it.
+
+use std::cell::RefCell;
+
+use unwind_core::{
+    Answer, CodeAddress, Frame, Location, Method, Process, Register, Registers, Sample,
+    UnwindError, Unwinder, View,
+    native::{SystemTables, TableStep},
+};
+
+use super::{Moment, Outcome, difference::common_prefix, findings::describe};
+use crate::{
+    Sampler,
+    machine::STACK,
+    oracle::{TrueFrame, TrueStack},
+    report::{Blame, TableDiagnosis},
+};
+
+/// The process's unwind tables, which are not indexed until a finding needs them.
+#[derive(Default)]
+pub(crate) struct Tables(RefCell<Option<SystemTables>>);
+
+impl Tables {
+    fn with<T>(&self, process: &Process, ask: impl FnOnce(&mut SystemTables) -> T) -> T {
+        ask(self.0.borrow_mut().get_or_insert_with(|| SystemTables::of(process)))
+    }
+}
+
+/// Describes the rule by which the unwinder left the frame of its answer that has this index.
+pub(crate) type Explain<'a> = &'a mut dyn FnMut(usize) -> Option<String>;
+
+pub(super) fn blame(
+    outcome: &Outcome,
+    moment: &Moment<'_, '_>,
+    explain: Explain<'_>,
+) -> Option<Blame> {
+    let (truth, frames) = (moment.oracle.stack(outcome.view), outcome.frames());
+    let limit = outcome.mismatch.map(|mismatch| mismatch.index).or_else(|| astray(frames, truth));
+    let (answered, true_frames) = common_prefix(frames, truth, limit.unwrap_or(usize::MAX));
+    let last_right = true_frames.checked_sub(1).filter(|_| outcome.verdict.is_inexact())?;
+    let mut unwinder_rule = explain(answered - 1);
+
+    let inquiry = Inquiry { outcome, moment, truth, sp_matters: limit == Some(answered) };
+    let trial = (outcome.view == View::Physical)
+        .then(|| inquiry.culprit(last_right, unwinder_rule.as_deref()))
+        .flatten();
+    let index = trial.as_ref().map_or(last_right, |trial| trial.index);
+    let frame = truth.get(index)?;
+    let mut next = answered;
+    if index != last_right {
+        // The answer may have left out optional frames.
+        let ends_by = |&count: &usize| common_prefix(frames, truth, count).1 <= index + 1;
+        next = (1..=index + 1).rev().find(ends_by)?;
+        unwinder_rule = explain(next - 1);
+    }
+    let above = |sp: Option<u64>| Some(sp?.wrapping_sub(frame.sp?) as i64);
+    let (table, table_rule) = trial.map_or((None, None), |trial| (trial.diagnosis, trial.rule));
+    Some(Blame {
+        index,
+        frame: moment.name(frame.location),
+        caller_sp: above(moment.oracle.caller_sp(frame)),
+        answered_caller_sp: above(frames.get(next).and_then(|next| next.sp)),
+        table,
+        table_rule,
+        unwinder_rule,
+    })
+}
+
+/// The first frame of an answer whose stack pointer is false. A stale copy of the return address
+/// can carry a walk one frame past the step that broke it.
+fn astray(frames: &[Frame], truth: &TrueStack) -> Option<usize> {
+    let is_astray = |(frame, truth): (&Frame, &TrueFrame)| {
+        // A frame record says nothing of its caller's sp, so there the answer's is an estimate.
+        let sps = frame.sp.zip(truth.sp).filter(|_| frame.method != Method::FramePointer);
+        sps.is_some_and(|(answered, truly)| answered != truly)
+    };
+    frames.iter().zip(truth.frames()).position(is_astray).filter(|_| !truth.has_optional())
+}
+
+/// One frame's table, tried against the truth.
+struct Trial {
+    /// The frame's index in the true stack.
+    index: usize,
+    rule: Option<String>,
+    /// `None` if the rule needs a register whose true value is not known.
+    diagnosis: Option<TableDiagnosis>,
+    /// The index and the registers of the caller, if the table has its address right.
+    caller: Option<(usize, Vec<(Register, u64)>)>,
+}
+
+impl Trial {
+    fn found_flaw(&self) -> bool {
+        self.diagnosis.as_ref().is_some_and(|diagnosis| *diagnosis != TableDiagnosis::Right)
+    }
+}
+
+struct Inquiry<'a, 'm, 'p> {
+    outcome: &'a Outcome,
+    moment: &'a Moment<'m, 'p>,
+    truth: &'a TrueStack,
+    /// Whether the answer's first false frame is false in its stack pointer or a register.
+    sp_matters: bool,
+}
+
+impl Inquiry<'_, '_, '_> {
+    /// The trial of the answer's last true frame, or of an inner one that spoilt it. A table that
+    /// finds its caller but has the stack pointer or a register wrong breaks a later step.
+    fn culprit(&self, last_right: usize, unwinder_rule: Option<&str>) -> Option<Trial> {
+        let (mut index, mut registers, mut inner_flaw) = (0, Vec::new(), None);
+        while index < last_right {
+            let mut trial = self.try_under_sampler(index, &registers)?;
+            let caller = trial.caller.take().filter(|(caller, _)| *caller <= last_right);
+            (index, registers) = caller.unwrap_or((index + 1, Vec::new()));
+            if trial.found_flaw() {
+                inner_flaw = Some(trial);
+            }
+        }
+        let mut own = self.try_under_sampler(last_right, &registers)?;
+        // A table that has the caller's address right may be wrong in ways that did no harm here.
+        let did_harm = match own.diagnosis {
+            Some(TableDiagnosis::WrongCfa { cfa }) => self.sp_matters || cfa.is_none(),
+            _ => self.outcome.mismatch.is_some(),
+        };
+        if own.caller.is_some() && !did_harm {
+            own.diagnosis = Some(TableDiagnosis::Right);
+        }
+        let follows_table = unwinder_rule.is_none_or(|rule| own.rule.as_deref() == Some(rule));
+        let inherited = || !own.found_flaw() && follows_table && self.tables_break_at(last_right);
+        Some(inner_flaw.filter(|_| inherited()).unwrap_or(own))
+    }
+
+    /// Whether a walk by the tables alone also has this as its last true frame.
+    fn tables_break_at(&self, index: usize) -> bool {
+        let mut answer = Answer::default();
+        let ending = self.moment.with_sample(self.outcome.sampler, |sample| {
+            self.with_tables(|tables| tables.unwind(sample, &mut answer))
+        });
+        let limit = astray(answer.frames(), self.truth).unwrap_or(usize::MAX);
+        let (answered, true_frames) = common_prefix(answer.frames(), self.truth, limit);
+        let is_exact =
+            ending.is_ok() && (answered, true_frames) == (answer.frames().len(), self.truth.len());
+        true_frames == index + 1 && !is_exact
+    }
+
+    fn try_under_sampler(&self, index: usize, recovered: &[(Register, u64)]) -> Option<Trial> {
+        let mut trial = self.try_table(index, recovered, Sampler::Suspend)?;
+        if !trial.found_flaw() && self.outcome.sampler != Sampler::Suspend {
+            let sampled = self.try_table(index, recovered, self.outcome.sampler)?;
+            if sampled.caller != trial.caller {
+                trial = Trial { diagnosis: Some(TableDiagnosis::OutOfReach), ..sampled };
+            }
+        }
+        Some(trial)
+    }
+
+    /// `recovered` is what inner tables gave for the frame's registers.
+    fn try_table(
+        &self,
+        index: usize,
+        recovered: &[(Register, u64)],
+        sampler: Sampler,
+    ) -> Option<Trial> {
+        let frame = self.truth.get(index)?;
+        let (Location::Code(at), Some(sp)) = (frame.location, frame.sp) else { return None };
+        let registers = FrameRegisters { moment: self.moment, frame, recovered };
+        let step = self.moment.with_sample(sampler, |sample| {
+            let registers = if index == 0 { sample.registers } else { &registers };
+            let sample = Sample::new(at.address(), sp, registers, sample.memory, STACK);
+            self.with_tables(|tables| tables.step(&sample, at))
+        });
+        Some(match step {
+            Ok(step) => self.assess(index, sp, step),
+            Err(error) => {
+                Trial { index, rule: None, diagnosis: self.unusable(&error), caller: None }
+            }
+        })
+    }
+
+    fn assess(&self, index: usize, sp: u64, step: TableStep) -> Trial {
+        let address = step.caller.clone().ok().flatten().map(|(at, _)| at.address());
+        let is_at = |frame: &TrueFrame, address: Option<u64>| {
+            address.is_some_and(|address| frame.is(&Location::Code(CodeAddress::Return(address))))
+        };
+        let mut callers = self.truth.frames().enumerate().skip(index + 1);
+        let caller = callers.find(|(_, frame)| !frame.optional || is_at(frame, address));
+        let cfa = match &step.caller {
+            Ok(Some((_, sp))) => Ok(*sp),
+            _ => step.cfa.clone(),
+        };
+        let stripped = address.map(|address| address & !self.moment.process.signature_mask);
+        let diagnosis = match (caller, cfa) {
+            (None, _) if step.caller == Ok(None) => Some(TableDiagnosis::Right),
+            (None, _) => Some(TableDiagnosis::WrongReturnAddress),
+            (_, Err(error)) => self.unusable(&error),
+            (Some((_, caller)), Ok(cfa)) if caller.sp != Some(cfa) => {
+                let cfa = STACK.contains(&cfa).then_some(cfa.wrapping_sub(sp) as i64);
+                Some(TableDiagnosis::WrongCfa { cfa })
+            }
+            (Some((_, caller)), _) if is_at(caller, address) => {
+                Some(self.false_register(caller, &step).unwrap_or(TableDiagnosis::Right))
+            }
+            (Some((_, caller)), _) if is_at(caller, stripped) => {
+                Some(TableDiagnosis::UndeclaredSignature)
+            }
+            _ => Some(TableDiagnosis::WrongReturnAddress),
+        };
+        let caller = caller.filter(|(_, frame)| is_at(frame, address));
+        let caller = caller.map(|(index, _)| (index, step.registers));
+        let trial = Trial { index, rule: Some(step.rule), diagnosis, caller };
+        // The convention for a leaf was applied to a function that is none.
+        if step.method == Method::Leaf && trial.found_flaw() {
+            return Trial { diagnosis: Some(TableDiagnosis::Missing), ..trial };
+        }
+        trial
+    }
+
+    /// The register that made the finding, or else the first, to which `step` gives a false value.
+    fn false_register(&self, caller: &TrueFrame, step: &TableStep) -> Option<TableDiagnosis> {
+        let Moment { oracle, machine, .. } = *self.moment;
+        let wanted = self.outcome.mismatch.map(|mismatch| mismatch.register);
+        let (register, _) = step.registers.iter().find(|&&(register, value)| {
+            wanted.is_none_or(|wanted| wanted == register)
+                && oracle.saved_register(caller, register, machine).is_some_and(|v| v != value)
+        })?;
+        Some(TableDiagnosis::WrongRegister { register: register.name(machine.arch()).into() })
+    }
+
+    fn unusable(&self, error: &UnwindError) -> Option<TableDiagnosis> {
+        match error {
+            UnwindError::NoTable(_) => Some(TableDiagnosis::Missing),
+            UnwindError::UnknownRegister(_) => None,
+            _ => {
+                let reason = describe(error, self.outcome.frames(), self.moment);
+                Some(TableDiagnosis::Unusable { reason })
+            }
+        }
+    }
+
+    fn with_tables<T>(&self, ask: impl FnOnce(&mut SystemTables) -> T) -> T {
+        self.moment.tables.with(self.moment.process, ask)
+    }
+}
+
+/// A caller's registers: true where the oracle has them.
+struct FrameRegisters<'a, 'm, 'p> {
+    moment: &'a Moment<'m, 'p>,
+    frame: &'a TrueFrame,
+    recovered: &'a [(Register, u64)],
+}
+
+impl Registers for FrameRegisters<'_, '_, '_> {
+    fn get(&self, register: Register) -> Option<u64> {
+        let recovered = || self.recovered.iter().find(|(known, _)| *known == register);
+        let truth = self.moment.oracle.saved_register(self.frame, register, self.moment.machine);
+        truth.or_else(|| Some(recovered()?.1))
+    }
+}

@@ -1,0 +1,35 @@
+//! What is right or wrong with the unwind table of the frame at which a walk broke.
+
+use serde::{Deserialize, Serialize};
+
+/// How the system's unwind table for a frame compares with the truth.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "is", rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum TableDiagnosis {
+    /// It leads to the true caller, so the fault is the unwinder's.
+    Right,
+    /// No table covers the frame.
+    Missing,
+    /// It cannot be read or applied.
+    Unusable {
+        /// Why not.
+        reason: String,
+    },
+    /// It misplaces the caller's stack.
+    WrongCfa {
+        /// How far above the frame's stack pointer it puts the CFA. `None` if outside the stack.
+        cfa: Option<i64>,
+    },
+    /// Its CFA is true, but the return address is not where it says.
+    WrongReturnAddress,
+    /// It does not say that the return address is signed.
+    UndeclaredSignature,
+    /// It finds the caller, but gives it a false value for a callee-saved register.
+    WrongRegister {
+        /// The register's name.
+        register: String,
+    },
+    /// It is true of the memory as the program left it, but not as this sampler finds it.
+    OutOfReach,
+}
