@@ -13,6 +13,7 @@ pub mod load;
 mod machine;
 mod options;
 mod oracle;
+pub mod profile;
 pub mod program;
 pub mod render;
 pub mod report;

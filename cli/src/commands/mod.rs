@@ -4,6 +4,7 @@ mod check;
 mod diff;
 mod list;
 mod new;
+mod profile;
 mod schema;
 
 use clap::Subcommand;
@@ -26,6 +27,7 @@ pub enum Command {
     Diff(diff::Diff),
     List(list::List),
     New(new::New),
+    Profile(Box<profile::Profile>),
     Schema(schema::Schema),
 }
 
@@ -36,6 +38,7 @@ impl Command {
             Self::Diff(command) => command.run(),
             Self::List(command) => command.run(),
             Self::New(command) => command.run(),
+            Self::Profile(command) => command.run(),
             Self::Schema(command) => command.run(),
         }
     }

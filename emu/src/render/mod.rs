@@ -3,7 +3,7 @@
 mod diff;
 mod elide;
 pub mod escape;
-mod figures;
+pub(crate) mod figures;
 mod group;
 mod json;
 mod junit;
