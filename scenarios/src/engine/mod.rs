@@ -4,6 +4,7 @@
 
 mod action;
 mod calls;
+mod check;
 mod frame;
 mod layouts;
 mod shape;

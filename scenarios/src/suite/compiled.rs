@@ -11,7 +11,7 @@ use super::{
     subjects::{self, check_name},
 };
 use crate::{
-    Error,
+    Error, codegen,
     engine::Engine,
     evaluate::predict,
     files::{Document, Shelf},
@@ -56,7 +56,7 @@ impl Compiled {
             Some(path) => (None, load(case, &scenario, path)?),
             None => {
                 let chain = scenario.chain(case.name(), target)?;
-                let mut program = compile(&chain, &engine)?;
+                let mut program = codegen::compile(&chain, &engine)?;
                 program.prediction =
                     Some(predict(&chain, &engine, max_stops.max(limits::STEPS_RUN))?);
                 (Some(chain), program)
@@ -102,11 +102,6 @@ impl Compiled {
     pub fn run(&self) -> Result<Vec<Run>, Error> {
         Ok(stepwind_emu::check(&self.program, &mut self.subjects()?, &self.options))
     }
-}
-
-// To become `crate::codegen::compile`.
-fn compile(_: &Chain, _: &Engine) -> Result<Program, Error> {
-    Err(Error::new("this build has no code generator"))
 }
 
 fn engine_file(scenario: &Scenario, selection: &Selection) -> Result<Document, Error> {

@@ -1,0 +1,61 @@
+description: SpiderMonkey as of Firefox 97, where a frame's descriptor gives the distance to its caller.
+extends: spidermonkey-frame-pointers
+
+# Only baseline frames and their stubs use the frame register, and on aarch64 it is not x29.
+registers:
+  frame: { aarch64: x23 }
+
+descriptor: { header-words: [4, 6], size: [8, 31], argument-count: null }
+
+frames:
+  interpreter:
+    # A resumed generator gets no entry on the label stack.
+    resume: [push-marker]
+    yield: [pop-entry]
+
+  baseline-interpreter: &baseline
+    slots: [arguments, this, argument-count, callee-token, descriptor, return-address, saved-fp, reserved: 9]
+    address: return-address
+    # The aarch64 entry trampoline forgets the bookkeeping.
+    osr-enter: { aarch64: [] }
+  baseline: *baseline
+
+  ion:
+    slots: &js-slots [arguments, this, argument-count, callee-token, descriptor, return-address]
+    frame-pointer: null
+    clobbers: { aarch64: [x23] }
+
+  entry:
+    # On aarch64 the pair is in the wrong order for a frame record.
+    slots:
+      x86_64:
+        windows: [return-address, saved-fp, rbx, r12, r13, r14, r15, rdi, rsi, reserved: 22]
+        default: [return-address, saved-fp, rbx, r12, r13, r14, r15, reserved: 1]
+      aarch64: [saved-fp, return-address, x19, x20, x21, x22, x23, x24, x25, x26, x27, x28, reserved: 10]
+    frame-pointer: { x86_64: saved-fp, aarch64: return-address }
+
+  baseline-stub:
+    slots: [descriptor, return-address, stub-pointer, saved-fp]
+    address: return-address
+    link: saved-fp
+    # Nothing reserves x29, so a stub may take it for scratch.
+    clobbers: { aarch64: [x29] }
+
+  rectifier:
+    type: 4
+    slots: *js-slots
+    frame-pointer: null
+
+  ion-ic:
+    type: 5
+    slots: [stub-pointer, descriptor, return-address]
+    frame-pointer: null
+    code-table: none
+
+  exit:
+    type: 6
+    slots: [arguments, descriptor, return-address, footer: 0xff]
+    frame-pointer: null
+
+known:
+  - inherit

@@ -1,0 +1,184 @@
+description: SpiderMonkey as of Firefox 115, where every JIT frame has a frame pointer.
+extends: native
+
+registers:
+  stack: { aarch64: x28 }
+
+state:
+  runtime: [profiling-activation, profiling, suppressed, label-stack, label-count]
+  activation: [previous, exit-frame, last-profiling-frame, last-profiling-call-site]
+
+descriptor: { type: [0, 3], argument-count: [5, 31] }
+
+frames:
+  # js::RunScript and js::Interpret as one function, which is called again for each script.
+  interpreter:
+    role: interpreter
+    slots: [return-address, saved-fp]
+    frame-pointer: saved-fp
+    enter: [push-marker, push-script]
+    leave: [pop-entry, pop-entry]
+    before-osr: [flag-osr]
+    after-osr: [unflag-osr]
+
+  baseline-interpreter:
+    role: script
+    shared: true
+    type: 1
+    slots: &baseline-slots [arguments, this, callee-token, descriptor, return-address, saved-fp, reserved: 9]
+    frame-pointer: saved-fp
+    tracked: true
+    enter: &enter-frame [set: { last-profiling-frame: frame, last-profiling-call-site: 0 }]
+    resume: &resume-frame [set: { last-profiling-frame: frame }]
+
+  baseline:
+    role: script
+    type: 1
+    slots: *baseline-slots
+    frame-pointer: saved-fp
+    tracked: true
+    enter: *enter-frame
+    resume: *resume-frame
+
+  ion:
+    role: script
+    type: 0
+    slots: &js-slots [arguments, this, callee-token, descriptor, return-address, saved-fp]
+    frame-pointer: saved-fp
+    inlines: true
+    bails-out-to: baseline-interpreter
+    tracked: true
+    enter: *enter-frame
+    before-call: &note-call-site [set: { last-profiling-call-site: here }]
+    code-table-when-off: dummy
+
+  wasm:
+    role: script
+    slots: [return-address, saved-fp]
+    frame-pointer: saved-fp
+    real-stack-pointer: true
+    code-table: fixed-shape
+
+  # The C++ function that owns a JitActivation. It is published last, and unpublished first.
+  activation:
+    role: native-glue
+    slots: [return-address, saved-fp, activation]
+    frame-pointer: saved-fp
+    enter:
+      - set: { previous: profiling-activation }
+      - set: { exit-frame: 0, last-profiling-frame: 0, last-profiling-call-site: 0 }
+      - set: { profiling-activation: activation }
+    leave: [set: { profiling-activation: previous }]
+
+  # EnterJIT.
+  entry:
+    role: entry
+    type: 3
+    slots: &entry-slots
+      x86_64:
+        windows: [return-address, saved-fp, rbx, r12, r13, r14, r15, rdi, rsi, reserved: 22]
+        default: [return-address, saved-fp, rbx, r12, r13, r14, r15, reserved: 1]
+      aarch64: [return-address, saved-fp, x19, x20, x21, x22, x23, x24, x25, x26, x27, x28, reserved: 10]
+    frame-pointer: saved-fp
+
+  # A baseline inline cache that calls. It turns the return address that it got into a header.
+  baseline-stub:
+    type: 2
+    slots: [descriptor, return-address, saved-fp, stub-pointer]
+    header-by: callee
+    frame-pointer: saved-fp
+
+  rectifier:
+    role: rectifier
+    type: 5
+    slots: *js-slots
+    frame-pointer: saved-fp
+
+  # An Ion inline cache that calls an accessor.
+  ion-ic:
+    type: 6
+    slots: [stub-pointer, descriptor, return-address, saved-fp]
+    entered-by: jump
+    frame-pointer: saved-fp
+    before-call: *note-call-site
+    code-table: entry
+
+  # A VM wrapper. The exit frame is not cleared when it returns.
+  exit:
+    type: 7
+    slots: [arguments, descriptor, return-address, saved-fp, footer: 0xff]
+    frame-pointer: saved-fp
+    pops-arguments: true
+    enter: [set: { exit-frame: frame }]
+
+  wasm-entry:
+    role: entry
+    slots: *entry-slots
+    frame-pointer: saved-fp
+    code-table: fixed-shape
+
+  wasm-exit:
+    slots: [return-address, saved-fp]
+    frame-pointer: saved-fp
+    real-stack-pointer: true
+    code-table: fixed-shape
+    enter: [set: { exit-frame: tagged-frame }]
+    leave: [set: { exit-frame: 0 }]
+
+calls:
+  - { from: &cpp [native, interpreter], to: *cpp }
+
+  # Wasm and JavaScript call each other through C++, so each has activations of its own.
+  - { from: wasm, to: wasm }
+  - { from: wasm, to: *cpp, via: [wasm-exit] }
+  - { from: wasm, to: script, when: too-few-arguments, via: [wasm-exit, activation, entry, rectifier] }
+  - { from: wasm, to: script, via: [wasm-exit, activation, entry] }
+  - { from: *cpp, to: wasm, via: [activation, wasm-entry] }
+  - { from: ion, to: wasm, via: [exit, activation, wasm-entry] }
+  - { from: script, to: wasm, via: [baseline-stub, exit, activation, wasm-entry] }
+
+  - { from: *cpp, to: script, when: too-few-arguments, via: [activation, entry, rectifier] }
+  - { from: *cpp, to: script, via: [activation, entry] }
+
+  - { from: ion, to: *cpp, when: accessor, via: [ion-ic, exit] }
+  - { from: ion, to: *cpp, via: [exit] }
+  - { from: ion, to: script, when: resume, via: [exit, activation, entry] }
+  - { from: ion, to: script, when: [accessor, too-few-arguments], via: [ion-ic, rectifier] }
+  - { from: ion, to: script, when: accessor, via: [ion-ic] }
+  - { from: ion, to: script, when: too-few-arguments, via: [rectifier] }
+  - { from: ion, to: script }
+
+  # Baseline code and the baseline interpreter.
+  - { from: script, to: *cpp, via: [baseline-stub, exit] }
+  - { from: script, to: script, when: resume }
+  - { from: script, to: script, when: too-few-arguments, via: [baseline-stub, rectifier] }
+  - { from: script, to: script, via: [baseline-stub] }
+
+osr:
+  - { from: interpreter, to: baseline-interpreter }
+  - { from: interpreter, to: baseline }
+  - { from: baseline-interpreter, to: baseline }
+  - { from: baseline, to: ion }
+
+exit-stub:
+  on-frame: [set: { last-profiling-call-site: return-address, last-profiling-frame: frame }]
+  on-entry: [set: { last-profiling-call-site: 0, last-profiling-frame: 0 }]
+
+bailout:
+  start: [set: { last-profiling-frame: frame }]
+  finish: [set: { last-profiling-frame: frame }]
+
+exceptions:
+  catch: [set: { last-profiling-frame: frame }]
+  uncaught: [set: { last-profiling-frame: 0 }]
+
+label: { enter: [push-label], leave: [pop-entry] }
+suppress: { enter: [add: { suppressed: 1 }], leave: [add: { suppressed: -1 }] }
+profiler-start:
+  each-activation: [set: { last-profiling-frame: frame, last-profiling-call-site: 0 }]
+
+unwinders:
+  gecko: { native: frame-pointer, resume-points: { x86_64: true } }
+
+known:
+  - inherit

@@ -1,0 +1,232 @@
+//! Compiles an engine's hooks. All their code is in the region `bookkeeping`, and none of it
+//! carries a mark, so taking a hook away moves no window.
+
+use unwind_core::{
+    KindId, Register,
+    jit::{Field, LabelEntry},
+};
+
+use super::{
+    Generator, data,
+    masm::{Address, Masm, Source, When},
+    plan::Plan,
+};
+use crate::engine::{Action, Hook, Role, Slot, Value};
+
+pub(super) const REGION: &str = "bookkeeping";
+
+/// What a hook can refer to where it runs.
+#[derive(Clone, Default)]
+pub(super) struct Scene {
+    pub frame: Option<Address>,
+    /// The activation, where it is not the published one.
+    pub activation: Option<Address>,
+    pub return_address: Option<Register>,
+    /// The label of the running script's record, or of the text that is being pushed.
+    pub script: Option<String>,
+    pub label: Option<String>,
+    /// Whether the hook runs only while the profiler is on.
+    pub toggled: bool,
+    /// The top word of the frame, which stands for it on the label stack.
+    pub stack_address: Option<Address>,
+}
+
+impl Scene {
+    /// In the code of a frame of `kind`.
+    pub fn of(plan: &Plan<'_>, asm: &Masm, kind: KindId) -> Self {
+        let shape = plan.shape(kind);
+        Self {
+            frame: Some(asm.at(shape.offset(shape.address))),
+            activation: shape.offset_of(&Slot::Activation).map(|offset| asm.at(offset)),
+            toggled: plan.frame(kind).role == Role::Script,
+            stack_address: Some(asm.at(-8)),
+            ..Self::default()
+        }
+    }
+
+    /// In code that has found another frame, whose address is in `register`.
+    pub fn at(register: Register) -> Self {
+        Self { frame: Some(Address::new(register, 0)), ..Self::default() }
+    }
+}
+
+/// Compiles one hook.
+struct Keeper<'k> {
+    plan: &'k Plan<'k>,
+    asm: &'k mut Masm,
+    scene: &'k Scene,
+    /// Which record's address register `a` holds.
+    loaded: Option<Record>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Record {
+    Runtime,
+    Activation,
+}
+
+impl Generator<'_> {
+    pub fn bookkeep(&mut self, asm: &mut Masm, hook: &Hook, scene: &Scene) {
+        if !hook.is_empty() {
+            self.instrumented(asm, scene.toggled, |this, asm| this.actions(asm, hook, scene));
+        }
+    }
+
+    /// Bookkeeping which, if `toggled`, is skipped until the profiler starts.
+    pub fn instrumented(
+        &mut self,
+        asm: &mut Masm,
+        toggled: bool,
+        emit: impl FnOnce(&mut Self, &mut Masm),
+    ) {
+        let flag =
+            self.plan.engine.fields().profiling.filter(|_| toggled && self.plan.starts_off());
+        let (a, skip) = (asm.roles.a, asm.label());
+        asm.begin(REGION);
+        if let Some(offset) = flag {
+            let runtime = asm.global(data::RUNTIME);
+            asm.load(a, runtime.plus(offset as i32));
+            asm.branch(a, When::Equal, 0, &skip);
+        }
+        emit(self, asm);
+        asm.end(REGION);
+        if flag.is_some() {
+            asm.bind(&skip);
+        }
+    }
+
+    /// A hook's code alone.
+    pub fn actions(&mut self, asm: &mut Masm, hook: &Hook, scene: &Scene) {
+        let mut keeper = Keeper { plan: self.plan, asm, scene, loaded: None };
+        for action in hook {
+            if let Err(message) = keeper.act(action) {
+                self.fail(&action.origin, message);
+            }
+        }
+    }
+}
+
+impl Keeper<'_> {
+    fn act(&mut self, action: &Action) -> Result<(), String> {
+        match action {
+            Action::Set(stores) => stores.iter().try_for_each(|(field, value)| {
+                let value = self.value(value)?;
+                let field = self.field(field)?;
+                self.asm.store(field, value);
+                Ok(())
+            }),
+            Action::Add(sums) => {
+                sums.iter().try_for_each(|(field, &number)| self.add(field, number.into()))
+            }
+            Action::PushLabel => {
+                let text = available(&self.scene.label, "push-label")?;
+                self.push_entry(LabelEntry::LABEL, Some(text))
+            }
+            Action::PushMarker => self.push_entry(LabelEntry::MARKER, None),
+            Action::PushScript => {
+                let script = available(&self.scene.script, "push-script")?;
+                self.push_entry(LabelEntry::SCRIPT, Some(script))
+            }
+            Action::PopEntry => self.add("label-count", -1),
+            Action::FlagOsr => self.change_top_flags(LabelEntry::OSR as i32),
+            Action::UnflagOsr => self.change_top_flags(-(LabelEntry::OSR as i32)),
+        }
+    }
+
+    fn value(&mut self, value: &Value) -> Result<Source, String> {
+        Ok(match value {
+            Value::Number(number) => Source::Number((*number).into()),
+            Value::Frame => Source::sum(available(&self.scene.frame, "frame")?),
+            Value::TaggedFrame => {
+                Source::sum(available(&self.scene.frame, "tagged-frame")?.plus(1))
+            }
+            Value::Activation => Source::sum(available(&self.scene.activation, "activation")?),
+            Value::ReturnAddress => available(&self.scene.return_address, "return-address")?.into(),
+            Value::Here => {
+                // The label follows an instruction of this hook, as a return address follows its call.
+                let label = self.asm.label();
+                self.asm.load(self.asm.roles.b, label.as_str());
+                self.asm.bind(&label);
+                self.asm.roles.b.into()
+            }
+            Value::Field(name) => {
+                let field = self.field(name)?;
+                self.asm.load(self.asm.roles.b, field);
+                self.asm.roles.b.into()
+            }
+        })
+    }
+
+    /// Where a field is. It uses only register `a`.
+    fn field(&mut self, name: &str) -> Result<Address, String> {
+        let state = &self.plan.engine.state;
+        let unknown = || {
+            let known = state.runtime.iter().chain(&state.activation).map(String::as_str);
+            crate::Error::unknown(&Default::default(), "field of the state", name, known)
+                .message()
+                .to_owned()
+        };
+        let (record, offset) = match (state.field(name).ok_or_else(unknown)?, self.scene.activation)
+        {
+            (Field::Activation(offset), Some(own)) => return Ok(own.plus(offset as i32)),
+            (Field::Activation(offset), None) => (Record::Activation, offset),
+            (Field::Runtime(offset), _) => (Record::Runtime, offset),
+        };
+        let a = self.asm.roles.a;
+        if self.loaded != Some(record) {
+            match record {
+                Record::Runtime => self.asm.load(a, data::RUNTIME),
+                Record::Activation => {
+                    let published = self.field("runtime.profiling-activation")?;
+                    self.asm.load(a, published);
+                }
+            }
+            self.loaded = Some(record);
+        }
+        Ok(Address::new(a, offset as i32))
+    }
+
+    fn add(&mut self, field: &str, number: i32) -> Result<(), String> {
+        let field = self.field(field)?;
+        self.asm.increase(field, number);
+        Ok(())
+    }
+
+    /// The label stack's first free entry.
+    fn next_entry(&mut self) -> Result<Address, String> {
+        const { assert!(LabelEntry::SIZE == 3 << 3) };
+        let (a, b) = (self.asm.roles.a, self.asm.roles.b);
+        let (count, stack) =
+            (self.field("runtime.label-count")?, self.field("runtime.label-stack")?);
+        self.asm.load(b, count);
+        self.asm.load(a, stack);
+        self.asm.times_3(b);
+        self.asm.add_words(a, b);
+        self.loaded = None;
+        Ok(Address::new(a, 0))
+    }
+
+    /// An entry is filled in before the count is raised, so that a sample never reads half of one.
+    fn push_entry(&mut self, flags: u64, subject: Option<String>) -> Result<(), String> {
+        let entry = self.next_entry()?;
+        self.asm.store(entry, flags);
+        if flags != LabelEntry::SCRIPT {
+            let address = available(&self.scene.stack_address, "push-marker")?;
+            self.asm.store(entry.plus(LabelEntry::STACK_ADDRESS.into()), Source::Sum(address));
+        }
+        if let Some(subject) = subject {
+            self.asm.store(entry.plus(LabelEntry::SUBJECT.into()), subject);
+        }
+        self.add("label-count", 1)
+    }
+
+    fn change_top_flags(&mut self, by: i32) -> Result<(), String> {
+        let top = self.next_entry()?.plus(-i32::from(LabelEntry::SIZE));
+        self.asm.increase(top, by);
+        Ok(())
+    }
+}
+
+fn available<T: Clone>(value: &Option<T>, name: &str) -> Result<T, String> {
+    value.clone().ok_or_else(|| format!("`{name}` has no meaning in this hook"))
+}

@@ -1,0 +1,97 @@
+//! How much of a frame exists at one instruction. Unwind tables are its changes, written down.
+
+use std::collections::BTreeMap;
+
+use unwind_core::{Arch, FrameState, Register};
+
+use crate::assembler::Cfi;
+
+/// The DWARF column of the return address on x86-64.
+pub(super) const RIP: Register = Register(16);
+
+/// The frame at one instruction. Offsets count from the CFA.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct State {
+    /// The register that pushes go through.
+    pub(super) stack: Register,
+    /// How far below the CFA it points.
+    pub(super) depth: i32,
+    /// The frame pointer, once it points into this frame.
+    pub(super) frame: Option<FramePointer>,
+    /// Where the caller's registers are, if not in place.
+    pub(super) rules: BTreeMap<Register, Rule>,
+    /// Whether the link register holds this frame's return address.
+    pub(super) in_link_register: bool,
+    pub(super) signed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct FramePointer {
+    pub register: Register,
+    pub offset: i32,
+    /// Whether it keeps its value across calls.
+    pub trusted: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Rule {
+    SavedAt(i32),
+    /// Its value was the CFA.
+    Cfa,
+    Lost,
+}
+
+impl State {
+    /// Just after a call, in code that pushes through `stack`.
+    pub fn on_entry(arch: Arch, stack: Register) -> Self {
+        let on_stack = arch.link_register().is_none();
+        let return_address = on_stack.then_some((RIP, Rule::SavedAt(-8)));
+        let second_stack = (stack != arch.stack_pointer()).then_some((stack, Rule::Cfa));
+        Self {
+            stack,
+            depth: if on_stack { 8 } else { 0 },
+            frame: None,
+            rules: return_address.into_iter().chain(second_stack).collect(),
+            in_link_register: !on_stack,
+            signed: false,
+        }
+    }
+
+    pub(super) fn trusted_frame(&self) -> Option<FramePointer> {
+        self.frame.filter(|frame| frame.trusted)
+    }
+
+    fn cfa(&self) -> (Register, i32) {
+        self.trusted_frame().map_or((self.stack, self.depth), |fp| (fp.register, -fp.offset))
+    }
+
+    /// The directives that turn the rules of `before` into these.
+    pub(super) fn changes_from(&self, before: &Self) -> Vec<Cfi> {
+        let mut changes = Vec::new();
+        if self.cfa() != before.cfa() {
+            changes.push(Cfi::DefCfa(self.cfa().0, self.cfa().1));
+        }
+        let gone = before.rules.keys().filter(|register| !self.rules.contains_key(register));
+        changes.extend(gone.map(|&register| Cfi::Restore(register)));
+        let new =
+            self.rules.iter().filter(|&(register, rule)| before.rules.get(register) != Some(rule));
+        changes.extend(new.map(|(&register, rule)| match *rule {
+            Rule::SavedAt(offset) => Cfi::Offset(register, offset),
+            Rule::Cfa => Cfi::ValOffset(register, 0),
+            Rule::Lost => Cfi::Undefined(register),
+        }));
+        changes.extend((self.signed != before.signed).then_some(Cfi::NegateRaState));
+        changes
+    }
+
+    /// What a code table says of this state. `None` is a whole frame.
+    pub(super) fn for_code_table(&self, arch: Arch) -> Option<FrameState> {
+        match self.rules.get(&arch.link_register().unwrap_or(RIP)) {
+            _ if self.frame.is_some() => None,
+            Some(Rule::SavedAt(offset)) if !self.in_link_register => {
+                Some(FrameState::OnStack(u16::try_from(self.depth + offset).unwrap_or(u16::MAX)))
+            }
+            _ => Some(FrameState::InLinkRegister),
+        }
+    }
+}
