@@ -6,6 +6,7 @@ pub mod engine;
 mod error;
 pub mod evaluate;
 pub mod files;
+pub mod inspect;
 mod json_schema;
 pub mod limits;
 mod registry;

@@ -3,8 +3,8 @@
 use std::{num::NonZeroUsize, path::PathBuf, sync::OnceLock};
 
 use clap::{Args, ValueEnum};
-use stepwind_emu::render::{self, Text};
-use stepwind_scenarios::suite::Suite;
+use stepwind_emu::render::{self, Text, Timeline};
+use stepwind_scenarios::suite::{Case, Suite};
 
 use super::{Error, Status};
 use crate::{choices::Choices, console, progress::Progress};
@@ -21,6 +21,9 @@ pub struct Check {
     /// Show expected faults in full too, and cut no list short
     #[arg(long, short)]
     verbose: bool,
+    /// Also write a page with each run's timeline, flame chart and explanations
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// How many cases to run at once [default: one for each processor]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -46,7 +49,7 @@ impl Check {
         let (mut selection, progress) = (self.choices.selection()?, Progress::new());
         selection.progress = Some(progress.stop_counter());
         let suite = Suite::gather(&self.paths, selection)?;
-        progress.expect_cases(suite.cases().len());
+        progress.expect_cases(suite.cases().len() * (1 + usize::from(self.html.is_some())));
         let commands = vec![OnceLock::new(); suite.cases().len()];
         let report = suite.run_with(self.jobs.map_or(0, usize::from), |case, runs| {
             let index = suite.cases().iter().position(|other| std::ptr::eq(case, other));
@@ -54,6 +57,7 @@ impl Check {
                 .get_or_init(|| self.choices.explain_commands(case, runs));
             progress.finish_case();
         });
+        let timelines = self.html.as_ref().map(|path| (path, self.timelines(&suite, &progress)));
         drop(progress);
 
         let commands: Vec<_> =
@@ -66,6 +70,25 @@ impl Check {
             Format::Table => console::print(&render::matrix(&report)),
         }?;
         console::complain(&text.errors());
+        match timelines {
+            Some((path, timelines)) if timelines.is_empty() => {
+                return Err(console::cannot("write", path, "no run has a stop to show"));
+            }
+            Some((path, timelines)) => console::save(path, render::html(&timelines))?,
+            None => {}
+        }
         Ok(Status::of(&report))
+    }
+
+    /// Runs each case again, to record it. One that fails to start is in the report already.
+    fn timelines(&self, suite: &Suite, progress: &Progress) -> Vec<Timeline> {
+        let record = |case: &Case| {
+            let timeline = case.compile().and_then(|case| case.timeline(suite.cases().len(), None));
+            progress.finish_case();
+            let timeline = timeline.ok().filter(|timeline| !timeline.is_empty())?;
+            let commands = self.choices.explain_commands(case, timeline.runs());
+            Some(timeline.explained_by(&commands))
+        };
+        suite.cases().iter().filter_map(record).collect()
     }
 }

@@ -2,10 +2,12 @@
 
 mod check;
 mod diff;
+mod explain;
 mod list;
 mod new;
 mod profile;
 mod schema;
+mod show;
 
 use clap::Subcommand;
 use stepwind_emu::Report;
@@ -24,6 +26,8 @@ pub enum Status {
 #[derive(Subcommand)]
 pub enum Command {
     Check(Box<check::Check>),
+    Explain(Box<explain::Explain>),
+    Show(show::Show),
     Diff(diff::Diff),
     List(list::List),
     New(new::New),
@@ -35,6 +39,8 @@ impl Command {
     pub fn run(self) -> Result<Status, Error> {
         match self {
             Self::Check(command) => command.run(),
+            Self::Explain(command) => command.run(),
+            Self::Show(command) => command.run(),
             Self::Diff(command) => command.run(),
             Self::List(command) => command.run(),
             Self::New(command) => command.run(),

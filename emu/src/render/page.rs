@@ -47,6 +47,19 @@ impl Tone {
         Line::default().then(self, text)
     }
 
+    /// Its class in `page.css`.
+    fn class(self) -> &'static str {
+        match self {
+            Self::Plain => "",
+            Self::Dim => "dim",
+            Self::Strong => "strong",
+            Self::Good => "good",
+            Self::Bad => "bad",
+            Self::Command => "command",
+            Self::Verdict(verdict) => verdict.name(),
+        }
+    }
+
     fn style(self) -> Style {
         match self {
             Self::Plain => Style::new(),
@@ -69,6 +82,11 @@ impl Line {
     #[must_use]
     pub fn then(mut self, tone: Tone, text: impl fmt::Display) -> Self {
         self.spans.push((tone, escape::printable(&text.to_string())));
+        self
+    }
+
+    pub(super) fn dimmed(mut self) -> Self {
+        self.spans.iter_mut().for_each(|span| span.0 = Tone::Dim);
         self
     }
 
@@ -168,6 +186,24 @@ impl Page {
         let mut text = String::new();
         self.write(&mut text, Tone::style).expect("a string takes any text");
         text
+    }
+
+    /// Each line as a CSS class, its text, another class, its text, and so on.
+    pub(super) fn tagged_lines(&self) -> impl Iterator<Item = Vec<String>> {
+        self.lines.iter().map(|line| {
+            // A blank has no colour, so it joins the span before it.
+            let (mut parts, mut last) = (Vec::<String>::new(), None);
+            for (tone, text) in &line.spans {
+                match parts.last_mut() {
+                    Some(open) if last == Some(tone) || text.trim().is_empty() => *open += text,
+                    _ => {
+                        parts.extend([tone.class().into(), text.clone()]);
+                        last = Some(tone);
+                    }
+                }
+            }
+            parts
+        })
     }
 
     fn write(&self, out: &mut impl Write, style: impl Fn(Tone) -> Style) -> fmt::Result {

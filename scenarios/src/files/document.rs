@@ -38,6 +38,11 @@ impl Document {
         &self.name
     }
 
+    /// Whether it describes an engine, and not a scenario.
+    pub fn is_engine(&self) -> bool {
+        self.has("frames") && !self.has("functions") && !self.has("binary")
+    }
+
     /// The tree that `target` sees.
     pub fn tree(&self, target: Target) -> Result<Node, Error> {
         let mut tree = Node::default();

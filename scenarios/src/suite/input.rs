@@ -124,7 +124,5 @@ fn is_binary(path: &Path) -> bool {
 
 /// Whether a file is an engine that the scenarios beside it use.
 fn is_engine(path: &Path) -> bool {
-    let is_engine =
-        |file: Document| file.has("frames") && !file.has("functions") && !file.has("binary");
-    Document::open(Shelf::Engines, path).is_ok_and(is_engine)
+    Document::open(Shelf::Engines, path).is_ok_and(|file| file.is_engine())
 }

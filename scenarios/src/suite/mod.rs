@@ -31,6 +31,7 @@ pub use selection::Selection;
 use stepwind_emu::{Report, Run, render::Text};
 
 use self::input::Input;
+pub(crate) use self::subjects::check_name;
 use crate::{Error, files::Document};
 
 /// Cases to run.

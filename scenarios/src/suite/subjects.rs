@@ -89,7 +89,7 @@ fn plugin_expectation(
 }
 
 /// A misspelt place would silently match nothing.
-pub(super) fn check_name(names: &BTreeSet<&str>, name: &str, origin: &Origin) -> Result<(), Error> {
+pub(crate) fn check_name(names: &BTreeSet<&str>, name: &str, origin: &Origin) -> Result<(), Error> {
     if names.contains(name) {
         return Ok(());
     }

@@ -6,6 +6,7 @@ mod coverage;
 mod expected;
 
 use breakage::Breakage;
+pub(super) use cause::symptom;
 
 use super::{
     Line, Page, Tone,

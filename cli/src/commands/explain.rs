@@ -1,0 +1,54 @@
+//! `stepwind explain`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use stepwind_emu::render::{self, Place};
+
+use super::{Error, Status};
+use crate::{
+    choices::{Choices, one_case},
+    console,
+    progress::Progress,
+};
+
+/// Show one stop: its code, both stacks, the unwinder's rule, the registers and each stack slot
+///
+/// Of the stops that fit, it takes the first unexpected one, or else the first inexact one, or else
+/// the first. A scenario with several targets runs on the first.
+#[derive(Args)]
+pub struct Explain {
+    /// A scenario, a binary or a built-in name
+    path: PathBuf,
+    /// The stop's number, as a report gives it
+    #[arg(long, value_name = "N", conflicts_with = "at")]
+    stop: Option<u64>,
+    /// FUNCTION+OFFSET, or a function, kind of frame or region
+    #[arg(long, value_name = "PLACE")]
+    at: Option<String>,
+    /// Also write a page of the whole run, which opens at this stop
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    #[command(flatten)]
+    choices: Choices,
+}
+
+impl Explain {
+    pub fn run(self) -> Result<Status, Error> {
+        let (mut selection, progress) = (self.choices.selection()?, Progress::new());
+        selection.progress = Some(progress.stop_counter());
+        progress.expect_cases(1);
+        let case = one_case(&self.path, selection)?;
+        let compiled = case.compile()?;
+        let place = self.stop.map(Place::Stop).or(self.at.map(Place::Named));
+        let (stop, page) = compiled.explain(&place.unwrap_or(Place::Anywhere))?;
+        if let Some(path) = &self.html {
+            let timeline = compiled.timeline(1, Some(stop))?;
+            let commands = self.choices.explain_commands(&case, timeline.runs());
+            console::save(path, render::html(&[timeline.explained_by(&commands)]))?;
+        }
+        drop(progress);
+        console::print_page(&page)?;
+        Ok(Status::AsExpected)
+    }
+}
