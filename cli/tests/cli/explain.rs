@@ -28,7 +28,7 @@ fn it_shows_the_code_the_rule_both_stacks_and_the_memory() {
         .exits(0)
         .prints("+10 add rsp, 0x10\n > +14 test eax, eax\n +16 je f+18\n")
         .prints("> a+9 top+9 by dwarf")
-        .prints("rule: at f+14, CFA = rsp+32, return address at CFA-8")
+        .prints("table: CFA = rsp+32, return address at CFA-8")
         .prints(" sp+16 r13 ")
         .prints(" a+9 return-address\n");
 }

@@ -9,7 +9,7 @@ use unwind_core::{
 use crate::{
     Finding, Sampler, Subject, Verdict,
     cycles::Cycles,
-    judge::{self, Judge, Moment},
+    judge::{Judge, Moment},
     machine::STACK,
     oracle::TrueStack,
     program::Function,
@@ -168,17 +168,20 @@ impl<'a> Judgement<'a> {
 
     /// Whether the stop is exact, unjudged, or matches a fault of the expectation.
     pub fn is_expected(&self) -> bool {
-        self.judge.outcome.is_expected
+        self.judge.outcome.is_expected()
     }
 
     /// This one stop as a finding, whatever its verdict: both stacks named, and the blame.
     pub fn finding(&self) -> Finding {
+        self.finding_with_rules(&mut |_| None)
+    }
+
+    /// `explain` gives the unwinder's rule for the frame of its answer that has some index.
+    pub(crate) fn finding_with_rules(
+        &self,
+        explain: &mut dyn FnMut(usize) -> Option<String>,
+    ) -> Finding {
         let (cycles, unexpected) = (self.moment.cycles.whole(), u64::from(!self.is_expected()));
-        Finding {
-            count: 1,
-            cycles,
-            unexpected,
-            ..judge::example(&self.judge.outcome, self.moment, &mut |_| None)
-        }
+        Finding { count: 1, cycles, unexpected, ..self.judge.example(self.moment, explain) }
     }
 }

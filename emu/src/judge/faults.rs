@@ -4,7 +4,7 @@ use unwind_core::{Frame, Location, Process, View};
 
 use super::{Moment, difference::Difference};
 use crate::{
-    Expectation, Fault, Sampler, Verdict,
+    Expectation, Fault, Finding, Sampler, Verdict,
     code::Symbols,
     expectation::{Selector, split_offset},
     program::Function,
@@ -28,9 +28,11 @@ impl Faults {
         Self { faults, occurred, difference: Difference::default() }
     }
 
-    /// The fault with this index, and whether it is a known one.
-    pub(super) fn get(&self, index: usize) -> (&Fault, bool) {
-        (&self.faults[index], index >= self.occurred.len())
+    /// Says in `finding` that the fault with this index accounts for it.
+    pub(super) fn attribute(&self, index: usize, finding: &mut Finding) {
+        let fault = &self.faults[index];
+        (finding.fault, finding.reason) = (Some(fault.to_string()), fault.reason.clone());
+        finding.known = index >= self.occurred.len();
     }
 
     pub(super) fn absent(&self) -> impl Iterator<Item = &Fault> {

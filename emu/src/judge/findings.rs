@@ -35,13 +35,13 @@ impl Findings {
         Self { entries: FxHashMap::default(), faults }
     }
 
-    /// Adds an inexact stop, and returns whether a fault accounts for it.
+    /// Adds an inexact stop, and returns the index of the fault that accounts for it.
     pub(super) fn record(
         &mut self,
         outcome: &Outcome,
         moment: &Moment<'_, '_>,
         explain: Explain<'_>,
-    ) -> bool {
+    ) -> Option<usize> {
         let site = &moment.code.sites[moment.site];
         let entry = self.entries.entry((moment.site, outcome.verdict)).or_insert_with(|| {
             let function = moment.code.symbols.function(site.function);
@@ -56,11 +56,7 @@ impl Findings {
             self.faults.account_for(&entry.candidates, outcome.frames(), outcome.view, moment);
         let finding = &mut entry.finding;
         match matched {
-            Some(index) if finding.count == 0 => {
-                let (fault, known) = self.faults.get(index);
-                (finding.fault, finding.known) = (Some(fault.to_string()), known);
-                finding.reason.clone_from(&fault.reason);
-            }
+            Some(index) if finding.count == 0 => self.faults.attribute(index, finding),
             None if finding.count > 0 && finding.is_expected() => {
                 let Finding { count, first_stop, .. } = *finding;
                 *finding = Finding { count, first_stop, ..example(outcome, moment, explain) };
@@ -70,7 +66,7 @@ impl Findings {
         finding.count += 1;
         finding.unexpected += u64::from(matched.is_none());
         entry.cycles += moment.cycles;
-        matched.is_some()
+        matched
     }
 
     pub(super) fn into_sorted(self) -> Vec<Finding> {
@@ -81,7 +77,7 @@ impl Findings {
 }
 
 /// This stop as a finding that has counted nothing yet.
-pub(crate) fn example(outcome: &Outcome, moment: &Moment<'_, '_>, explain: Explain<'_>) -> Finding {
+pub(super) fn example(outcome: &Outcome, moment: &Moment<'_, '_>, explain: Explain<'_>) -> Finding {
     let (code, site) = (moment.code, &moment.code.sites[moment.site]);
     let function = code.symbols.function(site.function);
     let expected = moment.named_truth(outcome.view);

@@ -12,14 +12,13 @@ mod sampler;
 pub(crate) use blame::Tables;
 use faults::Faults;
 use findings::Findings;
-pub(crate) use findings::example;
 use sampler::SampledMemory;
 use unwind_core::{
     Answer, CodeTable, Ending, Frame, Location, Process, Sample, UnwindError, Unwinder, View,
 };
 
 use crate::{
-    Run, Sampler, Subject, Verdict,
+    Finding, Run, Sampler, Subject, Verdict,
     code::{Code, SiteId},
     cycles::Cycles,
     machine::{Machine, STACK},
@@ -50,7 +49,8 @@ pub(crate) struct Outcome {
     pub(crate) answer: Answer,
     pub(crate) error: Option<UnwindError>,
     pub(crate) verdict: Verdict,
-    pub(crate) is_expected: bool,
+    /// The index of the fault that accounts for an inexact verdict.
+    fault: Option<usize>,
     mismatch: Option<registers::Mismatch>,
 }
 
@@ -94,7 +94,7 @@ impl Judge {
             answer: if registers { Answer::with_registers() } else { Answer::default() },
             error: None,
             verdict: Verdict::Unjudged,
-            is_expected: true,
+            fault: None,
             mismatch: None,
         };
         Self {
@@ -114,7 +114,7 @@ impl Judge {
         self.outcome.answer.clear();
         (self.outcome.error, self.outcome.mismatch) = (None, None);
         let verdict = if moment.is_judged { self.ask(unwinder, moment) } else { Verdict::Unjudged };
-        (self.outcome.verdict, self.outcome.is_expected) = (verdict, true);
+        (self.outcome.verdict, self.outcome.fault) = (verdict, None);
         self.verdicts[verdict as usize].add(moment.cycles);
         self.stops_in_window += u64::from(moment.oracle.in_window(self.outcome.view));
         if verdict.is_inexact() {
@@ -123,7 +123,7 @@ impl Judge {
                     |sample: &Sample<'_>| guard::guarded(|| Ok(unwinder.explain(sample, frame)));
                 moment.with_sample(self.sampler, ask).ok()?
             };
-            self.outcome.is_expected = self.findings.record(&self.outcome, moment, &mut explain);
+            self.outcome.fault = self.findings.record(&self.outcome, moment, &mut explain);
             if !self.outcome.reaches_root(moment) {
                 self.rootless.add(moment.cycles);
             }
@@ -155,6 +155,15 @@ impl Judge {
         if mismatch.is_some() { Verdict::Wrong } else { verdict }
     }
 
+    /// The latest stop as a finding that has counted nothing yet.
+    pub(crate) fn example(&self, moment: &Moment<'_, '_>, explain: blame::Explain<'_>) -> Finding {
+        let mut finding = findings::example(&self.outcome, moment, explain);
+        if let Some(index) = self.outcome.fault {
+            self.findings.faults.attribute(index, &mut finding);
+        }
+        finding
+    }
+
     /// Writes the score into `run`. Faults can only be called absent from a run that `is_whole`.
     pub(crate) fn report(self, run: &mut Run, is_whole: bool) {
         for verdict in Verdict::ALL {
@@ -172,6 +181,10 @@ impl Judge {
 }
 
 impl Outcome {
+    pub(crate) fn is_expected(&self) -> bool {
+        !self.verdict.is_inexact() || self.fault.is_some()
+    }
+
     /// The frames that count. An unwinder that crashed or declined gave none.
     fn frames(&self) -> &[Frame] {
         match self.verdict {

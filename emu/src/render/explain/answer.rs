@@ -2,7 +2,7 @@
 
 use crate::{
     Finding, Judgement, Sampler, Stop, Verdict,
-    render::{Page, Tone, stacks::Stacks, text::symptom},
+    render::{Page, Tone, stacks::Stacks, text::cause},
 };
 
 /// How many frames to show on each side of the first difference.
@@ -12,7 +12,7 @@ pub(super) fn describe(
     stop: &Stop<'_>,
     judgement: &Judgement<'_>,
     finding: &Finding,
-    rule: Option<String>,
+    first_rule: Option<String>,
 ) -> Page {
     let (unwinder, verdict) = (judgement.unwinder(), judgement.verdict());
     let mut heading = match judgement.sampler() {
@@ -37,19 +37,10 @@ pub(super) fn describe(
     } else {
         body.nest(0, Stacks::of(finding).side_by_side(unwinder, CONTEXT));
     }
-    let left = finding.blame.as_ref().map(|blame| &blame.frame);
-    if let Some((frame, rule)) = left.or(finding.expected.first().map(|f| &f.name)).zip(rule) {
-        body.paragraph("rule: ", &format!("at {frame}, {rule}"));
+    if let Some((frame, rule)) = finding.actual.first().zip(first_rule) {
+        body.paragraph("its rule: ", &format!("at {frame}, {rule}"));
     }
-    if let Some(symptom) = symptom(&Finding { ended: None, ..finding.clone() }) {
-        body.paragraph("fault: ", &symptom);
-    }
-    if let Some(why) = &finding.ended {
-        body.paragraph("gave up: ", why);
-    }
-    if let Some(why) = finding.reason.as_ref().or(finding.fault.as_ref()) {
-        body.paragraph(if finding.known { "known: " } else { "expected: " }, why);
-    }
+    cause::describe(finding, &mut body);
     let mut page = Page::new();
     page.line(heading);
     page.nest(2, body);

@@ -1,5 +1,7 @@
 //! The registers, the runtime's state and the stack, with a name for each value that has one.
 
+use std::ops::Range;
+
 use unwind_core::{CodeAddress, LabelId, Location, Register, ScriptId, View};
 
 use super::Legend;
@@ -15,13 +17,43 @@ const WORDS_BELOW: u64 = 2;
 /// A longer frame shows this many words at each end.
 const WORDS_AT_EACH_END: u64 = 14;
 
-pub(super) struct Snapshot<'a> {
+pub(super) struct State<'a> {
     pub(super) stop: &'a Stop<'a>,
     pub(super) program: &'a Program,
     pub(super) legend: &'a dyn Legend,
 }
 
-impl Snapshot<'_> {
+/// A word of the stack.
+struct Word {
+    address: u64,
+    value: Option<u64>,
+    slot: Option<String>,
+    /// The registers that point at it.
+    pointers: Vec<&'static str>,
+}
+
+/// Frame, place, value, what the value points at, what the slot is for, what points here.
+type Row = [Line; 6];
+
+impl Word {
+    fn is_blank(&self) -> bool {
+        self.value == Some(0) && self.slot.is_none() && self.pointers.is_empty()
+    }
+
+    fn cells(&self, state: &State<'_>) -> Row {
+        let arrow = if self.pointers.is_empty() { "" } else { "<- " };
+        [
+            Line::default(),
+            Tone::Dim.of(state.meaning(self.address)),
+            self.value.map_or("unmapped".into(), |value| format!("{value:#x}")).into(),
+            self.value.map(|value| state.meaning(value)).unwrap_or_default().into(),
+            Tone::Command.of(self.slot.as_deref().unwrap_or_default()),
+            format!("{arrow}{}", self.pointers.join(", ")).into(),
+        ]
+    }
+}
+
+impl State<'_> {
     pub(super) fn registers(&self) -> Page {
         let cells = |(name, value)| {
             [Tone::Dim.of(name), format!("{value:#x}").into(), self.meaning(value).into()]
@@ -56,59 +88,64 @@ impl Snapshot<'_> {
     /// The innermost frames, and those next to the `blamed` depths.
     pub(super) fn stack(&self, blamed: &[usize]) -> Page {
         let frames: Vec<_> = self.stop.truth(View::Physical).frames().collect();
-        let is_shown = |index: &usize| {
-            *index < INNER_FRAMES || blamed.iter().any(|d| d.abs_diff(frames[*index].depth) <= 1)
+        let is_shown = |&index: &usize| {
+            index < INNER_FRAMES || blamed.iter().any(|d| d.abs_diff(frames[index].depth) <= 1)
         };
         let mut table = Table::with_figures(1..3);
         let sp = self.stop.sp();
         for address in (sp.saturating_sub(8 * WORDS_BELOW)..sp).step_by(8) {
-            table.row(self.word(address, None, &frames).map(Line::dimmed));
+            table.row(self.word(address, 0, &frames).cells(self).map(Line::dimmed));
         }
-        let mut next = 0;
-        // The root has no frame of its own.
-        for index in (0..frames.len().saturating_sub(1)).filter(is_shown) {
-            if index > next {
-                table.row([Tone::Dim.of(format!("({})", counted(index - next, "more frame")))]);
+        let indices: Vec<_> = (0..frames.len()).collect();
+        for stretch in indices.chunk_by(|a, b| is_shown(a) == is_shown(b)) {
+            if !is_shown(&stretch[0]) {
+                table.row([Tone::Dim.of(format!("({})", counted(stretch.len(), "more frame")))]);
+                continue;
             }
-            next = index + 1;
-            let start = frames[index].sp.unwrap_or(sp);
-            let words = frames[next].sp.unwrap_or(start).saturating_sub(start) / 8;
-            let mut title = Tone::Strong.of(self.stop.name(frames[index].location));
-            let head = if words > 2 * WORDS_AT_EACH_END + 1 { WORDS_AT_EACH_END } else { words };
-            for word in (0..head).chain(head.max(words.saturating_sub(WORDS_AT_EACH_END))..words) {
-                if word > head && word == words - WORDS_AT_EACH_END {
-                    table.row([Line::default(), Tone::Dim.of("..")]);
-                }
-                let mut row = self.word(start + 8 * word, Some(index), &frames);
-                row[0] = std::mem::take(&mut title);
-                table.row(row);
+            for &index in stretch {
+                let mut rows = self.frame(index, &frames);
+                rows.resize_with(rows.len().max(1), Row::default);
+                rows[0][0] = Tone::Strong.of(self.stop.name(frames[index].location));
+                rows.into_iter().for_each(|row| table.row(row));
             }
-            if words == 0 {
-                table.row([title]);
-            }
-        }
-        if frames.len() > next + 1 {
-            table.row([
-                Tone::Dim.of(format!("({})", counted(frames.len() - next - 1, "more frame")))
-            ]);
         }
         titled("stack", "by true frame, innermost first", table)
     }
 
-    /// A row of the stack: frame, place, value, what the value is, what the slot is, what points here.
-    fn word(&self, address: u64, owner: Option<usize>, frames: &[&TrueFrame]) -> [Line; 6] {
+    /// The words from a frame's stack pointer up to its caller's. The root has only its record.
+    fn frame(&self, index: usize, frames: &[&TrueFrame]) -> Vec<Row> {
+        let start = frames[index].sp.unwrap_or(self.stop.sp());
+        let end = frames.get(index + 1).and_then(|caller| caller.sp);
+        let count = end.map_or(2, |end| end.saturating_sub(start) / 8);
+        let words = |range: Range<u64>| {
+            let words: Vec<_> = range.map(|n| self.word(start + 8 * n, index, frames)).collect();
+            let stretches = words.chunk_by(|a, b| a.is_blank() && b.is_blank());
+            let row = |same: &[Word]| {
+                let mut row = same[0].cells(self);
+                if same.len() > 1 {
+                    row[3] = Tone::Dim.of(format!("x{}", same.len()));
+                }
+                row
+            };
+            stretches.map(row).collect::<Vec<_>>()
+        };
+        if count <= 2 * WORDS_AT_EACH_END + 1 {
+            return words(0..count);
+        }
+        let mut gap = Row::default();
+        gap[1] = Tone::Dim.of("..");
+        [words(0..WORDS_AT_EACH_END), vec![gap], words(count - WORDS_AT_EACH_END..count)].concat()
+    }
+
+    fn word(&self, address: u64, index: usize, frames: &[&TrueFrame]) -> Word {
         let value = self.stop.memory().word(address).ok();
-        let slot = value.and_then(|value| self.slot(address, value, owner.unwrap_or(0), frames));
         let pointers = self.register_values().filter(|register| register.1 == address);
-        let pointers = pointers.map(|register| register.0).collect::<Vec<_>>().join(", ");
-        [
-            Line::default(),
-            Tone::Dim.of(self.meaning(address)),
-            value.map_or("unmapped".into(), |value| format!("{value:#x}")).into(),
-            value.map(|value| self.meaning(value)).unwrap_or_default().into(),
-            Tone::Command.of(slot.unwrap_or_default()),
-            if pointers.is_empty() { Line::default() } else { format!("<- {pointers}").into() },
-        ]
+        Word {
+            address,
+            value,
+            slot: value.and_then(|value| self.slot(address, value, index, frames)),
+            pointers: pointers.map(|register| register.0).collect(),
+        }
     }
 
     /// A word in the frame with this index is either its own, or one that it pushed for its callee.

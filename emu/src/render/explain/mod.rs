@@ -11,7 +11,7 @@ use code::Neighbourhoods;
 pub use place::Place;
 
 use super::{Page, Tone};
-use crate::{Judgement, Program, Stop, Subject, judge, program::Function};
+use crate::{Judgement, Program, Stop, Subject, Verdict, judge, program::Function};
 
 /// What the maker of a program knows about its memory. `()` knows nothing.
 pub trait Legend {
@@ -61,33 +61,30 @@ impl<'a> Explainer<'a> {
 
         let mut blamed = Vec::new();
         for judgement in judgements {
-            let finding = judgement.finding();
-            let index = finding.blame.as_ref().map(|blame| blame.index);
-            blamed.extend(index.and_then(|i| Some(stop.truth(judgement.view()).get(i)?.depth)));
-            let rule = self.rule(stop, judgement, index.unwrap_or(0));
-            page.section(answer::describe(stop, judgement, &finding, rule));
+            let finding =
+                judgement.finding_with_rules(&mut |frame| self.rule(stop, judgement, frame));
+            let culprit =
+                finding.blame.as_ref().and_then(|b| stop.truth(judgement.view()).get(b.index));
+            blamed.extend(culprit.map(|frame| frame.depth));
+            let is_exact = finding.verdict == Verdict::Exact;
+            let first_rule = is_exact.then(|| self.rule(stop, judgement, 0)).flatten();
+            page.section(answer::describe(stop, judgement, &finding, first_rule));
         }
-        let memory = memory::Snapshot { stop, program: self.program, legend: self.legend };
+        let memory = memory::State { stop, program: self.program, legend: self.legend };
         page.section(memory.registers());
         page.section(memory.runtime());
         page.section(memory.stack(&blamed));
         page
     }
 
-    /// The rule by which an unwinder left the true frame with this index.
-    fn rule(&mut self, stop: &Stop<'_>, judgement: &Judgement<'_>, index: usize) -> Option<String> {
+    /// The rule by which an unwinder left the frame of its answer that has this index.
+    fn rule(&mut self, stop: &Stop<'_>, judgement: &Judgement<'_>, frame: usize) -> Option<String> {
         let modules = stop.process().modules.iter().map(|module| module.range.clone());
         if !modules.clone().eq(self.attached.iter().cloned()) {
             self.attached = modules.collect();
             self.twins
                 .retain_mut(|twin| judge::attach(&mut *twin.unwinder, stop.process()).is_none());
         }
-        // The answer may have left out optional frames, and then numbers this one lower.
-        let mut answered = judgement.answer().frames().iter().peekable();
-        let inner = stop.truth(judgement.view()).frames().take(index);
-        let frame =
-            inner.filter(|truth| answered.next_if(|f| truth.is(&f.location)).is_some()).count();
-        answered.peek().filter(|_| judgement.verdict() != crate::Verdict::Crashed)?;
         let twin = self.twins.iter_mut().find(|twin| twin.name == judgement.unwinder())?;
         stop.with_sample(judgement.sampler(), |sample| twin.unwinder.explain(sample, frame))
     }

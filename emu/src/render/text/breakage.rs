@@ -57,9 +57,6 @@ impl<'a> Breakage<'a> {
         body.nest(0, Stacks::of(example).side_by_side(&run.unwinder, text.limit(3)));
         body.gap();
         cause::describe(example, &mut body);
-        if let Some(fault) = example.reason.as_ref().or(example.fault.as_ref()) {
-            body.paragraph(if example.known { "known: " } else { "expected: " }, fault);
-        }
         if let Some(command) = text.explain_command(index, example) {
             body.line(command);
         }

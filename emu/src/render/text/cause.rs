@@ -6,17 +6,20 @@ use crate::{
     report::{Blame, TableDiagnosis},
 };
 
-/// Adds the cause of a finding, and the rules that it concerns.
-pub(super) fn describe(finding: &Finding, page: &mut Page) {
+/// Adds the cause of a finding, the rules that it concerns, and why it is expected, if it is.
+pub(in crate::render) fn describe(finding: &Finding, page: &mut Page) {
     if let Some(cause) = cause(finding) {
         page.paragraph("cause: ", &cause);
     }
-    let Some(blame) = &finding.blame else { return };
-    if let Some(rule) = own_rule(blame) {
-        page.paragraph("its rule: ", rule);
-    }
-    if let Some(rule) = &blame.table_rule {
-        page.paragraph("table: ", rule);
+    let blame = finding.blame.as_ref();
+    let expected = if finding.known { "known: " } else { "expected: " };
+    for (label, text) in [
+        ("its rule: ", blame.and_then(own_rule)),
+        ("table: ", blame.and_then(|blame| blame.table_rule.as_ref())),
+        ("gave up: ", finding.ended.as_ref()),
+        (expected, finding.reason.as_ref().or(finding.fault.as_ref())),
+    ] {
+        text.iter().for_each(|text| page.paragraph(label, text));
     }
 }
 
@@ -81,10 +84,8 @@ fn symptom(finding: &Finding) -> Option<String> {
         let (register, actual, expected) = (&wrong.register, &wrong.actual, &wrong.expected);
         return Some(format!("{register} in {frame} is {expected}, and was recovered as {actual}"));
     }
-    if let Some((answered, truly)) = misplaced_caller(finding) {
-        return Some(format!("it puts the caller's stack at sp{answered:+}, not sp{truly:+}"));
-    }
-    finding.ended.as_ref().map(|why| format!("the walk ended: {why}"))
+    let (answered, truly) = misplaced_caller(finding)?;
+    Some(format!("it puts the caller's stack at sp{answered:+}, not sp{truly:+}"))
 }
 
 /// The answer's and the true distance to the caller's stack pointer, if they differ.

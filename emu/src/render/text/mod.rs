@@ -1,12 +1,11 @@
 //! The report that a person reads in a terminal.
 
 mod breakage;
-mod cause;
+pub(super) mod cause;
 mod coverage;
 mod expected;
 
 use breakage::Breakage;
-pub(super) use cause::symptom;
 
 use super::{
     Line, Page, Tone,
