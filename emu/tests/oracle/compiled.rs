@@ -57,12 +57,23 @@ fn framehop_stops_at_the_root() {
 }
 
 #[test]
-fn compact_unwind_stops_at_the_root() {
+fn compact_unwind_is_exact_outside_prologues_and_epilogues() {
+    let frame_code =
+        ["push ", "mov rbp, rsp", "sub sp", "stp ", "add x29", "ldp ", "add sp", "ret"];
+    let mut options = Options::default();
+    options.registers = true;
     for arch in Arch::ALL {
         let subject = Subject::new("compact-unwind", Box::new(CompactUnwind::default()));
-        let program = load("workload.dylib", arch, "run");
-        let run = check(&program, &mut [subject], &Options::default()).remove(0);
-        assert!(run.verdicts[Verdict::Exact] > run.stops / 3, "{arch}: {:?}", run.findings[0]);
+        let run = check(&load("workload.dylib", arch, "run"), &mut [subject], &options).remove(0);
+        assert!(run.error.is_none() && run.verdicts[Verdict::Exact] > run.stops / 2);
+        let inexact = run.findings.iter().map(|finding| finding.instruction.as_str());
+        let others = inexact.filter(|text| !frame_code.iter().any(|code| text.starts_with(code)));
+        // `tree` has one path that makes no frame.
+        let frameless = match arch {
+            Arch::X86_64 => "test rdi, rdi; je tree+84; mov rdi, rsi; jmp mix",
+            Arch::Aarch64 => "cbz x0, tree+100; mov x0, x1; b mix",
+        };
+        assert_eq!(others.collect::<Vec<_>>().join("; "), frameless);
     }
 }
 

@@ -1,0 +1,3 @@
+//! Tests that run the system's compilers.
+
+mod tables;
