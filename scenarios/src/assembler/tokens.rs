@@ -183,7 +183,7 @@ impl<'a> Tokens<'a> {
 
     pub fn sum(&mut self) -> Checked<Sum<'a>> {
         let mut sum = self.product()?;
-        while matches!(self.peek(), Some(Token::Punctuation('+' | '-'))) {
+        while self.eat('+') || self.peek() == Some(Token::Punctuation('-')) {
             let term = self.product()?;
             sum.constant = multiply(sum.constant + term.constant, 1)?;
             sum.terms.extend(term.terms);
@@ -217,8 +217,6 @@ impl<'a> Tokens<'a> {
     fn factor(&mut self) -> Checked<Sum<'a>> {
         if self.eat('-') {
             self.factor()?.times(-1)
-        } else if self.eat('+') {
-            self.factor()
         } else if self.eat('(') {
             let sum = self.sum()?;
             self.expect(')').map(|()| sum)

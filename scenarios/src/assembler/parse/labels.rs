@@ -63,16 +63,18 @@ impl<'a> Labels<'a> {
         if self.counts.contains_key(name) && !is_numeric(name) {
             return Ok(format!("{}.{name}", self.symbol));
         }
-        let in_other_function = |(dot, _)| {
-            let (function, label) = name.split_at(dot);
-            Some(self.names.function(function)? + label)
-        };
-        let found = self.names.function(name);
-        found.or_else(|| name.rmatch_indices('.').find_map(in_other_function)).ok_or_else(|| {
+        self.outside(name).ok_or_else(|| {
             let functions = self.names.functions();
             let labels = self.counts.keys().copied().filter(|label| !is_numeric(label));
             unknown("label or function", name, labels.chain(functions.iter().map(String::as_str)))
         })
+    }
+
+    /// A function, or a label in one.
+    fn outside(&self, name: &str) -> Option<String> {
+        let cuts = [name.len()].into_iter().chain(name.rmatch_indices('.').map(|dot| dot.0));
+        let mut parts = cuts.map(|cut| name.split_at(cut));
+        parts.find_map(|(function, label)| Some(self.names.function(function)? + label))
     }
 
     /// Puts quotes around each function's name that would read as arithmetic, such as `on-click`.
@@ -83,8 +85,8 @@ impl<'a> Labels<'a> {
             let name = piece.trim_end_matches(|c| !is_part(c));
             let needs_quotes = !is_quoted
                 && name.starts_with(|c: char| c.is_alphabetic() || c == '_')
-                && !name.chars().all(is_word_character)
-                && self.names.function(name).is_some();
+                && name.rsplit_once('.').map_or(name, |parts| parts.0).contains(['-', ':'])
+                && self.outside(name).is_some();
             is_quoted ^= piece.ends_with('"');
             if needs_quotes { format!("\"{name}\"{}", &piece[name.len()..]) } else { piece.into() }
         };

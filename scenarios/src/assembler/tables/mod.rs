@@ -12,6 +12,9 @@ use unwind_core::{Arch, Module, Os, Section};
 use super::{Item, Unit, layout::Layout};
 use crate::Error;
 
+/// The room for a PE or Mach-O header before the code. Readers take an offset of 0 for none.
+const HEADER_SIZE: u64 = 0x1000;
+
 /// A module whose sections are being added, each after the one before.
 struct Image {
     base: u64,
@@ -31,7 +34,7 @@ impl Image {
         self.sections.push(Section { name: name.into(), address, data: data.into() });
     }
 
-    /// An address as an offset from the start of the module.
+    /// An address as an offset from the module's header.
     fn relative(&self, address: u64) -> u32 {
         (address - self.base) as u32
     }
@@ -50,7 +53,8 @@ pub(super) fn module(
     let name = if os == Os::Macos { "__text" } else { ".text" }.into();
     let text = Section { name, address: unit.address, data: code.into() };
     let end = unit.address + code.len() as u64;
-    let mut image = Image { base: unit.address, end, sections: vec![text] };
+    let base = unit.address.saturating_sub(if os == Os::Linux { 0 } else { HEADER_SIZE });
+    let mut image = Image { base, end, sections: vec![text] };
 
     let (mut dwarf, mut seh) = (Vec::new(), Vec::new());
     for layout in layouts.iter().filter(|layout| layout.listing.tables) {
@@ -66,7 +70,7 @@ pub(super) fn module(
     if os == Os::Macos {
         image.push("__eh_frame", &frames.bytes);
         let entries = dwarf.iter().zip(&frames.entries).map(|(procedure, fde)| {
-            let code = &code[image.relative(procedure.range.start) as usize..];
+            let code = &code[(procedure.range.start - unit.address) as usize..];
             let encoding = compact_encoding::encode(arch, procedure, code, fde.offset);
             (procedure.range.clone(), encoding)
         });
@@ -79,7 +83,9 @@ pub(super) fn module(
     if os == Os::Windows {
         windows::write(arch, &seh, &mut image)?;
     }
-    Ok(Some(Module::new(&unit.name, image.base..image.end, image.sections)))
+    let mut module = Module::new(&unit.name, unit.address..image.end, image.sections);
+    module.base = base;
+    Ok(Some(module))
 }
 
 fn push_words(bytes: &mut Vec<u8>, words: impl IntoIterator<Item = u32>) {

@@ -186,7 +186,8 @@ impl Instruction {
             let sign = if tokens.eat('-') { -1.0 } else { 1.0 };
             let value = tokens.take(|token| match token {
                 Token::Float(value) => Some(value),
-                _ => (token == Token::Integer(0)).then_some(0.0),
+                // To other assemblers, an integer in `fmov` is an encoding.
+                _ => (token == Token::Integer(0) && self.mnemonic != "fmov").then_some(0.0),
             });
             let value = value.ok_or_else(|| tokens.expected("a number with a decimal point"))?;
             return Ok(Operand::Float(sign * value));

@@ -17,6 +17,8 @@ const CONDITIONS: [&str; 16] = [
     "l nge", "ge nl", "le ng", "g nle",
 ];
 
+const EVEX: u8 = 0x62;
+
 pub(super) fn encode(tokens: Tokens<'_>) -> Checked<Encoded> {
     let instruction = Instruction::parse(tokens)?;
     let mut encoded = match (&instruction.operands[..], branch(&instruction.mnemonic)) {
@@ -104,6 +106,9 @@ fn built_in(instruction: &Instruction) -> Checked<Option<Vec<u8>>> {
         ("endbr64", []) => vec![0xf3, 0x0f, 0x1e, 0xfa],
         ("pushf", []) => vec![0x9c],
         ("popf", []) => vec![0x9d],
+        ("sysret", []) => vec![0x0f, 0x07],
+        ("sysexit", []) => vec![0x0f, 0x35],
+        ("jecxz", _) => return Err("`jecxz` is not supported: use `jrcxz`".into()),
         ("int", [Operand::Immediate(3)]) => vec![0xcc],
         ("xchg", [Operand::Register(a), Operand::Register(b)]) if a == b && a == "ax" => {
             vec![0x66, 0x90]
@@ -130,6 +135,7 @@ fn built_in(instruction: &Instruction) -> Checked<Option<Vec<u8>>> {
 
 fn through_keystone(mut instruction: Instruction) -> Checked<Vec<u8>> {
     check_high_bytes(&instruction.operands)?;
+    check_string_operands(&instruction)?;
     let is_stack_wide = ["call", "jmp", "push", "pop"].contains(&instruction.mnemonic.as_str());
     let mut absolute = None;
     for operand in &mut instruction.operands {
@@ -145,6 +151,9 @@ fn through_keystone(mut instruction: Instruction) -> Checked<Vec<u8>> {
     let assembled = keystone::assemble(Arch::X86_64, &instruction.to_string())?;
     if !says(&assembled.decoded, &instruction.operands) {
         return Err(keystone::misassembled(&assembled.decoded));
+    }
+    if assembled.bytes.first() == Some(&EVEX) {
+        return Err("Keystone encodes this with AVX-512, which cannot be run".into());
     }
     let mut bytes = assembled.bytes.clone();
     if let Some(address) = absolute {
@@ -178,6 +187,18 @@ fn check_high_bytes(operands: &[Operand]) -> Checked<()> {
         Some(name) if needs_rex => Err(format!("`{name}` cannot be used with a REX prefix")),
         _ => Ok(()),
     }
+}
+
+/// Keystone ignores the addresses in a string instruction, and says so on standard error.
+fn check_string_operands(Instruction { mnemonic, operands, .. }: &Instruction) -> Checked<()> {
+    let is_string = ["movs", "cmps", "lods", "stos", "scas", "ins", "outs", "xlat"]
+        .iter()
+        .any(|stem| matches!(mnemonic.strip_prefix(stem), Some("" | "b" | "w" | "d" | "q")));
+    let is_vector = |operand: &Operand| matches!(operand, Operand::Register(r) if r.contains("mm"));
+    if is_string && !operands.is_empty() && !operands.iter().any(is_vector) {
+        return Err("write a string instruction with a size and no operands, as `stosq`".into());
+    }
+    Ok(())
 }
 
 /// Whether the decoded text has every operand that was written. It may have more, and in another

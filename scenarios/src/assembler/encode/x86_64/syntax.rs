@@ -81,6 +81,10 @@ impl Instruction {
         };
         let prefixes = std::iter::from_fn(|| tokens.take_word(prefix)).collect();
         let mnemonic = mnemonic(&mut tokens)?;
+        // Keystone would read the operands as a second statement, and may never finish.
+        if mnemonic == "rex64" || mnemonic == "data16" {
+            return Err(format!("the prefix `{mnemonic}` follows from the operands"));
+        }
         let mut this = Self { prefixes, mnemonic, operands: Vec::new(), fixup: None };
         this.operands = tokens.list(|tokens| this.operand(tokens))?;
         Ok(this)

@@ -1,0 +1,9 @@
+//! The assembler, through its public functions. `../toolchain` compares it with LLVM.
+
+mod damage;
+mod directives;
+mod instructions;
+mod linking;
+mod samples;
+mod snippet;
+mod tables;

@@ -1,0 +1,3 @@
+//! Tests that need a system toolchain.
+
+mod assembler;
