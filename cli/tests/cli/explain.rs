@@ -55,6 +55,7 @@ fn the_slots_of_a_jit_frame_hold_what_they_are_named_for() {
         let explain = format!("stepwind explain first.yaml --arch {arch} --at sin+0");
         let outcome = sandbox.run(&explain).exits(0).prints("script inner callee's callee-token");
         let outcome = outcome.prints("descriptor: from rectifier").prints("last-profiling-frame");
+        let outcome = outcome.prints("0x4d callee's argument 2\n");
         let slots = |name| outcome.out.lines().filter(move |line| line.contains(name));
         let stack = |line: &&str| line.contains(" 0x");
         assert!(slots("saved-fp").count() > 3 && slots("return-address").count() > 3);

@@ -49,8 +49,10 @@ fn show_prints_code_regions_marks_and_slots() {
     let all = sandbox.run("stepwind show first.yaml").exits(0).prints("\nsin: ");
     all.prints("+0 push rbp prologue")
         .prints(".mark_push_script inner, ion")
-        .prints("CFA+0 | descriptor | pushed by the caller\n CFA-8 | return-address |\n")
-        .prints("CFA-16 | saved-fp | <- rbp");
+        .prints(
+            "CFA+0 rbp+16 | descriptor | pushed by the caller\n CFA-8 rbp+8 | return-address |\n",
+        )
+        .prints("CFA-16 rbp+0 | saved-fp | <- rbp");
     let one = sandbox.run("stepwind show first.yaml --arch aarch64 --function ion").exits(0);
     assert!(!one.prints("<- x29").out.contains("\nsin: "));
 }

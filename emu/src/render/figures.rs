@@ -1,5 +1,7 @@
 //! Numbers as reports write them.
 
+use crate::report::Share;
+
 /// `1,234,567`.
 pub(crate) fn grouped(number: u64) -> String {
     match number {
@@ -25,6 +27,16 @@ pub(crate) fn percent(part: u64, whole: u64) -> String {
     }
 }
 
+/// A share of cycles. An instruction that issues with its neighbour costs none, but a sample can
+/// still land on it, so some of the stops are never none or all of the time.
+pub(super) fn percent_of_time(part: Share, whole: Share) -> String {
+    match percent(part.cycles, whole.cycles).as_str() {
+        "0%" if part.stops > 0 => "<0.1%".into(),
+        "100%" if part.stops < whole.stops => ">99.9%".into(),
+        share => share.into(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -34,6 +46,9 @@ mod tests {
         let shares = [0, 1, 125_000, 999_999, 1_000_000].map(|part| percent(part, 1_000_000));
         assert_eq!(shares, ["0%", "<0.1%", "12.5%", ">99.9%", "100%"]);
         assert_eq!(percent(0, 0), "0%");
+        let share =
+            |stops, cycles| percent_of_time(Share { stops, cycles }, Share { stops: 9, cycles: 5 });
+        assert_eq!([share(1, 0), share(8, 5), share(9, 5)], ["<0.1%", ">99.9%", "100%"]);
     }
 
     #[test]

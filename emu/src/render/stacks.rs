@@ -8,7 +8,7 @@ use super::{
     figures::counted,
 };
 use crate::{
-    Finding,
+    Finding, Verdict,
     report::{FrameName, NamedFrame},
 };
 
@@ -23,20 +23,30 @@ pub(super) struct Stacks<'a> {
     answered_part: Range<usize>,
 }
 
+/// Whether to draw a true frame and an answered one as the same.
+type Likeness = fn(&NamedFrame, &NamedFrame) -> bool;
+
 impl<'a> Stacks<'a> {
-    pub(super) fn new(truth: &'a [NamedFrame], answer: &'a [NamedFrame], omitted: usize) -> Self {
-        let (true_start, answered_start) = shared(truth.iter(), answer.iter());
-        let (true_tail, answered_tail) = match omitted {
-            0 => shared(truth[true_start..].iter().rev(), answer[answered_start..].iter().rev()),
-            _ => (0, 0),
-        };
+    pub(super) fn of(finding: &'a Finding) -> Self {
+        // A finding does not say which tiers a window allows. If any would do and the frames are
+        // still not true, then it is the tier that is false.
+        let lenient = Self::aligned(finding, alike);
+        let is_same = lenient.true_part.is_empty() && lenient.answered_part.is_empty();
+        if is_same && finding.verdict == Verdict::Wrong && finding.register.is_none() {
+            return Self::aligned(finding, |truth, answer| truth.name == answer.name);
+        }
+        lenient
+    }
+
+    fn aligned(finding: &'a Finding, alike: Likeness) -> Self {
+        let (truth, answer, omitted) = (&finding.expected, &finding.actual, finding.actual_omitted);
+        let (true_start, answered_start) = shared(truth.iter(), answer.iter(), alike);
+        let rests = (truth[true_start..].iter().rev(), answer[answered_start..].iter().rev());
+        let (true_tail, answered_tail) =
+            if omitted == 0 { shared(rests.0, rests.1, alike) } else { (0, 0) };
         let true_part = true_start..truth.len() - true_tail;
         let answered_part = answered_start..answer.len() - answered_tail;
         Self { truth, answer, omitted, true_part, answered_part }
-    }
-
-    pub(super) fn of(finding: &'a Finding) -> Self {
-        Self::new(&finding.expected, &finding.actual, finding.actual_omitted)
     }
 
     /// Two columns, in which shared frames are level and `>` marks the first difference. `context`
@@ -103,26 +113,34 @@ impl Row<'_> {
     }
 }
 
-/// Whether to draw two frames as the same one. A script in a window may be in either tier.
+/// A script in a window may be in either tier.
 fn alike(truth: &NamedFrame, answer: &NamedFrame) -> bool {
     let scripts = [truth, answer].iter().all(|f| matches!(f.name, FrameName::Script { .. }));
     truth.name == answer.name
         || truth.optional && scripts && truth.name.base() == answer.name.base()
 }
 
-/// How many frames of each stack go by before they differ.
+/// How many frames of each stack go by before they differ. An optional frame that the answer leaves
+/// out is no difference, but one that it has under a false name is.
 fn shared<'a>(
     truth: impl Iterator<Item = &'a NamedFrame>,
     answer: impl Iterator<Item = &'a NamedFrame>,
+    alike: Likeness,
 ) -> (usize, usize) {
-    let mut answer = answer.peekable();
-    let mut answered = 0;
-    let agreeing = truth.take_while(|frame| {
-        let present = answer.next_if(|other| alike(frame, other)).is_some();
-        answered += usize::from(present);
-        present || frame.optional
-    });
-    (agreeing.count(), answered)
+    let (mut truth, mut answer) = (truth.peekable(), answer.peekable());
+    let (mut true_frames, mut answered) = (0, 0);
+    while let Some(frame) = truth.next() {
+        let stands_in = |other: &&NamedFrame| other.name.base() == frame.name.base();
+        if answer.next_if(|other| alike(frame, other)).is_some() {
+            answered += 1;
+        } else if !frame.optional
+            || answer.peek().is_some_and(stands_in) && !truth.peek().is_some_and(stands_in)
+        {
+            break;
+        }
+        true_frames += 1;
+    }
+    (true_frames, answered)
 }
 
 /// Pairs the frames of two stretches that agree.

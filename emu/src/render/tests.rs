@@ -98,6 +98,22 @@ fn a_frame_that_may_be_left_out_is_not_the_first_difference() {
 }
 
 #[test]
+fn a_false_tier_is_marked_although_its_frame_may_be_left_out() {
+    let stack = |tier: &str, optional: bool| {
+        let frames = json!([{ "script": "f", "tier": tier, "inline_depth": 0, "optional": optional },
+                            { "script": "g", "tier": "ion", "inline_depth": 0 }]);
+        serde_json::from_value(frames).unwrap()
+    };
+    let (expected, actual) = (stack("ion", true), stack("baseline", false));
+    let false_tier =
+        Finding { verdict: Verdict::Wrong, expected, actual, ..skipping("f+0", "nop") };
+    assert_has(
+        &text(vec![run("p", "mine", vec![false_tier])]),
+        ">  f (ion) (optional)  f (baseline)\n",
+    );
+}
+
+#[test]
 fn expected_faults_fit_on_a_page_unless_they_are_asked_for() {
     let program = |number: usize| {
         let reason = Some(format!("reason {}", number % 50));

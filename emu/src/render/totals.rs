@@ -2,10 +2,10 @@
 
 use super::{
     Line, Page, Table, Tone,
-    figures::{grouped, percent},
+    figures::{grouped, percent_of_time},
     group::grouped_by,
 };
-use crate::{Run, Verdict};
+use crate::{Run, Verdict, report::Share};
 
 /// Reads one of the names that tell runs apart.
 type Key = fn(&Run) -> &str;
@@ -37,16 +37,16 @@ pub(super) fn verdict_table(runs: &[Run]) -> Page {
     rows.sort_by_cached_key(|row| (rank(&row[0].unwinder), row[0].arch, row[0].sampler));
     for row in rows {
         let sum = |figure: &dyn Fn(&Run) -> u64| row.iter().map(|run| figure(run)).sum::<u64>();
-        let all_cycles = sum(&|run| run.cycles);
+        let whole = Share { stops: sum(&|run| run.stops), cycles: sum(&|run| run.cycles) };
         let share = |tone: Tone, stops, cycles| match stops {
             0 => Tone::Dim.of("-"),
             _ => {
-                let share = format!("({})", percent(cycles, all_cycles));
+                let share = format!("({})", percent_of_time(Share { stops, cycles }, whole));
                 tone.of(grouped(stops)).then(Tone::Dim, format_args!(" {share:>7}"))
             }
         };
         let mut cells: Vec<Line> = keys.iter().map(|key| key.1(row[0]).into()).collect();
-        cells.push(grouped(sum(&|run| run.stops)).into());
+        cells.push(grouped(whole.stops).into());
         cells.extend(verdicts.iter().map(|&v| {
             share(Tone::Verdict(v), sum(&|run| run.verdicts[v]), sum(&|run| run.verdict_cycles[v]))
         }));

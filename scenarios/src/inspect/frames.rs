@@ -4,7 +4,19 @@ use stepwind_emu::render::{Line, Page, Table, Tone};
 use unwind_core::{Arch, KindId};
 
 use super::legend::word_name;
-use crate::{Error, engine::Engine};
+use crate::{
+    Error,
+    engine::{Engine, Role, Shape},
+};
+
+/// One row of a diagram.
+#[derive(Default)]
+struct Row {
+    /// Its distance from the CFA, and from the frame pointer.
+    places: [String; 2],
+    name: String,
+    remark: Line,
+}
 
 /// The slots of each of `kinds`, from high address to low.
 pub fn frame_diagrams(
@@ -14,48 +26,61 @@ pub fn frame_diagrams(
 ) -> Result<Page, Error> {
     let mut page = Page::new();
     for kind in kinds {
-        let shape = engine.shape(kind, arch)?;
-        let mut slots = Vec::new();
-        if shape.takes_arguments {
-            slots.push((String::new(), "arguments".to_owned(), Line::default()));
-        }
-        for word in 0..shape.words.len() {
-            let remark = if shape.frame_pointer == Some(word) {
-                format!("<- {}", shape.frame_register.name(arch)).into()
-            } else if word < shape.by_caller {
-                Tone::Dim.of("pushed by the caller")
-            } else {
-                Line::default()
-            };
-            slots.push((
-                format!("CFA{:+}", shape.offset(word)),
-                word_name(engine, &shape, word),
-                remark,
-            ));
-        }
-        let frame = engine.frame(kind);
-        if frame.role.runs_functions() && !slots.is_empty() {
-            let stack = format!("<- {}", shape.stack_register.name(arch));
-            slots.push((String::new(), "locals".into(), stack.into()));
-        }
-
-        let width = slots.iter().map(|slot| slot.1.chars().count()).max().unwrap_or(0);
-        let rule = [Line::default(), Tone::Dim.of(format!("+-{}-+", "-".repeat(width)))];
-        let mut table = Table::with_figures(0..1);
-        table.row(rule.clone());
-        for (place, name, remark) in slots {
-            let cell = Tone::Dim.of("| ").then(Tone::Plain, format!("{name:width$}"));
-            table.row([Tone::Dim.of(place), cell.then(Tone::Dim, " |"), remark]);
-        }
-        table.row(rule);
-        page.gap();
+        let (shape, role) = (engine.shape(kind, arch)?, engine.frame(kind).role);
         let title = Tone::Strong.of(format!("{} frame", engine.name(kind)));
-        page.line(title.then(Tone::Dim, format!("  role {}, on {arch}", frame.role.name())));
-        if width == 0 {
+        page.gap();
+        page.line(title.then(Tone::Dim, format!("  role {}, on {arch}", role.name())));
+        if shape.words.is_empty() {
             page.line("  no slots: the return address stays in the link register");
         } else {
-            page.nest(2, table.into_page());
+            page.nest(2, boxed(rows(engine, &shape, role, arch)));
         }
     }
     Ok(page)
+}
+
+fn rows(engine: &Engine, shape: &Shape, role: Role, arch: Arch) -> Vec<Row> {
+    let fp = shape.frame_register.name(arch);
+    let word = |word: usize| {
+        let offset = shape.offset(word);
+        let from_fp =
+            shape.frame_pointer.map(|base| format!("{fp}{:+}", offset - shape.offset(base)));
+        let remark = match word {
+            _ if shape.frame_pointer == Some(word) => format!("<- {fp}").into(),
+            _ if word < shape.by_caller => Tone::Dim.of("pushed by the caller"),
+            _ => Line::default(),
+        };
+        let places = [format!("CFA{offset:+}"), from_fp.unwrap_or_default()];
+        Row { places, name: word_name(engine, shape, word), remark }
+    };
+    let words: Vec<_> = (0..shape.words.len()).map(word).collect();
+    let alike = words.chunk_by(|a, b| (&a.name, &a.remark) == (&b.name, &b.remark));
+    let words = alike.map(|same| {
+        let Row { places, name, remark } = &same[same.len() - 1];
+        let name =
+            if same.len() > 1 { format!("{name}, {} words", same.len()) } else { name.clone() };
+        Row { places: places.clone(), name, remark: remark.clone() }
+    });
+    let arguments =
+        shape.takes_arguments.then(|| Row { name: "arguments".into(), ..Row::default() });
+    let locals = role.runs_functions().then(|| Row {
+        name: "locals".into(),
+        remark: format!("<- {}", shape.stack_register.name(arch)).into(),
+        ..Row::default()
+    });
+    arguments.into_iter().chain(words).chain(locals).collect()
+}
+
+fn boxed(rows: Vec<Row>) -> Page {
+    let width = rows.iter().map(|row| row.name.chars().count()).max().unwrap_or(0);
+    let edge = ["", "", &format!("+-{}-+", "-".repeat(width))].map(|text| Tone::Dim.of(text));
+    let mut table = Table::new();
+    table.row(edge.clone());
+    for Row { places: [from_cfa, from_fp], name, remark } in rows {
+        let cell =
+            Tone::Dim.of("| ").then(Tone::Plain, format!("{name:width$}")).then(Tone::Dim, " |");
+        table.row([Tone::Dim.of(from_cfa), Tone::Dim.of(from_fp), cell, remark]);
+    }
+    table.row(edge);
+    table.into_page()
 }

@@ -1,12 +1,15 @@
 //! Names the words of a running scenario's stack, from its engine.
 
 use stepwind_emu::{program::Function, render::Legend};
-use unwind_core::KindId;
+use unwind_core::{KindId, ScriptId};
 
 use crate::{
-    engine::{Engine, Shape, Slot},
+    engine::{Engine, Role, Shape, Slot},
     suite::Compiled,
 };
+
+/// Gives the word at an offset from a frame's CFA.
+type Read<'a> = &'a dyn Fn(i64) -> Option<u64>;
 
 impl Compiled {
     /// The kind whose slots a function's frame has. Assembly lays out its own.
@@ -17,17 +20,40 @@ impl Compiled {
         }
         self.engine.kind(&function.kind.clone()?.into()).ok()
     }
+
+    /// What the call says it passed. A script also has room for the parameters that were left out.
+    fn argument_count(&self, shape: &Shape, role: Role, read: Read<'_>) -> Option<u64> {
+        let slot = |slot| read(shape.offset_of(&slot)?.into());
+        let in_descriptor =
+            || Some(self.engine.descriptor.argument_count?.extract(slot(Slot::Descriptor)?));
+        let parameters = || {
+            let script = self.program.scripts.get(&ScriptId(slot(Slot::CalleeToken)?))?;
+            Some(self.chain.as_ref()?.functions.get(script)?.params.into())
+        };
+        let passed = slot(Slot::ArgumentCount).or_else(in_descriptor);
+        passed.max(parameters().filter(|_| role == Role::Script))
+    }
 }
 
 impl Legend for Compiled {
-    fn slot(&self, function: &Function, offset: i64, value: u64) -> Option<String> {
-        let shape = self.engine.shape(self.kind_of(function)?, self.program.process.arch).ok()?;
-        let word = (0..shape.words.len()).find(|&word| i64::from(shape.offset(word)) == offset)?;
-        let name = word_name(&self.engine, &shape, word);
-        Some(match shape.words[word] {
-            Slot::Descriptor => format!("{name}: {}", descriptor(&self.engine, value)),
-            _ => name,
-        })
+    fn slot(&self, function: &Function, offset: i64, read: Read<'_>) -> Option<String> {
+        let kind = self.kind_of(function)?;
+        let shape = self.engine.shape(kind, self.program.process.arch).ok()?;
+        let role = self.engine.frame(kind).role;
+        let word = (i64::from(shape.offset(0)) - offset) / 8;
+        let Ok(word) = usize::try_from(word) else {
+            let argument = word.unsigned_abs() - 1;
+            let count =
+                self.argument_count(&shape, role, read).filter(|_| shape.takes_arguments)?;
+            return (argument < count).then(|| format!("argument {argument}"));
+        };
+        match shape.words.get(word) {
+            Some(Slot::Descriptor) => {
+                Some(format!("descriptor: {}", descriptor(&self.engine, read(offset)?)))
+            }
+            Some(_) => Some(word_name(&self.engine, &shape, word)),
+            None => role.runs_functions().then(|| "local".into()),
+        }
     }
 
     fn runtime_fields(&self) -> &[String] {

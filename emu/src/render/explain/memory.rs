@@ -12,6 +12,8 @@ use crate::{
 
 /// How many of the innermost frames are always shown.
 const INNER_FRAMES: usize = 4;
+/// The same under a JIT, whose unwinders start from an activation some way up the stack.
+const INNER_FRAMES_WITH_RUNTIME: usize = 12;
 /// How many words below the stack pointer are shown: what an epilogue has just popped.
 const WORDS_BELOW: u64 = 2;
 /// A longer frame shows this many words at each end.
@@ -32,23 +34,23 @@ struct Word {
     pointers: Vec<&'static str>,
 }
 
-/// Frame, place, value, what the value points at, what the slot is for, what points here.
+/// Frame, what points here, place, value, what the value points at, what the slot is for.
 type Row = [Line; 6];
 
 impl Word {
     fn is_blank(&self) -> bool {
-        self.value == Some(0) && self.slot.is_none() && self.pointers.is_empty()
+        self.value == Some(0) && self.pointers.is_empty()
     }
 
     fn cells(&self, state: &State<'_>) -> Row {
-        let arrow = if self.pointers.is_empty() { "" } else { "<- " };
+        let arrow = if self.pointers.is_empty() { "" } else { " ->" };
         [
             Line::default(),
+            (self.pointers.join(", ") + arrow).into(),
             Tone::Dim.of(state.meaning(self.address)),
             self.value.map_or("unmapped".into(), |value| format!("{value:#x}")).into(),
             self.value.map(|value| state.meaning(value)).unwrap_or_default().into(),
             Tone::Command.of(self.slot.as_deref().unwrap_or_default()),
-            format!("{arrow}{}", self.pointers.join(", ")).into(),
         ]
     }
 }
@@ -88,13 +90,19 @@ impl State<'_> {
     /// The innermost frames, and those next to the `blamed` depths.
     pub(super) fn stack(&self, blamed: &[usize]) -> Page {
         let frames: Vec<_> = self.stop.truth(View::Physical).frames().collect();
+        let has_runtime = !self.legend.runtime_fields().is_empty();
+        let inner = if has_runtime { INNER_FRAMES_WITH_RUNTIME } else { INNER_FRAMES };
         let is_shown = |&index: &usize| {
-            index < INNER_FRAMES || blamed.iter().any(|d| d.abs_diff(frames[index].depth) <= 1)
+            index < inner || blamed.iter().any(|d| d.abs_diff(frames[index].depth) <= 1)
         };
-        let mut table = Table::with_figures(1..3);
+        let mut table = Table::with_figures(1..4);
         let sp = self.stop.sp();
         for address in (sp.saturating_sub(8 * WORDS_BELOW)..sp).step_by(8) {
-            table.row(self.word(address, 0, &frames).cells(self).map(Line::dimmed));
+            let word = Word {
+                slot: Some("below the stack pointer".into()),
+                ..self.word(address, 0, &frames)
+            };
+            table.row(word.cells(self).map(Line::dimmed));
         }
         let indices: Vec<_> = (0..frames.len()).collect();
         for stretch in indices.chunk_by(|a, b| is_shown(a) == is_shown(b)) {
@@ -119,11 +127,11 @@ impl State<'_> {
         let count = end.map_or(2, |end| end.saturating_sub(start) / 8);
         let words = |range: Range<u64>| {
             let words: Vec<_> = range.map(|n| self.word(start + 8 * n, index, frames)).collect();
-            let stretches = words.chunk_by(|a, b| a.is_blank() && b.is_blank());
+            let stretches = words.chunk_by(|a, b| a.is_blank() && b.is_blank() && a.slot == b.slot);
             let row = |same: &[Word]| {
                 let mut row = same[0].cells(self);
                 if same.len() > 1 {
-                    row[3] = Tone::Dim.of(format!("x{}", same.len()));
+                    row[4] = Tone::Dim.of(format!("x{}", same.len()));
                 }
                 row
             };
@@ -133,7 +141,7 @@ impl State<'_> {
             return words(0..count);
         }
         let mut gap = Row::default();
-        gap[1] = Tone::Dim.of("..");
+        gap[2] = Tone::Dim.of("..");
         [words(0..WORDS_AT_EACH_END), vec![gap], words(count - WORDS_AT_EACH_END..count)].concat()
     }
 
@@ -158,13 +166,15 @@ impl State<'_> {
     ) -> Option<String> {
         let named_by = |index: usize| {
             let Location::Code(at) = frames.get(index)?.location else { return None };
-            let offset = address.wrapping_sub(frames.get(index + 1)?.sp?) as i64;
-            self.legend.slot(self.stop.function_at(at.for_lookup())?, offset, value)
+            let (function, cfa) =
+                (self.stop.function_at(at.for_lookup())?, frames.get(index + 1)?.sp?);
+            let read = |offset| self.stop.memory().word(cfa.wrapping_add_signed(offset)).ok();
+            self.legend.slot(function, address.wrapping_sub(cfa) as i64, &read)
         };
         let returns_to = |caller: &&TrueFrame| caller.is(&self.code(value));
         let passed = index.checked_sub(1).and_then(named_by).map(|name| format!("callee's {name}"));
         let return_address = frames.get(index + 1).copied().filter(returns_to);
-        named_by(index).or(passed).or(return_address.map(|_| "return-address".into()))
+        passed.or_else(|| named_by(index)).or(return_address.map(|_| "return-address".into()))
     }
 
     fn code(&self, value: u64) -> Location {

@@ -15,9 +15,14 @@ use crate::{Judgement, Program, Stop, Subject, Verdict, judge, program::Function
 
 /// What the maker of a program knows about its memory. `()` knows nothing.
 pub trait Legend {
-    /// What a word in a frame of `function` is for. `offset` counts from the frame's CFA, which is
-    /// its caller's stack pointer at the call.
-    fn slot(&self, _function: &Function, _offset: i64, _value: u64) -> Option<String> {
+    /// What the word at `offset` in a frame of `function` is for. Offsets count from the frame's
+    /// CFA, which is its caller's stack pointer at the call. `read` gives the word at any offset.
+    fn slot(
+        &self,
+        _function: &Function,
+        _offset: i64,
+        _read: &dyn Fn(i64) -> Option<u64>,
+    ) -> Option<String> {
         None
     }
 

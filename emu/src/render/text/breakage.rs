@@ -8,10 +8,11 @@ use crate::{
     render::{
         Line, Page, Table, Tone,
         elide::{Shown, ends, listed},
-        figures::{counted, percent},
+        figures::{counted, percent_of_time},
         group::grouped_by,
         stacks::Stacks,
     },
+    report::Share,
 };
 
 /// Findings whose walks all broke on leaving one function. A function with a bad table spoils every
@@ -69,7 +70,9 @@ impl<'a> Breakage<'a> {
             heading = heading.then(Tone::Verdict(verdict), format_args!(" {verdict}"));
             heading = heading.then(Tone::Plain, format_args!(" at {stops},"));
         }
-        let share = percent(self.cycles(), run.cycles);
+        let part =
+            Share { stops: self.findings.iter().map(|f| f.count).sum(), cycles: self.cycles() };
+        let share = percent_of_time(part, Share { stops: run.stops, cycles: run.cycles });
         page.line(heading.then(Tone::Plain, format_args!(" {share} of cycles")));
         page.nest(2, body);
         page
