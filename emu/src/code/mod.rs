@@ -130,8 +130,8 @@ impl<'p> Code<'p> {
     /// Applies the program's revision with this index.
     pub(crate) fn revise(&mut self, index: usize) {
         self.symbols.revise(index);
+        self.sites.iter_mut().for_each(|site| site.successor = None);
         for (pc, id) in self.current.drain() {
-            self.sites[id].successor = None;
             self.retired.insert((pc, self.sites[id].function), id);
         }
     }
@@ -151,6 +151,15 @@ impl<'p> Code<'p> {
     pub(crate) fn disassemble(&self, pc: u64, memory: &Memory) -> Option<(String, u8)> {
         let instruction = self.decoder.decode(memory.read_some(pc, &mut [0; MAX_LENGTH]), pc)?;
         Some((self.symbols.disassemble(&instruction, pc, memory), instruction.length))
+    }
+
+    /// Whether `pc` is the return address of a call that has run.
+    pub(crate) fn follows_call(&self, pc: u64) -> bool {
+        (1..=MAX_LENGTH as u8).any(|length| {
+            let site = self.current.get(&pc.wrapping_sub(length.into()));
+            let instruction = site.map(|&id| &self.sites[id].instruction);
+            instruction.is_some_and(|call| call.flow == Flow::Call && call.length == length)
+        })
     }
 
     /// The distance of `site` from the start of its function.

@@ -33,6 +33,8 @@ pub(crate) enum Error {
         "abandons frames, and control never lands in a live one: a second stack cannot be followed"
     )]
     NoLanding,
+    #[error("abandons the entry's own frame, and so leaves the call that is being judged")]
+    PastRoot,
     #[error("overflows the stack")]
     Overflow,
     #[error("ends the process with {0} frames still on the stack")]

@@ -41,6 +41,7 @@ use crate::{
     code::{Code, SiteId},
     machine::Machine,
     program::Mark,
+    root,
 };
 
 /// The state before an instruction runs.
@@ -98,6 +99,9 @@ impl<'p> Oracle<'p> {
         }
         if scene.now.sp != before.sp {
             self.watch_sp(before, scene)?;
+        }
+        if self.depth() == 0 && !root::CODE.contains(&site.pc) {
+            return Err(Violation::new(before.site, error::Error::PastRoot));
         }
         self.views.update(&mut self.physical, &mut self.logical, site, scene.now.sp);
         Ok(())

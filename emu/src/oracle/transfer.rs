@@ -93,7 +93,9 @@ impl<'p> Oracle<'p> {
         }
         // `push rax; ret` and `ret x16` are jumps, if they leave the frame's own return address be.
         let keeps_frame = sp + return_slot(scene) <= top.caller_sp;
-        if keeps_frame && (!leaves || starts_function(to, scene)) || to.has_landing_mark() {
+        // One to the place of an earlier call is not: that is a link register that nobody restored.
+        let is_jump = starts_function(to, scene) || !leaves && !scene.code.follows_call(to.pc);
+        if keeps_frame && is_jump || to.has_landing_mark() {
             return Ok(());
         }
         let name = |at| scene.code.symbols.name(Location::Code(at), scene.machine.memory());

@@ -20,8 +20,8 @@ use crate::{
 
 /// Where the root's module lies: below the stack, and above anything that a loader places.
 const BASE: u64 = 0x7fff_f000_0000;
-pub(crate) const START: u64 = BASE + 0x100;
-const CODE: Range<u64> = START..START + 16;
+pub(crate) const START: u64 = BASE + 0x140;
+pub(crate) const CODE: Range<u64> = START..START + 16;
 
 #[rustfmt::skip]
 const X86_64: [u8; 16] = [

@@ -138,3 +138,19 @@ fn the_result_must_be_as_predicted() {
         assert_fails(&with(8), &["(`ret`)", "result 0x7", "gives 0x8"]);
     }
 }
+
+#[test]
+fn a_link_register_that_nobody_restored_is_an_error_and_not_a_loop() {
+    let program = on(Arch::Aarch64, |b| _ = b.function("f").call("g").ret().function("g").ret());
+    assert_fails(&program, &["f+4 (`ret`) returns to f+4", "must return to _start"]);
+}
+
+#[test]
+fn a_jump_past_the_root_is_an_error_and_not_the_end() {
+    for program in on_both(|b| {
+        b.function("main").move_sp(16).save_sp().move_sp(-16).enter().call("f");
+        b.function("f").restore_sp().jump_far("beyond").function("g").nop().label("beyond").ret();
+    }) {
+        assert_fails(&program, &["f+", "abandons the entry's own frame"]);
+    }
+}
