@@ -11,13 +11,10 @@ pub(super) fn compare(answer: &[Frame], truth: &TrueStack, scratch: &mut Vec<usi
         let former = truth.former().map(|former| with_optional(answer, former, scratch));
         return with_optional(answer, truth, scratch).min(former.unwrap_or(Verdict::Wrong));
     }
-    let agree = answer.iter().zip(truth.frames()).all(|(frame, truth)| truth.is(&frame.location));
-    if agree && answer.len() == truth.len() {
-        Verdict::Exact
-    } else if agree && answer.len() < truth.len() {
-        Verdict::Truncated
-    } else {
-        skipped_or_wrong(answer, truth)
+    match truth.starts_with(answer) {
+        true if answer.len() == truth.len() => Verdict::Exact,
+        true => Verdict::Truncated,
+        false => skipped_or_wrong(answer, truth),
     }
 }
 

@@ -4,7 +4,7 @@ use unwind_core::{Memory, Process, UnwindError};
 
 use crate::{
     Sampler,
-    machine::{self, STACK},
+    machine::{self, STACK, Words},
 };
 
 /// What a signal handler leaves on the stack. As a word it is no address, with or without a signature.
@@ -16,6 +16,7 @@ pub(super) struct SampledMemory<'a> {
     sampler: Sampler,
     /// From here to the top of the stack, every sampler sees what the program left.
     intact: u64,
+    intact_words: Option<Words<'a>>,
 }
 
 impl<'a> SampledMemory<'a> {
@@ -31,12 +32,19 @@ impl<'a> SampledMemory<'a> {
             Sampler::Suspend => STACK.start,
             Sampler::Copy => sp,
         };
-        Self { memory, process, sampler, intact }
+        Self {
+            memory,
+            process,
+            sampler,
+            intact,
+            intact_words: memory.words_from(intact.max(STACK.start)),
+        }
     }
 
-    #[inline]
-    fn is_intact(&self, address: u64) -> bool {
-        (self.intact..STACK.end).contains(&address)
+    #[inline(never)]
+    fn other_word(&self, address: u64) -> Result<u64, UnwindError> {
+        let mut bytes = [0; 8];
+        self.read(address, &mut bytes).map(|()| u64::from_le_bytes(bytes))
     }
 
     fn read_file(&self, address: u64, buffer: &mut [u8]) -> Result<(), UnwindError> {
@@ -49,7 +57,7 @@ impl<'a> SampledMemory<'a> {
 
 impl Memory for SampledMemory<'_> {
     fn read(&self, address: u64, buffer: &mut [u8]) -> Result<(), UnwindError> {
-        if self.sampler == Sampler::Copy && !self.is_intact(address) {
+        if self.sampler == Sampler::Copy && !(self.intact..STACK.end).contains(&address) {
             return self.read_file(address, buffer);
         }
         self.memory.read(address, buffer)?;
@@ -62,10 +70,9 @@ impl Memory for SampledMemory<'_> {
 
     #[inline]
     fn word(&self, address: u64) -> Result<u64, UnwindError> {
-        if self.is_intact(address) {
-            return self.memory.word(address);
+        match self.intact_words.as_ref().and_then(|words| words.get(address)) {
+            Some(word) => Ok(word),
+            None => self.other_word(address),
         }
-        let mut bytes = [0; 8];
-        self.read(address, &mut bytes).map(|()| u64::from_le_bytes(bytes))
     }
 }

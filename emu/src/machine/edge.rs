@@ -8,6 +8,7 @@ use std::{
     cell::Cell,
     ffi::c_void,
     io,
+    marker::PhantomData,
     ops::ControlFlow,
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
     ptr,
@@ -43,12 +44,11 @@ impl Pages {
         length
     }
 
+    /// The words from `offset` to the end, which the guest sees from `address` on.
     #[inline]
-    pub(super) fn word(&self, offset: usize) -> Option<u64> {
-        (offset <= self.0.len().checked_sub(8)?).then(|| {
-            // SAFETY: the eight bytes are within the mapping.
-            u64::from_le(unsafe { self.0.as_ptr().add(offset).cast::<u64>().read_unaligned() })
-        })
+    pub(super) fn words(&self, offset: usize, address: u64) -> Words<'_> {
+        let count = self.0.len().saturating_sub(offset).saturating_sub(7) as u64;
+        Words { first: self.0.as_ptr().wrapping_add(offset), address, count, pages: PhantomData }
     }
 
     /// Copies as much of `bytes` as fits in these pages, and returns how much that was.
@@ -58,6 +58,26 @@ impl Pages {
         // SAFETY: `offset + length` is within the mapping, and `bytes` cannot point into it.
         unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), self.0.as_mut_ptr().add(offset), length) }
         length
+    }
+}
+
+/// A stretch of guest memory in which reading a word takes one comparison.
+pub(crate) struct Words<'a> {
+    first: *const u8,
+    address: u64,
+    /// At how many bytes from `first` a whole word starts.
+    count: u64,
+    pages: PhantomData<&'a Pages>,
+}
+
+impl Words<'_> {
+    #[inline]
+    pub(crate) fn get(&self, address: u64) -> Option<u64> {
+        let offset = address.wrapping_sub(self.address);
+        (offset < self.count).then(|| {
+            // SAFETY: `count` keeps the eight bytes within the pages, which are still borrowed.
+            u64::from_le(unsafe { self.first.add(offset as usize).cast::<u64>().read_unaligned() })
+        })
     }
 }
 

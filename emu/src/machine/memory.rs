@@ -4,7 +4,7 @@ use std::{ops::Range, rc::Rc};
 
 use unwind_core::UnwindError;
 
-use super::edge::Pages;
+use super::edge::{Pages, Words};
 
 /// What the guest may do with a page, besides reading it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -40,6 +40,12 @@ impl Memory {
     fn locate(&self, address: u64) -> Option<(&Pages, usize)> {
         let (range, pages) = self.blocks.iter().find(|(range, _)| range.start <= address)?;
         (address < range.end).then(|| (&**pages, (address - range.start) as usize))
+    }
+
+    /// Quick access to the rest of the mapping that holds `address`.
+    #[inline]
+    pub(crate) fn words_from(&self, address: u64) -> Option<Words<'_>> {
+        self.locate(address).map(|(pages, offset)| pages.words(offset, address))
     }
 
     /// The mapping that holds `address`.
@@ -94,15 +100,5 @@ impl unwind_core::Memory for Memory {
         let wanted = buffer.len();
         let whole = self.read_some(address, buffer).len() == wanted;
         if whole { Ok(()) } else { Err(UnwindError::Unreadable(address)) }
-    }
-
-    #[inline]
-    fn word(&self, address: u64) -> Result<u64, UnwindError> {
-        if let Some(word) = self.locate(address).and_then(|(pages, offset)| pages.word(offset)) {
-            return Ok(word);
-        }
-        // It may span two mappings.
-        let mut bytes = [0; 8];
-        self.read(address, &mut bytes).map(|()| u64::from_le_bytes(bytes))
     }
 }

@@ -1,6 +1,6 @@
 //! The three views of one truth. They are patched as it changes, so most stops cost one write.
 
-use unwind_core::{CodeAddress, Location, ScriptFrame, View};
+use unwind_core::{CodeAddress, Frame, Location, ScriptFrame, View};
 
 use super::{
     logical::{self, LogicalStack},
@@ -94,6 +94,17 @@ impl TrueStack {
     #[inline]
     pub fn in_window(&self) -> bool {
         self.in_window
+    }
+
+    /// Whether `answer` is its innermost frames, with none left out. This is the hottest loop.
+    #[inline]
+    pub(crate) fn starts_with(&self, answer: &[Frame]) -> bool {
+        let Some(rest) = self.len().checked_sub(answer.len()) else { return false };
+        answer.iter().zip(self.frames[rest..].iter().rev()).all(|(frame, truth)| {
+            let is_caller = |own| frame.location == Location::Code(CodeAddress::Return(own));
+            matches!(truth.location, Location::Code(CodeAddress::Return(own)) if is_caller(own))
+                || truth.is(&frame.location)
+        })
     }
 
     /// Whether more than one answer is exact.
