@@ -3,6 +3,7 @@
 mod bad_input;
 mod check;
 mod explain;
+mod manual;
 mod output;
 mod sandbox;
 mod writing;

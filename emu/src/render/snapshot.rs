@@ -57,7 +57,11 @@ fn instructions(findings: &[&Finding]) -> Page {
                     table.row([
                         format!("{:<6}", format!("+{}", finding.offset)),
                         finding.instruction.clone(),
-                        if finding.count > 1 { format!("x{}", finding.count) } else { "".into() },
+                        if finding.count > 1 {
+                            format!("{} times", finding.count)
+                        } else {
+                            "".into()
+                        },
                         if entered { regions.join(", ") } else { "".into() },
                     ]);
                 }

@@ -73,7 +73,7 @@ fn a_bad_function_is_one_finding_however_many_callees_it_has() {
         "FAIL p: mine on aarch64 linux
 
   bad: truncated at 4 stops, 4.0% of cycles
-    bad+4  bl a  truncated  x1
+    bad+4  bl a  truncated  1 stop
     while it calls: a (2 stops), b (1 stop)
 
     at bad+4  bl a

@@ -79,9 +79,14 @@ fn descriptor(engine: &Engine, value: u64) -> String {
     let fields = &engine.descriptor;
     let caller = fields.r#type.map(|bits| {
         let code = bits.extract(value);
-        let mut frames = engine.frames.iter();
-        let kind = frames.find(|(_, frame)| frame.r#type.map(u64::from) == Some(code));
-        kind.map_or(format!("type {code}"), |(name, _)| format!("from {name}"))
+        let kinds =
+            engine.kinds().filter(|&kind| engine.frame(kind).r#type.map(u64::from) == Some(code));
+        let names: Vec<_> = kinds.map(|kind| engine.name(kind)).collect();
+        if names.is_empty() {
+            format!("type {code}")
+        } else {
+            format!("from {}", names.join(" or "))
+        }
     });
     let numbers = [("size", fields.size), ("argc", fields.argument_count)].into_iter();
     let numbers =

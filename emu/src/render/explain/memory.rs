@@ -131,7 +131,7 @@ impl State<'_> {
             let row = |same: &[Word]| {
                 let mut row = same[0].cells(self);
                 if same.len() > 1 {
-                    row[4] = Tone::Dim.of(format!("x{}", same.len()));
+                    row[4] = Tone::Dim.of(format!("({} words)", same.len()));
                 }
                 row
             };

@@ -101,7 +101,7 @@ fn instructions(findings: &[&Finding], most: usize) -> Page {
                 format!("{}+{}", finding.function, finding.offset).into(),
                 (&finding.instruction).into(),
                 Tone::Verdict(finding.verdict).of(finding.verdict),
-                format!("x{}", stops(finding)).into(),
+                counted(stops(finding), "stop").into(),
                 Tone::Dim.of(finding.regions.join(", ")),
             ],
             Shown::Omitted(count) => vec!["".into(), Tone::Dim.of(format!("({count} more)"))],
