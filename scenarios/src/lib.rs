@@ -9,6 +9,7 @@ pub mod files;
 pub mod inspect;
 mod json_schema;
 pub mod limits;
+pub mod random;
 mod registry;
 pub mod schema;
 pub mod suite;

@@ -70,43 +70,8 @@ pub(crate) struct Instance {
 }
 
 impl Registry<'_> {
-    /// What the `name` that was written at `origin` stands for.
     pub fn instance(&self, name: &str, origin: &Origin) -> Result<Instance, Error> {
-        let (mut names, mut layers) = (vec![name.to_owned()], Vec::new());
-        let (mut name, mut origin) = (name, origin);
-        while let Some(settings) = self.instances.given(name) {
-            settings.read::<indexmap::IndexMap<String, Node>>()?;
-            layers.push(settings);
-            let Some(base) = settings.given("use").filter(|base| base.text() != Some(name)) else {
-                break;
-            };
-            let base_name: String = base.read()?;
-            if names.contains(&base_name) {
-                let message =
-                    format!("`use` goes in a circle: {} -> {base_name}", names.join(" -> "));
-                return Err(Error::at(&base.origin, message));
-            }
-            names.push(base_name);
-            (name, origin) = (base.text().unwrap_or_default(), &base.origin);
-        }
-        if !is_built_in(name) {
-            return Err(self.unknown(name, origin));
-        }
-        let mut settings = Node::empty_map(origin);
-        layers.into_iter().rev().for_each(|layer| settings.merge(layer.clone()));
-        settings.remove("use");
-        Ok(Instance { names, settings })
-    }
-
-    fn unknown(&self, name: &str, origin: &Origin) -> Error {
-        if let Some(settings) = self.instances.given(name) {
-            let message = format!("`{name}` is not built in, so it needs `use:` and one that is");
-            return Error::at(&settings.origin, message);
-        }
-        let mut known = UNWINDERS.map(|(name, _)| name).to_vec();
-        let defined = self.instances.entries().map(|(name, _)| name);
-        known.extend(defined.filter(|name| !is_built_in(name)));
-        Error::unknown(origin, "unwinder", name, known)
+        Instance::named(self.instances, name, origin)
     }
 
     pub fn build(&self, instance: &Instance) -> Result<Box<dyn Unwinder>, Error> {
@@ -153,7 +118,46 @@ fn native_walker(instance: &Instance) -> Result<Box<dyn NativeWalker>, Error> {
 }
 
 impl Instance {
-    fn built_in(&self) -> &str {
+    /// What the `name` that was written at `origin` stands for.
+    pub fn named(instances: &Node, name: &str, origin: &Origin) -> Result<Self, Error> {
+        let (mut names, mut layers) = (vec![name.to_owned()], Vec::new());
+        let (mut name, mut origin) = (name, origin);
+        while let Some(settings) = instances.given(name) {
+            settings.read::<indexmap::IndexMap<String, Node>>()?;
+            layers.push(settings);
+            let Some(base) = settings.given("use").filter(|base| base.text() != Some(name)) else {
+                break;
+            };
+            let base_name: String = base.read()?;
+            if names.contains(&base_name) {
+                let message =
+                    format!("`use` goes in a circle: {} -> {base_name}", names.join(" -> "));
+                return Err(Error::at(&base.origin, message));
+            }
+            names.push(base_name);
+            (name, origin) = (base.text().unwrap_or_default(), &base.origin);
+        }
+        if !is_built_in(name) {
+            return Err(Self::unknown(instances, name, origin));
+        }
+        let mut settings = Node::empty_map(origin);
+        layers.into_iter().rev().for_each(|layer| settings.merge(layer.clone()));
+        settings.remove("use");
+        Ok(Self { names, settings })
+    }
+
+    fn unknown(instances: &Node, name: &str, origin: &Origin) -> Error {
+        if let Some(settings) = instances.given(name) {
+            let message = format!("`{name}` is not built in, so it needs `use:` and one that is");
+            return Error::at(&settings.origin, message);
+        }
+        let mut known = UNWINDERS.map(|(name, _)| name).to_vec();
+        let defined = instances.entries().map(|(name, _)| name);
+        known.extend(defined.filter(|name| !is_built_in(name)));
+        Error::unknown(origin, "unwinder", name, known)
+    }
+
+    pub fn built_in(&self) -> &str {
         self.names.last().map_or("", String::as_str)
     }
 

@@ -3,6 +3,7 @@
 mod check;
 mod diff;
 mod explain;
+mod fuzz;
 mod list;
 mod new;
 mod profile;
@@ -29,6 +30,7 @@ pub enum Command {
     Explain(Box<explain::Explain>),
     Show(show::Show),
     Diff(diff::Diff),
+    Fuzz(Box<fuzz::Fuzz>),
     List(list::List),
     New(new::New),
     Profile(Box<profile::Profile>),
@@ -42,6 +44,7 @@ impl Command {
             Self::Explain(command) => command.run(),
             Self::Show(command) => command.run(),
             Self::Diff(command) => command.run(),
+            Self::Fuzz(command) => command.run(),
             Self::List(command) => command.run(),
             Self::New(command) => command.run(),
             Self::Profile(command) => command.run(),

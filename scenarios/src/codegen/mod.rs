@@ -49,6 +49,14 @@ use crate::{Error, engine::Engine, schema::Chain, yaml::Origin};
 /// The most lines of assembly in one program. Inlining can multiply a short scenario.
 const MAX_ITEMS: usize = 1_000_000;
 
+/// The name of the function through which tracked frames return.
+pub(crate) const EXIT_STUB: &str = exit_stub::NAME;
+
+/// Rejects the steps that make no sense where they stand, without generating any code.
+pub(crate) fn check(chain: &Chain, engine: &Engine) -> Result<(), Error> {
+    Plan::new(chain, engine).map(drop)
+}
+
 /// Compiles `chain`. The program has no prediction: that must not come from here.
 pub fn compile(chain: &Chain, engine: &Engine) -> Result<Program, Error> {
     let plan = Plan::new(chain, engine)?;

@@ -46,7 +46,7 @@ impl Tiers {
     pub fn declared(&self, function: &Function) -> Result<KindId, Error> {
         match &function.kind {
             Some(kind) => self.find(kind, &kind.origin),
-            None => self.find("native", &Origin::default()),
+            None => self.find(Function::DEFAULT_KIND, &Origin::default()),
         }
     }
 

@@ -5,7 +5,7 @@ use std::{path::Path, sync::Arc};
 use super::{BuiltIn, Location, Shelf};
 use crate::{
     Error, limits,
-    yaml::{self, Node, Origin, Target},
+    yaml::{self, Node, Origin, Source, Target},
 };
 
 /// A parsed scenario or engine, before a target is chosen. It is cheap to clone.
@@ -60,6 +60,11 @@ impl Document {
 
     pub(crate) fn built_in(shelf: Shelf, file: BuiltIn) -> Result<Self, Error> {
         Self::at(shelf, file.location())
+    }
+
+    /// The file itself, and not those that it extends.
+    pub(crate) fn source(&self) -> Option<&Source> {
+        self.layers.last()?.origin.source()
     }
 
     /// The same files with only these top-level keys.

@@ -3,10 +3,10 @@
 use indexmap::IndexMap;
 use unwind_core::{Arch, Os};
 
-use super::{Function, Step};
+use super::{Body, Call, Function, Step};
 use crate::{
     Error, limits,
-    yaml::{Located, Origin},
+    yaml::{Located, Origin, Target},
 };
 
 /// What the code generator compiles and the direct evaluation runs.
@@ -27,6 +27,17 @@ pub struct Chain {
 }
 
 impl Chain {
+    /// A chain whose entry, which has this name, does nothing.
+    pub fn of_one_function(Target { arch, os }: Target, name: &str) -> Self {
+        let functions = IndexMap::from([(name.to_owned(), Located::default())]);
+        Self { name: name.into(), arch, os, pac: false, entry: name.to_owned().into(), functions }
+    }
+
+    /// Its architecture and system.
+    pub fn target(&self) -> Target {
+        Target { arch: self.arch, os: self.os }
+    }
+
     /// Checks that each function named exists, and that the code is of a size to generate.
     pub fn validate(&self) -> Result<(), Error> {
         if let Some((_, extra)) = self.functions.get_index(limits::FUNCTIONS) {
@@ -71,6 +82,14 @@ impl Chain {
 }
 
 impl Function {
+    /// The kind of a function that states none.
+    pub const DEFAULT_KIND: &str = "native";
+
+    /// The kind of frame that it starts in.
+    pub fn kind_name(&self) -> &str {
+        self.kind.as_ref().map_or(Self::DEFAULT_KIND, |kind| kind)
+    }
+
     /// Its steps in the order written, those inside other steps included.
     pub fn all_steps(&self) -> impl Iterator<Item = &Located<Step>> {
         let mut pending: Vec<_> = self.body.iter().rev().collect();
@@ -86,9 +105,8 @@ impl Step {
     /// The function that it names.
     pub fn function(&self) -> Option<&str> {
         match self {
-            Self::Call(call) | Self::TailCall(call) | Self::Inline(call) => Some(&call.function),
             Self::Invalidate(name) | Self::Resume(name) | Self::Discard(name) => Some(name),
-            _ => None,
+            _ => self.call().map(|call| call.function.as_str()),
         }
     }
 
@@ -97,13 +115,31 @@ impl Step {
         if let Self::Work(count) = self { u64::from(*count).max(1) } else { 1 }
     }
 
-    fn bodies(&self) -> [&[Located<Self>]; 2] {
+    /// The call that it makes.
+    pub(crate) fn call(&self) -> Option<&Call> {
+        match self {
+            Self::Call(call) | Self::TailCall(call) | Self::Inline(call) => Some(call),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn bodies(&self) -> Vec<&Body> {
         match self {
             Self::Repeat { body, .. } | Self::Label { body, .. } | Self::Suppress(body) => {
-                [body, &[]]
+                vec![body]
             }
-            Self::Try { body, catch } => [body, catch],
-            _ => [&[], &[]],
+            Self::Try { body, catch } => vec![body, catch],
+            _ => Vec::new(),
+        }
+    }
+
+    pub(crate) fn bodies_mut(&mut self) -> Vec<&mut Body> {
+        match self {
+            Self::Repeat { body, .. } | Self::Label { body, .. } | Self::Suppress(body) => {
+                vec![body]
+            }
+            Self::Try { body, catch } => vec![body, catch],
+            _ => Vec::new(),
         }
     }
 }

@@ -6,12 +6,12 @@ use stepwind_emu::{
     Run,
     load::{Binary, Format},
 };
-use unwind_core::{Arch, Os, View};
+use unwind_core::{Arch, Os};
 
 use super::{
     Compiled, Selection,
     input::{Content, Input},
-    selection::first_given,
+    selection::{admits, first_given},
     subjects,
 };
 use crate::{
@@ -68,6 +68,10 @@ impl Case {
         Ok(scenario)
     }
 
+    pub(super) fn was_named(&self) -> bool {
+        !self.input.found
+    }
+
     /// Builds or loads its program.
     pub fn compile(&self) -> Result<Compiled, Error> {
         Compiled::new(self)
@@ -76,12 +80,7 @@ impl Case {
     /// Compiles and runs it. If it does not compile, there is one run, which holds the error.
     pub fn run(&self) -> Vec<Run> {
         self.compile().and_then(|compiled| compiled.run()).unwrap_or_else(|error| {
-            let Target { arch, os } = self.target;
-            let sampler = self.selection.samplers.first().copied().unwrap_or_default();
-            let unwinder = self.selection.unwinders.first().map_or("", String::as_str);
-            let mut run = Run::new(self.name(), (arch, os), sampler, unwinder, View::Physical);
-            run.error = Some(error.to_string());
-            vec![run]
+            vec![self.selection.failed_run(self.name(), self.target, &error)]
         })
     }
 
@@ -184,10 +183,6 @@ fn in_force<T: Copy + PartialEq>(
         Some(stated) if found || selected.is_empty() => stated.clone(),
         _ => first_given(selected, default),
     }
-}
-
-fn admits<T: PartialEq>(selected: &[T], value: T) -> bool {
-    selected.is_empty() || selected.contains(&value)
 }
 
 fn binary_targets(binary: &Binary) -> Vec<Target> {

@@ -70,6 +70,9 @@ impl Compiled {
             };
             written.iter().map(check).collect::<Result<Vec<_>, _>>()
         };
+        if case.was_named() {
+            places(&selection.only.iter().cloned().map(Located::from).collect::<Vec<_>>())?;
+        }
         let mut options = Options::default();
         options.samplers =
             first_given(&first_given(&selection.samplers, &scenario.sampler), &options.samplers);

@@ -28,6 +28,7 @@ pub use compiled::Compiled;
 pub use plugin::Plugin;
 use rayon::prelude::*;
 pub use selection::Selection;
+pub(crate) use selection::admits;
 use stepwind_emu::{Report, Run, render::Text};
 
 use self::input::Input;

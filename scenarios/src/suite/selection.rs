@@ -2,11 +2,11 @@
 
 use std::{fmt, sync::Arc};
 
-use stepwind_emu::Sampler;
-use unwind_core::{Arch, Os};
+use stepwind_emu::{Run, Sampler};
+use unwind_core::{Arch, Os, View};
 
 use super::Plugin;
-use crate::files::Document;
+use crate::{Error, files::Document, yaml::Target};
 
 /// Overrides for every case of a suite. An empty field leaves each file its own choice.
 #[derive(Clone, Default)]
@@ -43,7 +43,16 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub(super) fn names_unwinders(&self) -> bool {
+    /// What a report holds for a program that could not be built.
+    pub(crate) fn failed_run(&self, name: &str, Target { arch, os }: Target, error: &Error) -> Run {
+        let sampler = self.samplers.first().copied().unwrap_or_default();
+        let unwinder = self.unwinders.first().map_or("", String::as_str);
+        let mut run = Run::new(name, (arch, os), sampler, unwinder, View::Physical);
+        run.error = Some(error.to_string());
+        run
+    }
+
+    pub(crate) fn names_unwinders(&self) -> bool {
         !self.unwinders.is_empty() || !self.plugins.is_empty()
     }
 }
@@ -58,6 +67,11 @@ impl fmt::Debug for Selection {
             .field("samplers", &self.samplers)
             .finish_non_exhaustive()
     }
+}
+
+/// Whether a selected list lets `value` through. An empty one lets everything through.
+pub(crate) fn admits<T: PartialEq>(selected: &[T], value: T) -> bool {
+    selected.is_empty() || selected.contains(&value)
 }
 
 /// `first`, or else `second`, with each item once.

@@ -1,0 +1,106 @@
+//! What generated scenarios have in common.
+
+use std::{
+    fs,
+    path::{Component, Path, PathBuf},
+};
+
+use unwind_core::{Arch, Os};
+
+use crate::{
+    Error,
+    engine::Engine,
+    files::{Document, Shelf},
+    registry::{self, Instance},
+    schema::Scenario,
+    suite::{Selection, admits},
+    yaml::{Origin, Target},
+};
+
+/// The unwinders that run when none is selected.
+const DEFAULT_UNWINDERS: [&str; 2] = ["jit", "gecko"];
+/// Those that JIT code needs no unwind tables for, on any system.
+const NEED_NO_TABLES: [&str; 3] = ["jit", "gecko", "frame-pointer"];
+
+/// Everything that generated scenarios say apart from their functions, and how they are run.
+#[derive(Debug)]
+pub(super) struct Setting {
+    /// It selects no target, since each scenario has its own.
+    pub selection: Selection,
+    /// The engine, for each target that scenarios are made for. There is at least one.
+    pub engines: Vec<(Target, Engine)>,
+    /// The names under which scenarios expect `known`.
+    pub unwinders: Vec<String>,
+    /// Whether JIT code gets unwind tables.
+    pub tables: bool,
+    file: Document,
+}
+
+impl Setting {
+    pub fn new(mut selection: Selection) -> Result<Self, Error> {
+        let default = || Document::find(Shelf::Engines, Scenario::DEFAULT_ENGINE);
+        let file = selection.engine.take().map_or_else(default, Ok)?;
+        if !selection.names_unwinders() {
+            selection.unwinders = DEFAULT_UNWINDERS.map(String::from).into();
+        }
+        let models = selection.plugins.iter().filter_map(|plugin| plugin.like.as_ref());
+        let named: Vec<_> = selection.unwinders.iter().chain(models).cloned().collect();
+        let others = selection.plugins.iter().filter(|plugin| plugin.like.is_none());
+        let others: Vec<_> = others.map(|plugin| plugin.name.clone()).collect();
+
+        let (mut engines, mut tables) = (Vec::new(), !others.is_empty());
+        for target in Target::all().filter(|target| admits(&selection.archs, target.arch)) {
+            let tree = file.tree(target)?;
+            let instances = tree.get("unwinders").cloned().unwrap_or_default();
+            let mut suits = others.is_empty() || target.os == Os::default();
+            for name in &named {
+                let instance = Instance::named(&instances, name, &Origin::default())?;
+                suits &= works_on(instance.built_in(), target);
+                tables |= !NEED_NO_TABLES.contains(&instance.built_in());
+            }
+            if selection.systems.contains(&target.os) || selection.systems.is_empty() && suits {
+                engines.push((target, tree.read()?));
+            }
+        }
+        let unwinders = [named, others].concat();
+        if engines.is_empty() {
+            let names = unwinders.join("`, `");
+            return Err(Error::new(format!("no one system has the tables of all of `{names}`")));
+        }
+        let (archs, systems, engine) = (Vec::new(), Vec::new(), Some(file.clone()));
+        let selection = Selection { archs, systems, engine, ..selection };
+        Ok(Self { selection, engines, unwinders, tables, file })
+    }
+
+    pub fn engine(&self, target: Target) -> Result<&Engine, Error> {
+        let found = self.engines.iter().find(|(other, _)| *other == target);
+        found
+            .map(|(_, engine)| engine)
+            .ok_or_else(|| Error::new(format!("{target} is not selected")))
+    }
+
+    /// What a scenario calls the engine: its built-in name, its path from `folder`, or else its
+    /// absolute path.
+    pub fn engine_reference(&self, folder: Option<&Path>) -> String {
+        let Some(source) = self.file.source().filter(|source| !source.built_in) else {
+            return self.file.name().into();
+        };
+        let real = |path: &Path| fs::canonicalize(path).unwrap_or_else(|_| path.into());
+        let path = real(&source.path);
+        folder.map_or(path.clone(), |folder| relative(&path, &real(folder))).display().to_string()
+    }
+}
+
+/// The way from the folder `from` to `path`. Both are absolute.
+fn relative(path: &Path, from: &Path) -> PathBuf {
+    let shared = path.components().zip(from.components()).take_while(|(a, b)| a == b).count();
+    let up = from.components().skip(shared).map(|_| Component::ParentDir);
+    up.chain(path.components().skip(shared)).collect()
+}
+
+fn works_on(built_in: &str, Target { arch, os }: Target) -> bool {
+    match built_in {
+        "framehop" => (arch, os) != (Arch::Aarch64, Os::Windows),
+        _ => NEED_NO_TABLES.contains(&built_in) || built_in == registry::system_unwinder(os),
+    }
+}

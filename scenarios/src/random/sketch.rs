@@ -1,0 +1,77 @@
+//! A generated scenario.
+
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use serde_json::{Map, Value, json};
+use stepwind_emu::Report;
+
+use super::{setting::Setting, tidy};
+use crate::{
+    Error,
+    files::{Document, Shelf},
+    schema::Chain,
+    suite::Suite,
+};
+
+/// A generated scenario for one target. It prints as its file.
+#[derive(Clone)]
+pub struct Sketch {
+    /// Its functions and its target.
+    pub chain: Chain,
+    pub(super) setting: Arc<Setting>,
+}
+
+impl Sketch {
+    /// Its one case, read back from its text so that what runs is what would be saved.
+    pub fn suite(&self) -> Result<Suite, Error> {
+        let path = PathBuf::from(format!("{}.yaml", self.chain.name));
+        let document = Document::from_text(Shelf::Library, &path, &self.to_string())?;
+        Suite::of(document, self.setting.selection.clone())
+    }
+
+    /// Runs it on this thread, with the unwinders that it was generated for.
+    pub fn run(&self) -> Report {
+        let Self { chain, setting } = self;
+        let failed =
+            |error| vec![setting.selection.failed_run(&chain.name, chain.target(), &error)];
+        Report::new(self.suite().map_or_else(failed, |suite| suite.cases()[0].run()))
+    }
+
+    /// Its text, for a file in `folder` or else anywhere.
+    pub(super) fn text(&self, folder: Option<&Path>) -> String {
+        let Self { chain, setting } = self;
+        let (selection, engine) = (&setting.selection, setting.engine_reference(folder));
+        let expect: Map<_, _> =
+            setting.unwinders.iter().map(|name| (name.clone(), json!("known"))).collect();
+        let entries = [
+            ("arch", true, json!(chain.arch)),
+            ("os", chain.os != Default::default(), json!(chain.os)),
+            ("pac", chain.pac, json!(true)),
+            ("engine", true, json!(engine)),
+            ("override", setting.tables, json!({ "tables": true })),
+            ("sampler", !selection.samplers.is_empty(), json!(selection.samplers)),
+            ("registers", selection.registers, json!(true)),
+            ("functions", true, json!(chain.functions)),
+            ("expect", true, json!(expect)),
+        ];
+        let wanted = entries.into_iter().filter(|entry| entry.1);
+        tidy::block(&Value::from_iter(wanted.map(|(key, _, value)| (key, value))), 0)
+    }
+}
+
+impl fmt::Display for Sketch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text(None))
+    }
+}
+
+/// As `Display`, since this is how proptest shows a failing input.
+impl fmt::Debug for Sketch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\n{self}")
+    }
+}
