@@ -199,9 +199,7 @@ impl<'a> Interpreter<'a> {
         if self.histories[callee].discarded {
             return fault(format!("`{name}` runs here after its code was discarded"));
         }
-        if let Some(reused) = &self.chain.functions[callee].reuses
-            && !self.histories[self.chain.index_of(reused, &reused.origin)?].discarded
-        {
+        if let Some(reused) = self.awaits(callee) {
             return fault(format!(
                 "`{name}` runs here before `{reused}`, which it reuses, is discarded"
             ));
@@ -308,11 +306,20 @@ impl<'a> Interpreter<'a> {
             "while it runs"
         } else if self.histories[function].discarded {
             "for a second time"
+        } else if self.awaits(function).is_some() {
+            "before it has any code"
         } else {
             self.histories[function].discarded = true;
             return Ok(());
         };
         Err(Error::at(origin, format!("`{}` is discarded here {obstacle}", self.name(function))))
+    }
+
+    /// The function whose place `function` will take, if that one is still there.
+    fn awaits(&self, function: usize) -> Option<&'a str> {
+        let reused = self.chain.functions[function].reuses.as_ref()?.as_str();
+        let index = self.chain.functions.get_index_of(reused)?;
+        (!self.histories[index].discarded).then_some(reused)
     }
 
     fn top(&mut self) -> &mut Frame<'a> {

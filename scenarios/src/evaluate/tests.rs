@@ -165,6 +165,7 @@ fn what_cannot_run_is_an_error() {
         ("resume: a", "body: [resume: a]", "`a` is resumed here while it runs"),
         ("discard: m", "", "`m` is discarded here while it runs"),
         ("discard: a, call: a", "", "`a` runs here after its code was discarded"),
+        ("discard: a", "reuses: m", "`a` is discarded here before it has any code"),
         ("call: a", "reuses: m", "`a` runs here before `m`"),
     ] {
         let found = fault(&[&format!("m: {{ body: [{main}] }}"), &format!("a: {{ {other} }}")]);
