@@ -205,6 +205,10 @@ impl Generator<'_> {
                 asm.times_3(roles.a);
                 asm.add(roles.value, roles.a);
             }
+            Op::AbsorbZero => {
+                asm.load(roles.value, self.saved_value(asm, body));
+                asm.times_3(roles.value);
+            }
             Op::Reload => asm.load(roles.value, self.saved_value(asm, body)),
             &Op::SetCounter { counter, times } => {
                 asm.store(self.local(asm, body, 1 + usize::from(counter)), u64::from(times));

@@ -123,6 +123,7 @@ impl Generator<'_> {
             Op::Call(site) => !(is_cpp && plan[site.callee].throws),
             Op::Work
             | Op::Absorb
+            | Op::AbsorbZero
             | Op::Reload
             | Op::SetCounter { .. }
             | Op::CloseTry

@@ -120,7 +120,8 @@ impl<'p, 'a> Lowering<'p, 'a> {
             Step::Call(call) | Step::Inline(call) => {
                 let inline = matches!(step.value, Step::Inline(_));
                 let site = Site { inline, ..self.site(call, origin)? };
-                self.call(site, Op::Absorb)?;
+                let is_assembly = self.plan[site.callee].written.is_some_and(|f| f.asm.is_some());
+                self.call(site, if is_assembly { Op::AbsorbZero } else { Op::Absorb })?;
             }
             Step::TailCall(call) => {
                 self.only_native("tail-call")?;

@@ -32,6 +32,8 @@ pub(super) enum Op {
     TailCall(Site),
     /// Combines the saved value with a call's result.
     Absorb,
+    /// The same after a call of assembly, whose result counts as 0.
+    AbsorbZero,
     /// Takes back the saved value.
     Reload,
     SetCounter {
