@@ -1,5 +1,6 @@
 //! Output, as the programs that read it see it.
 
+mod adapters;
 mod browser;
 #[path = "../cli/sandbox.rs"]
 mod sandbox;

@@ -1,0 +1,114 @@
+//! The adapters that ship, against the built-in unwinders that follow the same rules.
+
+use std::process::Command;
+
+use stepwind_emu::{Report, Run, Verdict};
+
+use crate::sandbox::{Outcome, Sandbox};
+
+const LIBDW: &str = "--unwinder dwarf --unwinder-cmd ./libdw --registers";
+const PYTHON: &str = "--unwinder frame-pointer --unwinder-cmd 'python3 frame_pointer.py'";
+
+fn with_adapters() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("frame_pointer.py", include_str!("../../../adapters/frame_pointer.py"));
+    sandbox.write("libdw.c", include_str!("../../../adapters/libdw.c"));
+    let line = "-O2 -Wall -Wextra -Werror libdw.c -o libdw -ldw -lelf";
+    Outcome::of(Command::new("cc").args(line.split(' ')).current_dir(sandbox.path(""))).exits(0);
+    sandbox
+}
+
+/// Asserts that both unwinders give the same verdict at every stop, and returns the adapter's runs.
+#[track_caller]
+fn agree(sandbox: &Sandbox, arguments: &str) -> Vec<Run> {
+    let outcome = sandbox.run(&format!("stepwind check {arguments} --format json"));
+    let report: Report =
+        serde_json::from_str(&outcome.out).unwrap_or_else(|_| panic!("{outcome:?}"));
+    assert!(!report.has_errors() && report.runs.len().is_multiple_of(2), "{outcome:?}");
+    let faults = |run: &Run| {
+        let findings = run.findings.iter();
+        findings.map(|f| (f.function.clone(), f.offset, f.verdict, f.count)).collect::<Vec<_>>()
+    };
+    let adapters = report.runs.chunks(2).map(|pair| {
+        assert_eq!(faults(&pair[1]), faults(&pair[0]), "{} on {}", pair[0].name, pair[0].arch);
+        pair[1].clone()
+    });
+    adapters.collect()
+}
+
+#[test]
+fn libdw_is_exact_on_compiled_code_wherever_it_is_loaded() {
+    let sandbox = with_adapters();
+    for fixture in ["workload.x86_64.elf", "workload.aarch64.elf", "workload-stripped.x86_64.so"] {
+        sandbox.fixture(fixture, fixture);
+        let runs = agree(&sandbox, &format!("{fixture} --entry run --arg 1 {LIBDW}"));
+        assert!(runs[0].as_expected && runs[0].stops > 1000, "{fixture}");
+    }
+}
+
+#[test]
+fn libdw_is_misled_by_a_false_table_at_the_same_stops() {
+    let sandbox = with_adapters();
+    for fixture in ["late-annotation.x86_64.elf", "no-epilogue-rows.aarch64.elf"] {
+        sandbox.fixture(fixture, fixture);
+        let command = format!("stepwind check {fixture} --entry top {LIBDW} --format json");
+        let report: Report = serde_json::from_str(&sandbox.run(&command).exits(1).out).unwrap();
+        let [ours, theirs] = [0, 1]
+            .map(|run| report.runs[run].findings.iter().map(|f| f.first_stop).collect::<Vec<_>>());
+        assert!(!ours.is_empty() && ours == theirs, "{fixture}: {ours:?}, {theirs:?}");
+    }
+}
+
+#[test]
+fn libdw_asks_for_a_stack_beyond_the_copy() {
+    let sandbox = with_adapters();
+    sandbox.write(
+        "deep.yaml",
+        r"
+functions:
+  main:
+    asm:
+      x86_64: |
+        sub rsp, 0x8008
+        .cfi_adjust_cfa_offset 0x8008
+        add rsp, 0x8008
+        .cfi_adjust_cfa_offset -0x8008
+        ret
+      aarch64: |
+        str x30, [sp, #-16]!
+        .cfi_adjust_cfa_offset 16
+        .cfi_offset x30, -16
+        sub sp, sp, #0x8000
+        .cfi_adjust_cfa_offset 0x8000
+        add sp, sp, #0x8000
+        .cfi_adjust_cfa_offset -0x8000
+        ldr x30, [sp], #16
+        .cfi_adjust_cfa_offset -16
+        .cfi_restore x30
+        ret
+",
+    );
+    let runs = agree(&sandbox, &format!("deep.yaml {LIBDW}"));
+    assert!(runs.len() == 2 && runs.iter().all(|run| run.as_expected));
+}
+
+#[test]
+fn libdw_refuses_other_systems_with_a_reason() {
+    let sandbox = with_adapters();
+    sandbox.fixture("workload.x86_64.dll", "a.dll");
+    let outcome = sandbox.run("stepwind check a.dll --entry run --unwinder-cmd ./libdw");
+    outcome.exits(1).prints("libdw unwinds Linux programs only");
+}
+
+#[test]
+fn the_python_walker_has_the_faults_of_the_built_in_one() {
+    let sandbox = with_adapters();
+    sandbox.write("chain.yaml", "functions: { main: { body: [call: f] }, f: { body: [work: 2] } }");
+    sandbox.fixture("workload-signed.aarch64.elf", "signed");
+    let mut runs = agree(&sandbox, &format!("chain.yaml {PYTHON}"));
+    runs.extend(agree(&sandbox, &format!("signed --entry run --arg 1 {PYTHON}")));
+    assert_eq!(runs.len(), 3);
+    for run in runs {
+        assert!(run.verdicts[Verdict::Exact] > 0 && run.verdicts[Verdict::Skipped] > 0);
+    }
+}
