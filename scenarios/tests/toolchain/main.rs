@@ -1,3 +1,4 @@
 //! Tests that need a system toolchain.
 
 mod assembler;
+mod cycles;
