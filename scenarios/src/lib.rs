@@ -1,6 +1,7 @@
 //! Compiles YAML chains of JIT and native frames into programs for Stepwind to run.
 
 pub mod assembler;
+pub mod bookkeeping;
 pub mod codegen;
 pub mod engine;
 mod error;

@@ -1,5 +1,6 @@
 //! The subcommands. Each has a file with its arguments and a `run` method.
 
+mod bookkeeping;
 mod check;
 mod diff;
 mod explain;
@@ -34,6 +35,7 @@ pub enum Command {
     List(list::List),
     New(new::New),
     Profile(Box<profile::Profile>),
+    Bookkeeping(bookkeeping::Bookkeeping),
     Schema(schema::Schema),
 }
 
@@ -48,6 +50,7 @@ impl Command {
             Self::List(command) => command.run(),
             Self::New(command) => command.run(),
             Self::Profile(command) => command.run(),
+            Self::Bookkeeping(command) => command.run(),
             Self::Schema(command) => command.run(),
         }
     }

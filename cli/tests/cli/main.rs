@@ -5,6 +5,7 @@ mod check;
 mod explain;
 mod manual;
 mod output;
+mod profile;
 mod sandbox;
 mod writing;
 

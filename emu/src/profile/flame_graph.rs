@@ -23,7 +23,7 @@ const DEEPEST: usize = 200;
 
 const STYLE: &str = "text{font:12px ui-monospace,Menlo,Consolas,monospace;fill:#1c1b22}\
     .heading{font:600 14px system-ui,sans-serif}.note{font:12px system-ui,sans-serif;fill:#5b5b66}\
-    .frame{fill:#e6e2da}.lost{fill:#8fc1f2}.gained{fill:#f79a86}g:hover .frame{stroke:#1c1b22}";
+    .frame{fill:#e0dacf}.lost{fill:#8fc1f2}.gained{fill:#f79a86}g:hover .frame{stroke:#1c1b22}";
 
 /// A node's box. Its place and width are in samples.
 struct Bar {
@@ -101,7 +101,7 @@ impl Profile {
         let (x, width) = (MARGIN + self.pixels(bar.start), self.pixels(node.total(side)));
         let y = bottom - ROW * (bar.depth + 1) as f64;
         let rectangle = |class: &str, x: f64, width: f64| {
-            let (width, height) = (width - (width / 4.0).min(1.0), ROW - 1.0);
+            let (width, height) = (width - (width / 4.0).min(2.0), ROW - 1.0);
             format!(
                 r#"<rect class="{class}" x="{x:.1}" y="{y}" width="{width:.1}" height="{height}"/>"#
             )

@@ -83,8 +83,8 @@ fn the_flame_graph_colours_the_time_that_moved() {
     let leaves: Vec<_> = svg.split("<g>").filter(|bar| bar.starts_with("<title>leaf")).collect();
     assert_eq!(leaves.len(), 2);
     // Eight tenths of the width, less the gap between boxes.
-    assert!(leaves[0].contains(r#"class="lost" x="16.0" y="100" width="773.4""#), "{svg}");
-    assert!(leaves[1].contains(r#"class="gained" x="16.0" y="200" width="773.4""#), "{svg}");
+    assert!(leaves[0].contains(r#"class="lost" x="16.0" y="100" width="772.4""#), "{svg}");
+    assert!(leaves[1].contains(r#"class="gained" x="16.0" y="200" width="772.4""#), "{svg}");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use crate::report::Share;
 
 /// `1,234,567`.
-pub(crate) fn grouped(number: u64) -> String {
+pub fn grouped(number: u64) -> String {
     match number {
         0..1000 => number.to_string(),
         _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
@@ -11,13 +11,13 @@ pub(crate) fn grouped(number: u64) -> String {
 }
 
 /// `1 stop`, `2 stops`.
-pub(crate) fn counted(number: impl TryInto<u64>, noun: &str) -> String {
+pub fn counted(number: impl TryInto<u64>, noun: &str) -> String {
     let number = number.try_into().unwrap_or(u64::MAX);
     format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
 }
 
 /// A share that reads `0%` only for nothing, and `100%` only for everything.
-pub(crate) fn percent(part: u64, whole: u64) -> String {
+pub fn percent(part: u64, whole: u64) -> String {
     match 100.0 * part as f64 / whole as f64 {
         _ if part == 0 => "0%".into(),
         _ if part >= whole => "100%".into(),

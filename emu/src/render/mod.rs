@@ -4,7 +4,7 @@ mod diff;
 mod elide;
 pub mod escape;
 mod explain;
-pub(crate) mod figures;
+pub mod figures;
 mod group;
 mod html;
 mod json;

@@ -1,0 +1,50 @@
+//! `stepwind bookkeeping`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use stepwind_scenarios::{
+    bookkeeping::Comparison,
+    files::{Document, Shelf},
+    suite::Selection,
+};
+use unwind_core::Arch;
+
+use super::{Error, Status};
+use crate::console;
+
+/// The engine that the others are measured against.
+const YARDSTICK: &str = "ideal";
+/// The engine that the others extend. It has no scripts to keep books on.
+const NO_JIT: &str = "native";
+
+/// Print what each engine spends on profiler bookkeeping, beside `ideal`
+#[derive(Args)]
+pub struct Bookkeeping {
+    /// Scenarios, folders or built-in names [default: the built-in library]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// A built-in engine or an engine file (repeatable) [default: every built-in one]
+    #[arg(long)]
+    engine: Vec<String>,
+    /// x86_64 or aarch64 (repeatable)
+    #[arg(long, value_name = "ARCH", value_delimiter = ',')]
+    arch: Vec<Arch>,
+}
+
+impl Bookkeeping {
+    pub fn run(self) -> Result<Status, Error> {
+        let mut names: Vec<&str> = self.engine.iter().map(String::as_str).collect();
+        if names.is_empty() {
+            names.extend(Shelf::Engines.files().iter().map(|engine| engine.name()));
+        }
+        names.retain(|name| ![YARDSTICK, NO_JIT].contains(name));
+        let engines =
+            [YARDSTICK].iter().chain(&names).map(|name| Document::find(Shelf::Engines, name));
+        let engines = engines.collect::<Result<Vec<_>, _>>()?;
+        let mut selection = Selection::default();
+        selection.archs = self.arch;
+        console::print_page(&Comparison::measure(&self.paths, &engines, &selection)?.page())?;
+        Ok(Status::AsExpected)
+    }
+}
