@@ -25,10 +25,25 @@ frames:
 calls:
   - { from: native, to: native }
 
+unwinders:
+  gecko: { native: frame-pointer }
+
 known:
   - unwinder: frame-pointer
     verdict: [skipped, truncated]
-    under: unlinked
-    reason: >-
-      A function that has no frame record, or none yet, leaves the frame pointer at its caller's.
-      The walk goes on from there, and never sees the return address into that caller.
+    missing: caller-of:unlinked
+    reason: &unlinked >-
+      In a function with no frame record, or none yet, the frame pointer is still the caller's. The
+      walk goes on from there, and never sees the return address into that caller.
+
+  - unwinder: gecko
+    verdict: [skipped, truncated]
+    in: unlinked
+    missing: native
+    reason: *unlinked
+
+  - unwinder: gecko
+    verdict: [skipped, truncated]
+    under: native-no-fp
+    missing: native
+    reason: *unlinked

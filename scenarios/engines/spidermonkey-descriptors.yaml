@@ -59,3 +59,67 @@ frames:
 
 known:
   - inherit
+
+  - unwinder: &both [jit, gecko]
+    verdict: [skipped, truncated, wrong]
+    under: ion-ic
+    missing: ion
+    extra: baseline
+    reason: >-
+      An inline cache has no entry in the code table, so the call site that it stores fits nothing.
+      Its owner is reported as baseline, without its inlined frames.
+
+  - unwinder: *both
+    verdict: [skipped, truncated]
+    missing: interpreter
+    under: resuming
+    reason: The interpreter pushes no entry on the label stack for a generator that it resumes.
+
+  - unwinder: *both
+    verdict: [skipped, truncated]
+    arch: aarch64
+    under: osr
+    missing: [baseline-interpreter, baseline]
+    reason: >-
+      After OSR from the interpreter the last profiling frame is still null, until a JIT callee
+      sets it.
+
+  - unwinder: *both
+    verdict: wrong
+    arch: aarch64
+    under: baseline-stub
+    missing: baseline
+    extra: baseline-interpreter
+    reason: OSR out of the baseline interpreter leaves the last call site pointing into it.
+
+  - unwinder: frame-pointer
+    verdict: wrong
+    arch: x86_64
+    under: &stub-frames [baseline-stub, bailout]
+    missing: [caller-of:baseline-stub, caller-of:bailout]
+    extra: garbage
+    reason: &stub-pointer A stub frame has its stub pointer where a frame record has the return address.
+
+  - unwinder: gecko
+    verdict: wrong
+    arch: x86_64
+    under: *stub-frames
+    missing: none
+    extra: garbage
+    reason: *stub-pointer
+
+  - unwinder: frame-pointer
+    verdict: [truncated, skipped]
+    arch: aarch64
+    under: [entry, wasm-entry]
+    missing: any
+    reason: &no-chain >-
+      JIT frames are not linked through x29, a stub may overwrite it, and the entry trampoline saves
+      it and the return address in the wrong order.
+
+  - unwinder: gecko
+    verdict: [truncated, skipped]
+    arch: aarch64
+    under: [entry, wasm-entry]
+    missing: native
+    reason: *no-chain

@@ -169,8 +169,8 @@ bailout:
   finish: [set: { last-profiling-frame: frame }]
 
 exceptions:
-  catch: [set: { last-profiling-frame: frame }]
-  uncaught: [set: { last-profiling-frame: 0 }]
+  catch: [set: { last-profiling-frame: frame, exit-frame: 0 }]
+  uncaught: [set: { last-profiling-frame: 0, exit-frame: 0 }]
 
 label: { enter: [push-label], leave: [pop-entry] }
 suppress: { enter: [add: { suppressed: 1 }], leave: [add: { suppressed: -1 }] }
@@ -178,7 +178,91 @@ profiler-start:
   each-activation: [set: { last-profiling-frame: frame, last-profiling-call-site: 0 }]
 
 unwinders:
-  gecko: { native: frame-pointer, resume-points: { x86_64: true } }
+  gecko: { resume-points: { x86_64: true } }
 
 known:
   - inherit
+
+  - unwinder: &both [jit, gecko]
+    verdict: [skipped, truncated]
+    in: prologue
+    function: baseline
+    missing: top-script
+    reason: >-
+      Until the prologue has stored the last profiling frame, that is still the caller's. A pc in
+      baseline code is accepted without a check of its script, so the callee takes the caller's place.
+
+  - unwinder: *both
+    verdict: wrong
+    in: prologue
+    function: baseline-interpreter
+    missing: top-script
+    extra: baseline-interpreter
+    reason: >-
+      Until the prologue has stored the last profiling frame, that is still the caller's. The pc is in
+      the baseline interpreter, so the caller is reported in that tier, without its inlined frames.
+
+  - unwinder: *both
+    verdict: wrong
+    in: [exit-stub, bailout, osr]
+    missing: none
+    extra: top-script
+    reason: >-
+      Shared glue has no entry in the code table, and the last call site is null, stale or already
+      the caller's. The frame that is leaving or moving gets a tier that it never had.
+
+  - unwinder: *both
+    verdict: wrong
+    in: resume
+    missing: none
+    extra: top-script
+    reason: >-
+      The resuming code stores the generator's frame before it jumps there, so that frame is named
+      by the resumer's pc: the resumer shows twice, or the generator in the wrong tier.
+
+  - unwinder: *both
+    verdict: wrong
+    under: baseline-stub
+    missing: baseline-interpreter
+    extra: [baseline, ion]
+    reason: >-
+      Baseline code never stores a call site. While a stub or C++ runs, a script that has compiled
+      code is taken to be in it, even if a bailout has left it in the baseline interpreter.
+
+  - unwinder: *both
+    verdict: [skipped, truncated]
+    in: runtime::find_handler
+    missing: [baseline-interpreter, baseline, ion, wasm]
+    reason: >-
+      The handler stores the catching frame while the frames that the exception passes through are
+      still on the stack.
+
+  - unwinder: *both
+    verdict: wrong
+    in: after-osr
+    missing: none
+    extra: interpreter
+    reason: >-
+      The OSR flag is cleared before the entry is popped, so a script that has returned comes back.
+
+  - unwinder: *both
+    verdict: [skipped, truncated, wrong]
+    under: unrecorded
+    missing: [baseline-interpreter, baseline, ion]
+    extra: [baseline-interpreter, baseline]
+    reason: >-
+      Ion code compiled while the profiler was off has a dummy entry, so its frame has no name. While
+      it is the youngest, its activation counts as empty, or it gets the fallback's tier.
+
+  - unwinder: *both
+    verdict: declined
+    reason: No sample is taken before the profiler starts, or while sampling is suppressed.
+
+  - unwinder: gecko
+    verdict: wrong
+    under: activation
+    missing: none
+    extra: activation
+    reason: >-
+      The function that owns an activation is hidden only behind that activation's JIT frames. While
+      there are none, it shows.

@@ -85,6 +85,8 @@ pub enum Selector {
     Label,
     /// `garbage`: an address, script or label that the program does not have.
     Garbage,
+    /// `caller-of:PLACE`: a frame whose callee is in that place.
+    CallerOf(String),
     /// A function, script, label, kind or tier of this name.
     Named(String),
 }
@@ -157,6 +159,7 @@ impl Fault {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let frames = self.missing.iter().chain(&self.extra).filter_map(|selector| match selector {
             Selector::Named(name) => Some(name.as_str()),
+            Selector::CallerOf(place) => Some(split_offset(place).0),
             _ => None,
         });
         let places = self.places.iter().chain(&self.under).map(|place| split_offset(place).0);
@@ -208,6 +211,9 @@ impl fmt::Display for Fault {
 
 impl From<String> for Selector {
     fn from(name: String) -> Self {
+        if let Some(place) = name.strip_prefix("caller-of:") {
+            return Self::CallerOf(place.into());
+        }
         let keyword = KEYWORDS.into_iter().find(|(keyword, _)| *keyword == name);
         keyword.map_or(Self::Named(name), |(_, selector)| selector)
     }
@@ -217,6 +223,7 @@ impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Named(name) => f.pad(name),
+            Self::CallerOf(place) => write!(f, "caller-of:{place}"),
             _ => KEYWORDS.iter().filter(|(_, s)| s == self).try_for_each(|(word, _)| f.pad(word)),
         }
     }

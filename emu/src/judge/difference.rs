@@ -46,7 +46,10 @@ impl Difference {
         self.missing.clear();
         self.extra.clear();
         for (index, frame) in answer.iter().enumerate().take(last).skip(first) {
-            match between(next, end).find(|(_, truth)| truth.is(&frame.location)) {
+            // Of equal frames in a row, an answer that has one is taken to have the required one.
+            let from_first = between(next, end).skip_while(|(_, truth)| !truth.is(&frame.location));
+            let equal = from_first.take_while(|(_, truth)| truth.is(&frame.location));
+            match equal.min_by_key(|(_, truth)| truth.optional) {
                 Some((found, _)) => {
                     self.missing.extend(required(next, found));
                     next = found + 1;

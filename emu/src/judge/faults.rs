@@ -39,11 +39,10 @@ impl Faults {
         self.faults.iter().zip(&self.occurred).filter(|(_, seen)| !**seen).map(|(fault, _)| fault)
     }
 
-    /// The faults that name this verdict and this instruction, whatever the stacks are.
-    pub(super) fn candidates(&self, verdict: Verdict, function: &Function, pc: u64) -> Vec<usize> {
+    /// The faults that name this instruction, whatever the verdict and the stacks are.
+    pub(super) fn candidates(&self, function: &Function, pc: u64) -> Vec<usize> {
         let fits = |fault: &Fault| {
-            fault.verdict.contains(&verdict)
-                && any_or_empty(&fault.places, |place| is_in(place, function, pc, pc))
+            any_or_empty(&fault.places, |place| is_in(place, function, pc, pc))
                 && any_or_empty(&fault.function, |name| function.is_called(name))
         };
         (0..self.faults.len()).filter(|&index| fits(&self.faults[index])).collect()
@@ -53,57 +52,94 @@ impl Faults {
     pub(super) fn account_for(
         &mut self,
         candidates: &[usize],
-        answer: &[Frame],
-        view: View,
+        stop: &Inexact<'_>,
         moment: &Moment<'_, '_>,
     ) -> Option<usize> {
         let mut first = None;
         for &index in candidates {
             let is_awaited = self.occurred.get(index) == Some(&false);
-            if (first.is_none() || is_awaited) && self.matches(index, answer, view, moment) {
+            let fault = &self.faults[index];
+            if (first.is_none() || is_awaited)
+                && fault.verdict.contains(&stop.verdict)
+                && is_under(fault, moment)
+                && stop.differs_only_by(&fault.missing, &fault.extra, &mut self.difference, moment)
+            {
                 first.get_or_insert(index);
                 if is_awaited {
                     self.occurred[index] = true;
                 }
             }
         }
-        first
+        first.or_else(|| self.coincidence(candidates, stop, moment))
     }
 
-    fn matches(
+    /// An engine's known faults are independent, so several can strike at one stop. Then each frame
+    /// that differs must be one that a fault of this place names. Gives the one with this verdict.
+    fn coincidence(
         &mut self,
-        index: usize,
-        answer: &[Frame],
-        view: View,
+        candidates: &[usize],
+        stop: &Inexact<'_>,
+        moment: &Moment<'_, '_>,
+    ) -> Option<usize> {
+        let names_frames = |fault: &Fault| !(fault.missing.is_empty() && fault.extra.is_empty());
+        let present = candidates.iter().map(|&index| (index, &self.faults[index]));
+        let present: Vec<_> =
+            present.filter(|(_, f)| names_frames(f) && is_under(f, moment)).collect();
+        present.iter().find(|(index, _)| *index >= self.occurred.len())?;
+        let &(index, _) =
+            present.iter().find(|(_, fault)| fault.verdict.contains(&stop.verdict))?;
+
+        // An empty list would allow every frame.
+        let (mut missing, mut extra) = (vec![Selector::None], vec![Selector::None]);
+        for (_, fault) in present {
+            missing.extend_from_slice(&fault.missing);
+            extra.extend_from_slice(&fault.extra);
+        }
+        stop.differs_only_by(&missing, &extra, &mut self.difference, moment).then_some(index)
+    }
+}
+
+/// An answer that is not the true stack.
+pub(super) struct Inexact<'a> {
+    pub(super) verdict: Verdict,
+    pub(super) answer: &'a [Frame],
+    pub(super) view: View,
+}
+
+impl Inexact<'_> {
+    fn differs_only_by(
+        &self,
+        missing: &[Selector],
+        extra: &[Selector],
+        difference: &mut Difference,
         moment: &Moment<'_, '_>,
     ) -> bool {
-        let Fault { under, missing, extra, .. } = &self.faults[index];
-        let symbols = &moment.code.symbols;
-        let is_under = |place: &String| {
-            moment.oracle.stack(View::Physical).frames().any(|frame| {
-                let Location::Code(at) = frame.location else { return false };
-                symbols
-                    .function_at(at)
-                    .is_some_and(|f| is_in(place, f, at.for_lookup(), at.address()))
-            })
-        };
-        if !any_or_empty(under, is_under) {
-            return false;
-        }
         if missing.is_empty() && extra.is_empty() {
             return true;
         }
-        let truth = moment.oracle.stack(view);
+        let (truth, symbols) = (moment.oracle.stack(self.view), &moment.code.symbols);
         // In recursion, one gap can be read as lying at several depths. `top` and `caller` must get
         // the reading that they fit.
         [usize::MAX, 0, 1].into_iter().any(|limit| {
-            self.difference.find(answer, truth, limit);
+            difference.find(self.answer, truth, limit);
             let true_frames = truth.frames().map(|frame| (frame.location, frame.optional));
-            let answered = answer.iter().map(|frame| (frame.location, false));
-            all_fit(missing, &self.difference.missing, true_frames, symbols)
-                && all_fit(extra, &self.difference.extra, answered, symbols)
+            let answered = self.answer.iter().map(|frame| (frame.location, false));
+            all_fit(missing, &difference.missing, true_frames, symbols)
+                && all_fit(extra, &difference.extra, answered, symbols)
         })
     }
+}
+
+fn is_under(fault: &Fault, moment: &Moment<'_, '_>) -> bool {
+    any_or_empty(&fault.under, |place| {
+        let mut frames = moment.oracle.stack(View::Physical).frames();
+        frames.any(|frame| is_at(place, frame.location, &moment.code.symbols))
+    })
+}
+
+fn is_at(place: &str, location: Location, symbols: &Symbols<'_>) -> bool {
+    let Location::Code(at) = location else { return false };
+    symbols.function_at(at).is_some_and(|f| is_in(place, f, at.for_lookup(), at.address()))
 }
 
 fn any_or_empty<T>(list: &[T], fits: impl FnMut(&T) -> bool) -> bool {
@@ -139,6 +175,10 @@ fn all_fit(
             (Selector::Any, _) | (Selector::Label, Location::Label(_)) => true,
             (Selector::Top, _) => above.next().is_none(),
             (Selector::Caller, _) => index > 0 && above.nth(1).is_none(),
+            (Selector::CallerOf(place), _) => {
+                let callee = stack.clone().take(index).last();
+                callee.is_some_and(|callee| is_at(place, callee.0, symbols))
+            }
             (Selector::TopScript, Location::Script(_)) => !above.any(has_own_frame),
             (Selector::Inlined, Location::Script(script)) => script.inline_depth > 0,
             (Selector::Native, _) => function().is_some_and(|function| function.native),

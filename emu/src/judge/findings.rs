@@ -6,7 +6,7 @@ use unwind_core::{CodeAddress, Frame, Location, UnwindError};
 use super::{
     Moment, Outcome,
     blame::{Explain, blame},
-    faults::Faults,
+    faults::{Faults, Inexact},
 };
 use crate::{
     Finding, Verdict,
@@ -49,11 +49,12 @@ impl Findings {
                 finding: example(outcome, moment, explain),
                 order: (site.pc, site.function),
                 cycles: Cycles::ZERO,
-                candidates: self.faults.candidates(outcome.verdict, function, site.pc),
+                candidates: self.faults.candidates(function, site.pc),
             }
         });
-        let matched =
-            self.faults.account_for(&entry.candidates, outcome.frames(), outcome.view, moment);
+        let stop =
+            Inexact { verdict: outcome.verdict, answer: outcome.frames(), view: outcome.view };
+        let matched = self.faults.account_for(&entry.candidates, &stop, moment);
         let finding = &mut entry.finding;
         match matched {
             Some(index) if finding.count == 0 => self.faults.attribute(index, finding),

@@ -304,9 +304,10 @@ impl Generator<'_> {
         }
         let (call, returns_to) =
             (self.route(kind, site, plan[site.callee].kind, None, &line.origin), asm.label());
-        asm.begin("call");
+        let region = if plan[site.callee].is_generator { "resuming" } else { "call" };
+        asm.begin(region);
         self.call(asm, kind.into(), &call, &returns_to);
-        asm.end("call");
+        asm.end(region);
         if plan.frame(kind).role.is_cpp() && plan[site.callee].throws {
             let test =
                 |asm: &mut Masm, when, label: &str| asm.branch_on_zero(data::PENDING, when, label);

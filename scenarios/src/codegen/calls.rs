@@ -158,7 +158,7 @@ impl Generator<'_> {
         let mut stub = asm.fork(self.symbol(self.plan.engine.name(glue.kind)));
         asm.jump(stub.symbol.as_str());
         self.push_header(&mut stub, hop);
-        asm.assume(stub.pretend_call(rejoin, self.plan.shape(glue.kind).stack_register, 0));
+        asm.assume(stub.pretend_call(rejoin, self.plan.on_entry(glue.kind), 0));
         asm.bind_return_address(rejoin);
         self.pass_on(&mut stub, glue);
         self.add_glue(stub, glue, Entry::InlineCache { rejoin: rejoin.into() });

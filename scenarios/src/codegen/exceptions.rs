@@ -16,7 +16,7 @@ use super::{
     routes::Call,
 };
 
-/// A handler's record: the registers to restore, the frame's address (zero for an entry frame),
+/// A handler's record: the registers to restore, the frame's address (zero unless it is tracked),
 /// and where to land.
 const STACK_POINTER: i32 = 0;
 const FRAME_POINTERS: i32 = 8;
@@ -49,6 +49,7 @@ impl Generator<'_> {
     pub fn open_try(&mut self, asm: &mut Masm, kind: KindId, level: &Level, catch: Point) {
         let shape = self.plan.shape(kind);
         let frame = Source::sum(asm.at(shape.offset(shape.address)));
+        let frame = if self.plan.frame(kind).tracked { frame } else { 0.into() };
         self.open_handler(asm, frame, &level.landing(self.plan[level.function].index_of(catch)));
     }
 

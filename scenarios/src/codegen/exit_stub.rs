@@ -66,8 +66,6 @@ impl Generator<'_> {
         let mut frame = plan.glue_frame(kind, Header::default());
         frame.depth += 16;
         self.prologue(&mut arriving, frame, &Hook::new());
-        let tracked = plan.engine.kinds().filter(|&other| plan.frame(other).tracked);
-        tracked.flat_map(|other| plan.loses(other)).for_each(|register| arriving.clobber(register));
         if !plan.enters_exit_stub_whole(kind) {
             arriving.pop_to(plan.header_depth(kind));
         }

@@ -129,20 +129,27 @@ impl Plan<'_> {
         self.frame(kind).clobbers.iter().filter_map(|name| self.target.arch.register(name))
     }
 
-    /// The registers that a kind's code overwrites without saving them.
-    pub fn loses(&self, kind: KindId) -> impl Iterator<Item = Register> {
-        let shape = self.shape(kind);
-        self.clobbers(kind)
-            .filter(|&register| shape.words.iter().all(|word| shape.saves(word) != Some(register)))
+    /// The registers that some kind of JIT code overwrites without saving them.
+    fn lost_in_jit(&self) -> impl Iterator<Item = Register> {
+        self.engine.kinds().filter(|&kind| !self.frame(kind).role.is_cpp()).flat_map(|kind| {
+            let shape = self.shape(kind);
+            let is_saved =
+                |register| shape.words.iter().any(|word| shape.saves(word) == Some(register));
+            self.clobbers(kind).filter(move |&register| !is_saved(register))
+        })
     }
 
     /// Whether a kind's frame pointer survives its own code and its callees'.
     pub fn trusts_frame_pointer(&self, kind: KindId) -> bool {
         let register = self.shape(kind).frame_register;
-        let lost_in_jit =
-            || self.engine.kinds().any(|other| self.loses(other).any(|lost| lost == register));
         self.clobbers(kind).all(|own| own != register)
-            && (self.frame(kind).role.is_cpp() || !lost_in_jit())
+            && (self.frame(kind).role.is_cpp() || self.lost_in_jit().all(|lost| lost != register))
+    }
+
+    /// The state of a frame of `kind` that has just been called.
+    pub fn on_entry(&self, kind: KindId) -> State {
+        let lost = self.lost_in_jit().filter(|_| !self.frame(kind).role.is_called_as_cpp());
+        State::on_entry(self.target.arch, self.shape(kind).stack_register).losing(lost.collect())
     }
 
     /// `words` of a kind's slots, or one more where they are pushed in pairs.

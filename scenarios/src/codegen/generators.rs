@@ -6,7 +6,7 @@ use super::{
     Generator, Job,
     body::{Body, push_script},
     data,
-    masm::{Masm, State, When},
+    masm::{Masm, When},
     ops::{FunctionId, Point},
     program::Code,
 };
@@ -34,8 +34,7 @@ impl Generator<'_> {
         asm.assume(returned.state());
         asm.jump(done.as_str());
 
-        let stack = self.plan.shape(self.plan[function].kind).stack_register;
-        asm.assume(State::on_entry(self.plan.target.arch, stack));
+        asm.assume(self.plan.on_entry(self.plan[function].kind));
         asm.bind(&inside);
         asm.begin("resume");
         self.build_generator_frame(asm, function);

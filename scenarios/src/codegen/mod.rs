@@ -38,7 +38,7 @@ use unwind_core::KindId;
 use self::{
     data::Data,
     interpreter::HandlerKey,
-    masm::{Masm, State},
+    masm::Masm,
     ops::{FunctionId, Op, Service},
     plan::Plan,
     program::{Code, Discard},
@@ -191,12 +191,7 @@ impl<'a> Generator<'a> {
 
     /// A function of `kind`, as a call enters it.
     fn start(&self, kind: KindId, symbol: String) -> Masm {
-        let target = self.plan.target;
-        Masm::new(
-            target,
-            symbol,
-            State::on_entry(target.arch, self.plan.shape(kind).stack_register),
-        )
+        Masm::new(self.plan.target, symbol, self.plan.on_entry(kind))
     }
 
     /// Adds code to the end of the function that runs `function` in `kind`.

@@ -162,7 +162,7 @@ impl Generator<'_> {
         loop {
             let hop = self.hop(asm, caller, &call);
             self.push_header(asm, &hop);
-            asm.pretend_call(&returns_to, self.plan.shape(hop.kind).stack_register, scripts);
+            asm.pretend_call(&returns_to, self.plan.on_entry(hop.kind), scripts);
             let Some(glue) = hop.glue else { break };
             self.prologue(asm, self.plan.glue_frame(glue.kind, hop.header), &Hook::new());
             (caller, call) = (self.as_caller(&glue), glue.call.clone());
@@ -217,7 +217,7 @@ impl Generator<'_> {
         let level = self.body(call.callee, call.tier, index).level;
         let frame = self.function_frame(call.callee, call.tier);
         asm.begin("osr");
-        let caller = asm.pretend_call(returns_to, self.plan.shape(call.tier).stack_register, 1);
+        let caller = asm.pretend_call(returns_to, self.plan.on_entry(call.tier), 1);
         self.prologue(asm, frame, &Hook::new());
         self.copy_locals_in(asm, &level, call.tier);
         self.arrive(asm, &level, call.tier, self.osr_hook(call.tier));

@@ -129,9 +129,9 @@ pub struct Bailout {
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Exceptions {
-    /// Runs if a JIT frame of the activation catches it. `frame` is that frame.
+    /// Runs if a tracked frame catches it. `frame` is that frame.
     pub catch: Hook,
-    /// Runs if it goes back to the C++ that entered the activation.
+    /// Runs if another kind does, or if it goes back to the C++ that entered the activation.
     pub uncaught: Hook,
 }
 

@@ -342,9 +342,9 @@ impl Masm {
         self.state.depth -= bytes;
     }
 
-    /// Starts a frame as a call would, with no call, in code that pushes through `stack`. The new
-    /// frame takes over the innermost `scripts`. Gives the state in which its return will land.
-    pub fn pretend_call(&mut self, return_address: &str, stack: Register, scripts: u16) -> State {
+    /// Starts a frame as a call would, with no call. The new frame, in the state `callee`,
+    /// takes over the innermost `scripts`. Gives the state in which its return will land.
+    pub fn pretend_call(&mut self, return_address: &str, callee: State, scripts: u16) -> State {
         let caller = State { in_link_register: false, ..self.state() };
         self.synchronise_stack();
         match self.target.arch.link_register() {
@@ -354,7 +354,7 @@ impl Masm {
         let (return_address, below) =
             (Operand::Constant(return_address.into()), caller.depth.unsigned_abs());
         self.mark(Mark::PushFrame { return_address, below, scripts });
-        self.state = State::on_entry(self.target.arch, stack);
+        self.state = callee;
         caller
     }
 }

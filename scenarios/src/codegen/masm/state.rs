@@ -23,6 +23,8 @@ pub(crate) struct State {
     /// Whether the link register holds this frame's return address.
     pub(super) in_link_register: bool,
     pub(super) signed: bool,
+    /// The registers that this frame's callees may overwrite, though the system preserves them.
+    pub(super) volatile: Vec<Register>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +56,19 @@ impl State {
             rules: return_address.into_iter().chain(second_stack).collect(),
             in_link_register: !on_stack,
             signed: false,
+            volatile: Vec::new(),
         }
+    }
+
+    /// The same, in code whose convention does not preserve `registers`.
+    pub fn losing(self, registers: Vec<Register>) -> Self {
+        Self { volatile: registers, ..self }
+    }
+
+    /// The rules that a table states.
+    fn stated_rules(&self) -> BTreeMap<Register, Rule> {
+        let lost = self.volatile.iter().map(|&register| (register, Rule::Lost));
+        self.rules.clone().into_iter().chain(lost).collect()
     }
 
     pub(super) fn trusted_frame(&self) -> Option<FramePointer> {
@@ -71,10 +85,10 @@ impl State {
         if self.cfa() != before.cfa() {
             changes.push(Cfi::DefCfa(self.cfa().0, self.cfa().1));
         }
-        let gone = before.rules.keys().filter(|register| !self.rules.contains_key(register));
+        let (old, now) = (before.stated_rules(), self.stated_rules());
+        let gone = old.keys().filter(|register| !now.contains_key(register));
         changes.extend(gone.map(|&register| Cfi::Restore(register)));
-        let new =
-            self.rules.iter().filter(|&(register, rule)| before.rules.get(register) != Some(rule));
+        let new = now.iter().filter(|&(register, rule)| old.get(register) != Some(rule));
         changes.extend(new.map(|(&register, rule)| match *rule {
             Rule::SavedAt(offset) => Cfi::Offset(register, offset),
             Rule::Cfa => Cfi::ValOffset(register, 0),
