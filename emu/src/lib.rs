@@ -9,6 +9,7 @@ pub mod cycles;
 pub mod expectation;
 pub mod external;
 mod judge;
+mod linux;
 pub mod load;
 mod machine;
 mod options;

@@ -7,19 +7,14 @@ use unwind_core::Register;
 use crate::{
     Program,
     code::{Code, Flow, SiteId, Special},
-    machine::{Machine, MachineError},
+    machine::{Machine, MachineError, cpuid},
 };
 
-/// The operating system and the processor's identity, as the guest meets them.
-///
-/// Each method stands in for an instruction, and runs while the machine is stopped at it. An error
-/// continues a sentence that begins with that instruction.
+/// The operating system, as the guest meets it.
 pub(crate) trait Host {
-    /// Carries out `syscall` or `svc`. Breaks if the process exits.
+    /// Carries out `syscall` or `svc`. Breaks if the process exits. An error continues a sentence
+    /// that begins with that instruction.
     fn system_call(&mut self, machine: &mut Machine) -> Result<ControlFlow<()>, String>;
-
-    /// Carries out `cpuid`. Returns `false` to leave it to Unicorn.
-    fn cpuid(&mut self, machine: &mut Machine) -> Result<bool, String>;
 }
 
 /// The host of a program that has no operating system.
@@ -28,10 +23,6 @@ pub(crate) struct Bare;
 impl Host for Bare {
     fn system_call(&mut self, _: &mut Machine) -> Result<ControlFlow<()>, String> {
         Err("is a system call, and this program runs with no operating system".into())
-    }
-
-    fn cpuid(&mut self, _: &mut Machine) -> Result<bool, String> {
-        Ok(false)
     }
 }
 
@@ -96,8 +87,6 @@ pub(crate) fn execute<'p>(
         let site = &code.sites[id];
         pc = match outcome.map_err(|e| format!("{} {e}", code.describe(id, machine.memory())))? {
             Resume::After => site.pc + u64::from(site.instruction.length),
-            // The hook fires for it again, and that is taken for an echo.
-            Resume::At => site.pc,
             Resume::Never => return Ok(End::Exited),
         };
     }
@@ -124,7 +113,6 @@ enum Pause {
 
 /// Where to go on from an instruction that the host was asked about.
 enum Resume {
-    At,
     After,
     Never,
 }
@@ -143,7 +131,7 @@ fn stand_in(
             }
             Ok(if flow.is_break() { Resume::Never } else { Resume::After })
         }
-        Special::Cpuid => Ok(if host.cpuid(machine)? { Resume::After } else { Resume::At }),
+        Special::Cpuid => cpuid(machine).map(|()| Resume::After).map_err(|error| error.to_string()),
         Special::UnsupportedVector => {
             Err("is an AVX instruction, which the emulator does not compute correctly".into())
         }

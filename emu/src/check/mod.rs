@@ -1,8 +1,9 @@
 //! Runs a program once, and judges every unwinder under every sampler along the way.
 
-mod execute;
+pub(crate) mod execute;
 mod session;
 mod stop;
+pub(crate) mod unjudged;
 
 use std::ops::ControlFlow;
 

@@ -6,13 +6,14 @@ use unwind_core::{CodeTable, Process, Register, View};
 
 use super::{
     Observer, Stop,
-    execute::{Bare, End, execute},
+    execute::{Bare, End, Host, execute},
 };
 use crate::{
     Options, Program, Subject,
     code::{Code, SiteId, Symbols},
     cycles::Pipeline,
     judge::{self, Judge, Moment, Tables},
+    linux::Kernel,
     machine::{Machine, SIGNATURE_MASK},
     oracle::{Oracle, Position, Scene, Violation},
     report::FunctionCoverage,
@@ -86,8 +87,10 @@ fn start(program: &Program, options: &Options, panel: Panel<'_, '_>) -> Result<S
     if let Some(pointer) = program.thread_pointer {
         machine.set_thread_pointer(os, pointer).map_err(|error| error.to_string())?;
     }
-    // A program's own start-up would run here, unjudged, with `execute` and the same host.
-    let mut host = Bare;
+    let host: &mut dyn Host = if program.has_kernel { &mut Kernel::new() } else { &mut Bare };
+    if let Some(start_up) = &program.start_up {
+        start_up.run(&mut machine, &mut code, host)?;
+    }
     root::prepare(&mut machine, program).map_err(|error| error.to_string())?;
 
     let mut process = program.process.clone();
@@ -96,7 +99,7 @@ fn start(program: &Program, options: &Options, panel: Panel<'_, '_>) -> Result<S
         process.signature_mask = SIGNATURE_MASK;
     }
     let mut session = Session::new(&code, options, process, panel);
-    let end = execute(&mut machine, &mut code, &mut host, root::START, |machine, code, site| {
+    let end = execute(&mut machine, &mut code, host, root::START, |machine, code, site| {
         session.stop(machine, code, site)
     });
     session.report_progress();

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use unwind_core::{Arch, Module, Process};
+use unwind_core::{Arch, Module, Os, Process};
 
 use super::{LoadError, functions::functions, image::Image, names::demangle};
 use crate::{Program, program::Function};
 
 pub(super) fn program(
     name: &str,
-    mut image: Image,
+    image: Image,
     entry: Option<&str>,
     arguments: &[u64],
 ) -> Result<Program, LoadError> {
@@ -18,16 +18,18 @@ pub(super) fn program(
         return Err(LoadError::TooManyArguments { given: arguments.len(), limit });
     }
     let functions = functions(&image);
-    let entry = find(&image, &functions, entry.ok_or(LoadError::NeedsEntry(image.kind))?)?;
+    let entry = match (entry, image.start_up) {
+        (Some(entry), _) => find(&image, &functions, entry)?,
+        (None, Some(start_up)) => start_up.main,
+        (None, None) => return Err(LoadError::NeedsEntry(image.kind)),
+    };
 
-    for (address, _) in std::mem::take(&mut image.indirect) {
-        let import = image.import("an IFUNC");
-        image.write(address, import)?;
-    }
     let mut program = Program::new(name, Process::new(image.arch, image.os), entry);
     program.functions = functions;
     program.arguments = arguments.into();
     program.signs_pointers = signs_pointers(&image);
+    program.has_kernel = image.os == Os::Linux;
+    program.start_up = image.start_up;
     program.imports = image.imports();
     let mut module = Module::new(name, image.range(), image.sections);
     (module.base, module.bias) = (image.base, image.bias);
@@ -53,6 +55,9 @@ fn find(image: &Image, functions: &[Function], name: &str) -> Result<u64, LoadEr
         found.extend(symbols().filter(|symbol| demangle(&symbol.name) == name));
     } else if found.iter().any(|symbol| symbol.global) {
         found.retain(|symbol| symbol.global);
+    }
+    if found.iter().any(|symbol| symbol.is_indirect) {
+        return Err(LoadError::IndirectEntry(name.into()));
     }
     let found: BTreeMap<_, _> = found.iter().map(|symbol| (symbol.address, &symbol.name)).collect();
     if found.len() > 1 {

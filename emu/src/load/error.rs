@@ -16,6 +16,9 @@ pub enum LoadError {
     /// The file contradicts itself or its format.
     #[error("the file is damaged or truncated: {0}")]
     Malformed(String),
+    /// Two segments, or two pieces of raw code, share an address.
+    #[error("two parts of the program overlap at {0:#x}")]
+    Overlap(u64),
     /// The file is for another processor.
     #[error("the file is for {0}: Stepwind runs only 64-bit little-endian x86-64 and aarch64 code")]
     Foreign(String),
@@ -32,6 +35,9 @@ pub enum LoadError {
         /// The most that is allowed.
         limit: u64,
     },
+    /// The emulator, in which a little of an ELF file has to run, cannot be set up.
+    #[error("{0}")]
+    Emulator(String),
     /// The file has no code for the architecture that was asked for.
     #[error("the file has no {0} code")]
     NoSuchArchitecture(Arch),
@@ -54,6 +60,9 @@ pub enum LoadError {
         /// A spelling that picks each of them.
         choices: Vec<String>,
     },
+    /// The entry is an IFUNC.
+    #[error("`{0}` is an IFUNC, which only chooses among functions: name one of those")]
+    IndirectEntry(String),
     /// There are more arguments than the calling convention has registers for.
     #[error("{given} arguments were given, but only {limit} fit in registers")]
     TooManyArguments {

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ops::Range};
 use unwind_core::{Arch, Os, Section};
 
 use super::LoadError;
-use crate::program::Segment;
+use crate::{linux::StartUp, program::Segment};
 
 /// The most memory that an image may ask for.
 const MAX_SIZE: u64 = 256 << 20;
@@ -37,6 +37,8 @@ pub(super) struct Image {
     pub thread: Option<(u64, Segment)>,
     /// Words to fill with the result of an IFUNC resolver: the address of each, and its resolver.
     pub indirect: Vec<(u64, u64)>,
+    /// The start-up code of a static executable.
+    pub start_up: Option<StartUp>,
     /// The address given to each unresolved import.
     imports: BTreeMap<String, u64>,
     /// What the file is, for the error that asks for an entry.
@@ -53,11 +55,13 @@ pub(super) struct Symbol {
     /// Zero if the file does not say.
     pub size: u64,
     pub global: bool,
+    /// Whether it is an IFUNC, whose address is that of its resolver.
+    pub is_indirect: bool,
 }
 
 impl Symbol {
     pub fn new(name: &str, address: u64, size: u64, global: bool) -> Self {
-        Self { name: name.into(), address, size, global }
+        Self { name: name.into(), address, size, global, is_indirect: false }
     }
 }
 
@@ -89,6 +93,7 @@ impl Image {
             extents: Vec::new(),
             thread: None,
             indirect: Vec::new(),
+            start_up: None,
             imports: BTreeMap::new(),
             kind,
             memory_size: 0,
@@ -120,7 +125,7 @@ impl Image {
             )));
         }
         if self.segments.iter().any(|other| other.range.start < end && start < other.range.end) {
-            return Err(LoadError::Malformed(format!("two segments overlap at {start:#x}")));
+            return Err(LoadError::Overlap(start));
         }
         let data = data[..data.len().min(size as usize)].to_vec();
         self.segments.push(Segment { range: start..end, data, writable, executable });

@@ -23,12 +23,15 @@ mod image;
 mod macho;
 mod names;
 mod pe;
+mod raw;
 mod reader;
+mod rehearsal;
 
 use std::{fs::File, io::Read, ops::Range, path::Path};
 
 pub use error::LoadError;
 pub use format::Format;
+pub use raw::RawCode;
 use unwind_core::Arch;
 
 use crate::Program;

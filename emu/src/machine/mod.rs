@@ -1,6 +1,7 @@
 //! One emulated thread: its registers, its memory, and a call before each of its instructions.
 
 mod cpu;
+mod cpuid;
 mod edge;
 mod memory;
 
@@ -11,6 +12,7 @@ use std::{
 };
 
 pub(crate) use cpu::SIGNATURE_MASK;
+pub(crate) use cpuid::cpuid;
 pub(crate) use edge::Words;
 use edge::{Engine, Pages};
 pub(crate) use memory::{Access, Memory};

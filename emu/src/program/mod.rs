@@ -12,6 +12,8 @@ pub use mark::{Mark, Operand};
 pub use prediction::{Prediction, ScriptEvent};
 use unwind_core::{CodeEntry, CodeTable, LabelId, Module, Process, ScriptId};
 
+use crate::linux::StartUp;
+
 /// A program ready to run. Its entry is called from a synthetic `_start`, which the run adds.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -45,6 +47,10 @@ pub struct Program {
     /// What the run must do, worked out without running it. A scenario has one, and its run is
     /// held to the stricter audit: every frame must end with the predicted stack pointer.
     pub prediction: Option<Prediction>,
+    /// Whether it may make Linux's system calls.
+    pub(crate) has_kernel: bool,
+    /// Its own start-up code, which runs unjudged before the entry is called.
+    pub(crate) start_up: Option<StartUp>,
 }
 
 /// A range of memory. Segments do not overlap, but they may share a page.
@@ -127,6 +133,8 @@ impl Program {
             labels: BTreeMap::new(),
             revisions: Vec::new(),
             prediction: None,
+            has_kernel: false,
+            start_up: None,
         }
     }
 

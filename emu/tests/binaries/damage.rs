@@ -8,6 +8,7 @@ use crate::fixture;
 const FILES: &[(&str, &str)] = &[
     ("workload.x86_64.elf", "run"),
     ("workload-stripped.x86_64.so", "run"),
+    ("hosted-stripped.aarch64.elf", "main"),
     ("linking.aarch64.so", "pointers"),
     ("linking-packed.x86_64.so", "pointers"),
     ("workload.aarch64.dll", "run"),

@@ -1,5 +1,11 @@
 //! Loads and runs the compiled files in `fixtures/bin`.
 
+mod cases;
 mod damage;
 mod fixture;
+mod judge;
+mod linking;
+mod linux;
+mod raw;
 mod symbols;
+mod workload;

@@ -2,6 +2,7 @@
 
 mod relocate;
 mod sections;
+mod start_up;
 mod thread;
 
 use goblin::elf::{
@@ -18,6 +19,7 @@ use super::{
     LoadError,
     format::part,
     image::{Access, Image, Symbol},
+    rehearsal,
 };
 
 pub(super) fn read(bytes: &[u8], arch: Arch) -> Result<Image, LoadError> {
@@ -26,8 +28,13 @@ pub(super) fn read(bytes: &[u8], arch: Arch) -> Result<Image, LoadError> {
     sections::read(&elf, bytes, &mut image)?;
     add_symbols(&elf.syms, &elf.strtab, &mut image);
     add_symbols(&elf.dynsyms, &elf.dynstrtab, &mut image);
-    let thread_block = thread::lay_out(&elf, bytes, &mut image)?;
-    relocate::apply(&elf, thread_block, &mut image)?;
+    // Start-up code makes its own thread and applies its own relocations.
+    image.start_up = start_up::find(&elf, &mut image)?;
+    if image.start_up.is_none() {
+        let thread_block = thread::lay_out(&elf, bytes, &mut image)?;
+        relocate::apply(&elf, thread_block, &mut image)?;
+        rehearsal::resolve_indirect(&mut image)?;
+    }
     Ok(image)
 }
 
@@ -42,8 +49,10 @@ fn map(elf: &Elf<'_>, bytes: &[u8], arch: Arch) -> Result<Image, LoadError> {
     }
     let kind = match (elf.is_lib, elf.interpreter) {
         (true, _) => "a shared object cannot start by itself",
-        (false, Some(_)) => "the executable is dynamically linked; link it with `-static`, or else",
-        (false, None) => "the executable has no C start-up code",
+        (false, Some(_)) => {
+            "a dynamically linked executable cannot start, unlike one built with `-static`"
+        }
+        (false, None) => "the executable has no `_start` that leads to a `main`",
     };
     let loads = || elf.program_headers.iter().filter(|header| header.p_type == PT_LOAD);
     let first =
@@ -74,6 +83,7 @@ fn add_symbols(symbols: &Symtab<'_>, names: &Strtab<'_>, image: &mut Image) {
                 address: image.address(symbol.st_value),
                 size: symbol.st_size,
                 global: symbol.st_bind() != STB_LOCAL,
+                is_indirect: symbol.st_type() == STT_GNU_IFUNC,
             });
         }
     }
