@@ -21,39 +21,39 @@ pub struct Fault {
     pub verdict: Vec<Verdict>,
     /// The pc is in one of these places: a region, label, function, kind or `function+offset`.
     #[serde(default, rename = "in", deserialize_with = "one_or_many")]
-    #[schemars(with = "OneOrMany<String>", !default)]
+    #[schemars(with = "OneOrMany<String>")]
     pub places: Vec<String>,
     /// The pc is also in one of these functions or kinds.
     #[serde(default, deserialize_with = "one_or_many")]
-    #[schemars(with = "OneOrMany<String>", !default)]
+    #[schemars(with = "OneOrMany<String>")]
     pub function: Vec<String>,
     /// One of these functions, kinds or regions is somewhere in the true physical stack.
     #[serde(default, deserialize_with = "one_or_many")]
-    #[schemars(with = "OneOrMany<String>", !default)]
+    #[schemars(with = "OneOrMany<String>")]
     pub under: Vec<String>,
     /// Each true frame that the answer lacks fits one of these.
     #[serde(default, deserialize_with = "one_or_many")]
-    #[schemars(with = "OneOrMany<Selector>", !default)]
+    #[schemars(with = "OneOrMany<Selector>")]
     pub missing: Vec<Selector>,
     /// Each frame of the answer that is not true fits one of these.
     #[serde(default, deserialize_with = "one_or_many")]
-    #[schemars(with = "OneOrMany<Selector>", !default)]
+    #[schemars(with = "OneOrMany<Selector>")]
     pub extra: Vec<Selector>,
     /// It happens on these architectures only.
     #[serde(default, deserialize_with = "one_or_many")]
-    #[schemars(with = "OneOrMany<String>", !default)]
+    #[schemars(with = "OneOrMany<String>")]
     pub arch: Vec<Arch>,
     /// It happens on these systems only.
     #[serde(default, deserialize_with = "one_or_many")]
-    #[schemars(with = "OneOrMany<String>", !default)]
+    #[schemars(with = "OneOrMany<String>")]
     pub os: Vec<Os>,
     /// It happens under these samplers only.
     #[serde(default, deserialize_with = "one_or_many")]
-    #[schemars(with = "OneOrMany<Sampler>", !default)]
+    #[schemars(with = "OneOrMany<Sampler>")]
     pub sampler: Vec<Sampler>,
     /// In an engine's list of known faults, the unwinders that have it.
     #[serde(default, deserialize_with = "one_or_many")]
-    #[schemars(with = "OneOrMany<String>", !default)]
+    #[schemars(with = "OneOrMany<String>")]
     pub unwinder: Vec<String>,
     /// Why it happens.
     #[serde(default)]

@@ -27,7 +27,7 @@ pub struct Rule {
     /// All of these hold: `too-few-arguments`, `argument-mismatch`, `resume`, `osr`, or the word
     /// that the call gives with `as`.
     #[serde(default, deserialize_with = "one_or_many")]
-    #[schemars(with = "OneOrMany<String>", !default)]
+    #[schemars(with = "OneOrMany<String>")]
     pub when: Vec<String>,
     /// The kinds of glue between them, outermost first.
     #[serde(default)]
