@@ -9,6 +9,9 @@ use crate::yaml::Origin;
 /// More names than this are not worth listing in a message.
 const MAX_LISTED_NAMES: usize = 24;
 
+/// A message is only longer than this if it repeats a name that is.
+const MAX_PRINTED_CHARACTERS: usize = 2000;
+
 /// A fault in the input. It prints as its message and then the line that it is about.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error {
@@ -85,12 +88,16 @@ fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // A message repeats names from the file, which must not drive the terminal.
-        for character in self.message.chars() {
+        let mut characters = self.message.chars();
+        for character in characters.by_ref().take(MAX_PRINTED_CHARACTERS) {
             if character.is_control() && character != '\n' {
                 write!(f, "{}", character.escape_default())?;
             } else {
                 write!(f, "{character}")?;
             }
+        }
+        if characters.next().is_some() {
+            f.write_str("...")?;
         }
         self.origin.quote().map_or(Ok(()), |quote| write!(f, "\n{quote}"))
     }

@@ -12,7 +12,7 @@ use unwind_core::{
 };
 
 use crate::{
-    Error,
+    Error, limits,
     yaml::{Node, Origin, Target},
 };
 
@@ -132,6 +132,10 @@ impl Instance {
             if names.contains(&base_name) {
                 let message =
                     format!("`use` goes in a circle: {} -> {base_name}", names.join(" -> "));
+                return Err(Error::at(&base.origin, message));
+            }
+            if names.len() == limits::EXTENDS {
+                let message = format!("over {} unwinders `use` one another", limits::EXTENDS);
                 return Err(Error::at(&base.origin, message));
             }
             names.push(base_name);

@@ -14,6 +14,9 @@ use crate::{
     yaml::{Located, Origin},
 };
 
+/// Events are kept, so they count against the limit too. It is fewer instructions than a call takes.
+const STEPS_PER_EVENT: u64 = 4;
+
 /// What has happened to one function so far.
 #[derive(Default)]
 struct History<'a> {
@@ -101,7 +104,7 @@ impl<'a> Interpreter<'a> {
     fn take(&mut self, step: &'a Located<Step>) -> Result<(), Halt> {
         let origin = &step.origin;
         self.steps += step.size();
-        if self.steps > self.max_steps {
+        if self.steps + STEPS_PER_EVENT * self.events.len() as u64 > self.max_steps {
             let message = format!("the run takes over {} steps, and ends here", self.max_steps);
             return Err(Error::at(origin, message).into());
         }

@@ -17,7 +17,7 @@ use super::{
 use crate::{Error, codegen, evaluate::predict, schema::Chain, suite::Selection};
 
 /// Longer runs repeat themselves, and the time is better spent on another chain.
-const MAX_STEPS: u64 = 120;
+const MAX_STEPS: u64 = 400;
 
 /// Valid scenarios over every kind, step, argument count and target.
 #[derive(Clone)]
