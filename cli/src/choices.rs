@@ -3,11 +3,7 @@
 use std::{num::ParseIntError, path::Path, time::Duration};
 
 use clap::Args;
-use stepwind_emu::{
-    Options, Report, Run, Sampler,
-    external::UnwinderCommand,
-    render::{Page, Tone},
-};
+use stepwind_emu::{Options, Run, Sampler, external::UnwinderCommand};
 use stepwind_scenarios::{
     files::{Document, Shelf},
     suite::{Case, Plugin, Selection, Suite},
@@ -105,21 +101,6 @@ impl Choices {
         selection.skip = self.skip.clone();
         selection.max_stops = Some(self.max_stops);
         Ok(selection)
-    }
-
-    /// The names after `--only` and `--skip` that did nothing in any run, and so may be misspelt.
-    pub fn idle_names(&self, report: &Report) -> Page {
-        let is_idle = |name: &&String| {
-            let mut functions = report.runs.iter().flat_map(|run| &run.functions);
-            !functions
-                .any(|function| function.name == **name || function.kind.as_ref() == Some(name))
-        };
-        let mut page = Page::new();
-        for name in self.only.iter().chain(&self.skip).filter(is_idle) {
-            let message = format!("no function or kind of frame called `{name}` ran");
-            page.line(Tone::Strong.of("warning: ").then(Tone::Plain, message));
-        }
-        page
     }
 
     /// For each of a case's runs, the `stepwind explain` that makes that run again.

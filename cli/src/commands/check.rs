@@ -69,7 +69,6 @@ impl Check {
             Format::Junit => console::print(&render::junit(&text)),
             Format::Table => console::print(&render::matrix(&report)),
         }?;
-        console::complain(&self.choices.idle_names(&report));
         console::complain(&text.errors());
         match timelines {
             Some((path, timelines)) if timelines.is_empty() => {

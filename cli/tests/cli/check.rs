@@ -66,8 +66,6 @@ fn only_and_skip_narrow_what_is_judged() {
     let sandbox = Sandbox::with_faults();
     sandbox.run("stepwind check late.elf --entry top --skip f").exits(0).prints("unjudged");
     sandbox.run("stepwind check late.elf --entry top --only f").exits(1).prints("8 answers");
-    let misspelt = sandbox.run("stepwind check late.elf --entry top --only a --only ff").exits(0);
-    assert_eq!(misspelt.err, "warning: no function or kind of frame called `ff` ran\n");
 }
 
 #[test]
