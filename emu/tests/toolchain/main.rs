@@ -1,3 +1,5 @@
 //! Tests that run the system's compilers.
 
+mod command;
+mod programs;
 mod tables;

@@ -2,7 +2,7 @@
 
 mod packed;
 
-use std::{fs, path::Path, process::Command};
+use std::{fs, path::Path};
 
 use stepwind_emu::{
     Finding, Options, Run, Sampler, Subject, check, load::Binary, report::TableDiagnosis,
@@ -13,14 +13,7 @@ use unwind_core::{
     native::{CompactUnwind, Dwarf, Windows},
 };
 
-/// Runs a command line whose words have no spaces, and returns what it prints.
-fn run_in(folder: &Path, line: &str) -> String {
-    let mut words = line.split_whitespace();
-    let output = Command::new(words.next().unwrap()).args(words).current_dir(folder).output();
-    let output = output.unwrap_or_else(|error| panic!("{line}: {error}"));
-    assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
+use crate::command::run_in;
 
 /// Builds `out` from `source` with clang and lld.
 fn clang(arch: Arch, os: Os, source: &str, flags: &str) -> [String; 2] {
