@@ -51,7 +51,7 @@ impl<'s, 'a> Cursor<'s, 'a> {
     }
 
     /// The value that `register` has in this frame.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, register: Register) -> Result<u64, UnwindError> {
         if register == self.arch.stack_pointer() {
             return Ok(self.sp);
@@ -77,7 +77,7 @@ impl<'s, 'a> Cursor<'s, 'a> {
     }
 
     /// Computes `value` in this frame. Only the rule for the CFA itself goes without `cfa`.
-    #[inline(always)]
+    #[inline(never)]
     pub fn evaluate(&self, value: &Value, cfa: Option<u64>) -> Result<u64, UnwindError> {
         match self.locate(value, cfa)? {
             (Source::Saved, address) => self.sample.memory.word(address),
@@ -87,13 +87,22 @@ impl<'s, 'a> Cursor<'s, 'a> {
     }
 
     /// Moves to the caller. At the root, stays and returns false.
-    #[inline]
+    #[inline(always)]
     pub fn step(&mut self, rule: &Rule, signature_mask: u64) -> Result<bool, UnwindError> {
         if matches!(rule.return_address, Value::Undefined) {
             return Ok(false);
         }
-        let cfa = self.evaluate(&rule.cfa, None)?;
-        let mut pc = self.evaluate(&rule.return_address, Some(cfa))?;
+        // The usual shapes come first, which spares them a jump table.
+        let cfa = match rule.cfa {
+            Value::Is(Base::Register(base), offset) => self.get(base)?.wrapping_add_signed(offset),
+            _ => self.evaluate(&rule.cfa, None)?,
+        };
+        let mut pc = match rule.return_address {
+            Value::At(Base::Cfa, offset) => {
+                self.sample.memory.word(cfa.wrapping_add_signed(offset))?
+            }
+            _ => self.evaluate(&rule.return_address, Some(cfa))?,
+        };
         if rule.signed {
             pc &= !signature_mask;
         }
@@ -141,7 +150,6 @@ impl<'s, 'a> Cursor<'s, 'a> {
         Ok(())
     }
 
-    #[inline(always)]
     fn locate(&self, value: &Value, cfa: Option<u64>) -> Result<(Source, u64), UnwindError> {
         let sum = |base: &Base, offset: &i64| {
             let base = match base {

@@ -1,5 +1,6 @@
 //! What the table formats share: the rule for one address, and the walk that applies rules.
 
+mod cache;
 mod cursor;
 mod expression;
 mod fields;

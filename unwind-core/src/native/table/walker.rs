@@ -2,10 +2,7 @@
 
 use alloc::string::String;
 
-use hashbrown::HashMap;
-use rustc_hash::FxBuildHasher;
-
-use super::{Rule, cursor::Cursor};
+use super::{Rule, cache::Cache, cursor::Cursor};
 use crate::native::{Start, TableStep};
 use crate::{
     Answer, Arch, CodeAddress, Ending, Frame, Location, Os, Process, Register, Sample, UnwindError,
@@ -21,16 +18,13 @@ pub(crate) trait Format {
     fn rule(&mut self, at: CodeAddress) -> Result<Rule, UnwindError>;
 }
 
-/// The cache starts afresh at this size, which keeps it to a few megabytes.
-const MAX_CACHED_RULES: usize = 28_000;
-
 /// Walks a stack by the rules of one format.
 pub(crate) struct Walker<F> {
     format: F,
     arch: Arch,
     os: Os,
     signature_mask: u64,
-    rules: HashMap<CodeAddress, Rule, FxBuildHasher>,
+    rules: Cache,
 }
 
 impl<F: Default> Default for Walker<F> {
@@ -41,7 +35,7 @@ impl<F: Default> Default for Walker<F> {
 
 impl<F> Walker<F> {
     pub fn new(format: F) -> Self {
-        let rules = HashMap::default();
+        let rules = Cache::default();
         Self { format, arch: Arch::X86_64, os: Os::Linux, signature_mask: 0, rules }
     }
 }
@@ -68,10 +62,7 @@ impl<F: Format> Walker<F> {
         let mut steps = 0_usize;
         loop {
             let callee = (cursor.at, cursor.sp);
-            let Some(rule) = self.rules.get(&cursor.at) else {
-                self.learn(cursor.at)?;
-                continue;
-            };
+            let rule = self.rules.rule(callee.0, || self.format.rule(callee.0))?;
             if !cursor.step(rule, self.signature_mask)? {
                 return Ok(Ending::Root);
             }
@@ -118,16 +109,6 @@ impl<F: Format> Walker<F> {
             caller,
             registers,
         })
-    }
-
-    #[cold]
-    fn learn(&mut self, at: CodeAddress) -> Result<(), UnwindError> {
-        let rule = self.format.rule(at)?;
-        if self.rules.len() == MAX_CACHED_RULES {
-            self.rules.clear();
-        }
-        self.rules.insert(at, rule);
-        Ok(())
     }
 }
 
