@@ -1,6 +1,9 @@
 //! Labels, regions, marks, comments and the places of errors.
 
+use std::collections::BTreeMap;
+
 use stepwind_emu::program::{Mark, Operand};
+use stepwind_scenarios::{assembler::{Unit, link, parse}, files::{Document, Shelf}, yaml::{Located, Target}};
 use unwind_core::{
     Arch::{Aarch64, X86_64},
     KindId, Os, Register,
@@ -8,7 +11,7 @@ use unwind_core::{
 
 use crate::{
     instructions::{encodes, refuses},
-    snippet::{BASE, assemble},
+    snippet::{BASE, Scenario, assemble},
 };
 
 #[test]
@@ -136,4 +139,23 @@ fn a_directive_that_no_table_can_hold_is_an_error() {
             (".seh_startepilogue; ret", "no `.seh_endepilogue`"),
         ],
     );
+}
+
+#[test]
+fn an_error_points_at_its_line_in_the_yaml() {
+    let position = |fault: &str| {
+        let text = format!("# A function.\nf: |\n  nop /* a\n  b */\n\n    {fault}\n  ret\n");
+        let document = Document::from_text(Shelf::Library, "f.yaml".as_ref(), &text).unwrap();
+        let tree = document.tree(Target { arch: X86_64, os: Os::Linux }).unwrap();
+        let source = &tree.read::<BTreeMap<String, Located<String>>>().unwrap()["f"];
+        let linked = parse(X86_64, Os::Linux, "f", source, &Scenario).and_then(|listing| {
+            let unit = Unit { name: "test".into(), address: BASE, listings: vec![listing] };
+            link(X86_64, Os::Linux, &[unit], &BTreeMap::new())
+        });
+        linked.unwrap_err().origin().position()
+    };
+    // These are found while splitting, encoding, linking and writing tables.
+    for fault in ["call \"g", "mov rax, ebx", "jmp g.nowhere", ".cfi_offset rbx, -12"] {
+        assert_eq!(position(fault), Some((6, 5)), "{fault}");
+    }
 }
