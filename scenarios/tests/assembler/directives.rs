@@ -3,7 +3,11 @@
 use std::collections::BTreeMap;
 
 use stepwind_emu::program::{Mark, Operand};
-use stepwind_scenarios::{assembler::{Unit, link, parse}, files::{Document, Shelf}, yaml::{Located, Target}};
+use stepwind_scenarios::{
+    assembler::{Unit, link, parse},
+    files::{Document, Shelf},
+    yaml::{Located, Target},
+};
 use unwind_core::{
     Arch::{Aarch64, X86_64},
     KindId, Os, Register,

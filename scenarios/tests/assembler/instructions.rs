@@ -104,6 +104,8 @@ fn text_that_hangs_keystone_is_an_error() {
                 (".fill 1000000000", "unknown"),
                 (".rept 1000000000\nnop\n.endr", "at most 4096"),
                 (".rept 99\n.rept 99\nnop\n.endr\n.endr", "at most 4096"),
+                (&"nop\n".repeat(20_001), "at most 20000 statements"),
+                (&"x".repeat(1025), "at most 1024 bytes"),
                 (".zero -1", "out of range"),
                 (".space 1000000000", "at most 128 KiB"),
                 (".p2align 40", "up to 16"),

@@ -4,6 +4,7 @@ mod damage;
 mod directives;
 mod instructions;
 mod linking;
+mod manual;
 mod samples;
 mod snippet;
 mod tables;

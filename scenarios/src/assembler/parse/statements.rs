@@ -7,6 +7,10 @@ use crate::assembler::tokens::{Tokens, is_word_character};
 /// How many statements `.rept` may add to one function.
 const MAX_REPEATED: usize = 4096;
 
+/// How many statements and labels one function may have, as written.
+const MAX_STATEMENTS: usize = 20_000;
+
+/// The length of one statement, in bytes.
 const MAX_LENGTH: usize = 1024;
 
 #[derive(Clone, Debug)]
@@ -52,6 +56,10 @@ pub(super) fn split(arch: Arch, source: &str) -> Result<Vec<Statement>, Fault> {
         };
         if text.len() > MAX_LENGTH {
             return Err((line, format!("a statement may have at most {MAX_LENGTH} bytes")));
+        }
+        if statements.len() > MAX_STATEMENTS {
+            let message = format!("a function may have at most {MAX_STATEMENTS} statements");
+            return Err((statements[MAX_STATEMENTS].line, message));
         }
         rest = &rest[length..];
     }
