@@ -215,7 +215,7 @@ known:
     verdict: wrong
     in: resume
     missing: none
-    extra: top-script
+    extra: [top, caller]
     reason: >-
       The resuming code stores the generator's frame before it jumps there, so that frame is named
       by the resumer's pc: the resumer shows twice, or the generator in the wrong tier.

@@ -148,8 +148,10 @@ impl Plan<'_> {
 
     /// The state of a frame of `kind` that has just been called.
     pub fn on_entry(&self, kind: KindId) -> State {
-        let lost = self.lost_in_jit().filter(|_| !self.frame(kind).role.is_called_as_cpp());
-        State::on_entry(self.target.arch, self.shape(kind).stack_register).losing(lost.collect())
+        let role = self.frame(kind).role;
+        let state = State::on_entry(self.target.arch, self.shape(kind).stack_register);
+        let lost = self.lost_in_jit().filter(|_| !role.is_called_as_cpp());
+        if role.is_cpp() { state } else { state.in_jit(lost.collect()) }
     }
 
     /// `words` of a kind's slots, or one more where they are pushed in pairs.

@@ -7,6 +7,7 @@ mod aarch64;
 mod isa;
 mod stack;
 mod state;
+mod windows;
 mod x86_64;
 
 pub(super) use isa::{Address, Roles, Source, When};
@@ -47,6 +48,8 @@ pub(super) struct Masm {
     marked: bool,
     /// Whether Windows unwind codes are being written.
     records_seh: bool,
+    /// The Windows unwind codes of the fragment that is open.
+    fragment: Option<Vec<Seh>>,
 }
 
 impl Target {
@@ -78,6 +81,7 @@ impl Masm {
             labels: 0,
             marked: false,
             records_seh: false,
+            fragment: None,
         }
     }
 
@@ -205,7 +209,12 @@ impl Masm {
     }
 
     pub fn jump(&mut self, target: impl Into<Source>) {
-        self.emit(self.isa.jump(&target.into()));
+        let mut target = target.into();
+        // Windows takes a direct jump out of a fragment for a tail call.
+        if matches!(target, Source::Label(_)) && self.is_win64_jit() {
+            self.load(self.roles.b, std::mem::replace(&mut target, self.roles.b.into()));
+        }
+        self.emit(self.isa.jump(&target));
     }
 
     /// Room for a jump that the program may write later. Gives its label.
@@ -225,6 +234,7 @@ impl Masm {
 
     fn emit(&mut self, code: Code) {
         for instruction in code {
+            self.describe_fragment();
             self.describe_state();
             self.items.push(instruction);
             self.marked = false;
@@ -234,19 +244,13 @@ impl Masm {
         }
     }
 
-    /// Says what the last instruction did, if it is in a Windows prologue or epilogue.
-    fn describe_for_windows(&mut self, effect: Seh) {
-        if self.records_seh {
-            self.items.pop_if(|item| *item == Item::Seh(Seh::Nop));
-            self.items.push(Item::Seh(effect));
-        }
-    }
-
     fn describe_state(&mut self) {
         let (arch, is_first) = (self.target.arch, self.frame_states.is_empty());
         if self.state == self.described && !is_first {
             return;
         }
+        // Even a leaf states a rule, since on Windows a function with none gets no DWARF entry.
+        self.items.extend(is_first.then(|| Item::Cfi(self.described.cfa_rule())));
         self.items.extend(self.state.changes_from(&self.described).into_iter().map(Item::Cfi));
         match (self.described.frame.is_none() && !is_first, self.state.frame.is_none()) {
             (false, true) => self.begin(UNLINKED),

@@ -7,8 +7,9 @@ use super::{
     Address, Masm, Source, State,
     isa::code,
     state::{FramePointer, RIP, Rule},
+    windows::set_frame,
 };
-use crate::assembler::{Item, Seh};
+use crate::assembler::Seh;
 
 /// The most that one aarch64 instruction can move a stack pointer and keep it aligned.
 const MAX_STEP: i32 = 0xff0;
@@ -235,11 +236,7 @@ impl Masm {
     pub fn link(&mut self, register: Register, offset: i32, trusted: bool) {
         let at = self.through_stack(offset);
         self.load(register, Source::Sum(at));
-        self.describe_for_windows(match (self.target.arch, at.offset.unsigned_abs()) {
-            (Arch::X86_64, above) => Seh::SetFrame(register, above),
-            (Arch::Aarch64, 0) => Seh::SetFp,
-            (Arch::Aarch64, above) => Seh::AddFp(above),
-        });
+        self.describe_for_windows(set_frame(self.target.arch, register, at.offset.unsigned_abs()));
         self.state.frame = Some(FramePointer { register, offset, trusted });
     }
 
@@ -275,28 +272,6 @@ impl Masm {
             self.emit(code!("hint #{hint:#x}"));
             self.describe_for_windows(Seh::PacSignLr);
             self.state.signed ^= true;
-        }
-    }
-
-    /// On Windows, records the unwind codes of what `prologue` emits.
-    pub fn windows_prologue(&mut self, prologue: impl FnOnce(&mut Self)) {
-        self.records_seh = self.target.os == Os::Windows;
-        prologue(self);
-        self.items.extend(self.records_seh.then_some(Item::Seh(Seh::EndPrologue)));
-        self.records_seh = false;
-    }
-
-    /// On Windows, makes `epilogue` keep to the form that the system recognises.
-    pub fn windows_epilogue(&mut self, epilogue: impl FnOnce(&mut Self)) {
-        self.records_seh = self.target.os == Os::Windows;
-        let start = self.items.len();
-        self.items.extend(self.records_seh.then_some(Item::Seh(Seh::StartEpilogue)));
-        epilogue(self);
-        self.items.extend(self.records_seh.then_some(Item::Seh(Seh::EndEpilogue)));
-        self.records_seh = false;
-        // x64 has no codes for an epilogue: the unwinder reads its instructions.
-        if self.target.arch == Arch::X86_64 {
-            self.items.extract_if(start.., |item| matches!(item, Item::Seh(_))).for_each(drop);
         }
     }
 
@@ -340,6 +315,9 @@ impl Masm {
     /// Notes that a callee, now returned, has popped `bytes` of this frame.
     pub fn callee_popped(&mut self, bytes: i32) {
         self.state.depth -= bytes;
+        if bytes != 0 && self.is_win64_jit() {
+            self.separate_from_call();
+        }
     }
 
     /// Starts a frame as a call would, with no call. The new frame, in the state `callee`,

@@ -25,6 +25,8 @@ pub(crate) struct State {
     pub(super) signed: bool,
     /// The registers that this frame's callees may overwrite, though the system preserves them.
     pub(super) volatile: Vec<Register>,
+    /// Whether it keeps to the system's rules for prologues and epilogues.
+    pub(super) is_cpp: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,12 +59,13 @@ impl State {
             in_link_register: !on_stack,
             signed: false,
             volatile: Vec::new(),
+            is_cpp: true,
         }
     }
 
-    /// The same, in code whose convention does not preserve `registers`.
-    pub fn losing(self, registers: Vec<Register>) -> Self {
-        Self { volatile: registers, ..self }
+    /// The same in JIT code, whose convention does not preserve the `volatile` registers.
+    pub fn in_jit(self, volatile: Vec<Register>) -> Self {
+        Self { volatile, is_cpp: false, ..self }
     }
 
     /// The rules that a table states.
@@ -79,11 +82,16 @@ impl State {
         self.trusted_frame().map_or((self.stack, self.depth), |fp| (fp.register, -fp.offset))
     }
 
+    pub(super) fn cfa_rule(&self) -> Cfi {
+        let (register, offset) = self.cfa();
+        Cfi::DefCfa(register, offset)
+    }
+
     /// The directives that turn the rules of `before` into these.
     pub(super) fn changes_from(&self, before: &Self) -> Vec<Cfi> {
         let mut changes = Vec::new();
         if self.cfa() != before.cfa() {
-            changes.push(Cfi::DefCfa(self.cfa().0, self.cfa().1));
+            changes.push(self.cfa_rule());
         }
         let (old, now) = (before.stated_rules(), self.stated_rules());
         let gone = old.keys().filter(|register| !now.contains_key(register));

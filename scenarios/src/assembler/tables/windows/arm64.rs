@@ -83,7 +83,8 @@ fn encode(fragment: &Fragment<'_>, sequence: &Sequence<'_>) -> Result<Vec<Vec<u8
     let codes = normalised(sequence);
     let described = codes.iter().filter(|code| !matches!(code, Seh::Custom(_))).count() as u64;
     let instructions = (sequence.range.end - sequence.range.start) / 4;
-    if described != instructions {
+    // An empty fragment never runs: it only lends its codes to those that it encloses.
+    if described != instructions && !fragment.range.is_empty() {
         let index = sequence.codes.last().map_or(fragment.index, |code| code.index);
         let message = format!(
             "a prologue or epilogue needs one unwind code per instruction, and this one has \
