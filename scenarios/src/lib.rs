@@ -6,6 +6,7 @@ pub mod codegen;
 pub mod engine;
 mod error;
 pub mod evaluate;
+pub mod export;
 pub mod files;
 pub mod inspect;
 mod json_schema;

@@ -4,6 +4,7 @@ mod bookkeeping;
 mod check;
 mod diff;
 mod explain;
+mod export;
 mod fuzz;
 mod list;
 mod new;
@@ -31,6 +32,7 @@ pub enum Command {
     Explain(Box<explain::Explain>),
     Show(show::Show),
     Diff(diff::Diff),
+    Export(export::Export),
     Fuzz(Box<fuzz::Fuzz>),
     List(list::List),
     New(new::New),
@@ -46,6 +48,7 @@ impl Command {
             Self::Explain(command) => command.run(),
             Self::Show(command) => command.run(),
             Self::Diff(command) => command.run(),
+            Self::Export(command) => command.run(),
             Self::Fuzz(command) => command.run(),
             Self::List(command) => command.run(),
             Self::New(command) => command.run(),

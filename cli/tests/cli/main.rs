@@ -1,6 +1,7 @@
 //! The `stepwind` command, from the outside.
 
 mod bad_input;
+mod binaries;
 mod check;
 mod explain;
 mod manual;

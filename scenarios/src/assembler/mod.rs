@@ -17,6 +17,7 @@ mod tokens;
 pub use link::{Linked, LinkedFunction, LinkedUnit, Unit, link};
 pub use listing::{Bank, Cfi, Item, Listing, Seh, Store};
 pub use parse::{Names, parse};
+pub(crate) use tables::join_eh_frames;
 
 /// A value, or a message that the caller will attach to a place in the source.
 type Checked<T> = Result<T, String>;

@@ -2,3 +2,4 @@
 
 mod assembler;
 mod cycles;
+mod export;

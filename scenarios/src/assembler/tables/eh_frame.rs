@@ -3,7 +3,7 @@
 //! gimli's writer is not used because it cannot pass `.cfi_escape`'s bytes through.
 
 use gimli::{constants as dw, leb128::write::Leb128};
-use unwind_core::{Arch, Register};
+use unwind_core::{Arch, Register, Section};
 
 use super::{Procedure, push_words};
 use crate::{
@@ -53,6 +53,29 @@ impl EhFrame {
         }
         push_words(&mut this.bytes, [0]);
         Ok(this)
+    }
+
+    /// The records of several sections that [`new`](Self::new) wrote, moved to `address`.
+    pub fn join(sections: &[&Section], address: u64) -> Self {
+        let mut this = Self { address, bytes: Vec::new(), entries: Vec::new() };
+        for section in sections {
+            let mut at = 0;
+            while let [length, cie, pointer, ..] = section.data[at..].as_chunks().0 {
+                let end = at + 4 + u32::from_le_bytes(*length) as usize;
+                let offset = this.push(&section.data[at + 4..end]);
+                if *cie != [0; 4] {
+                    let field = section.address + at as u64 + 8;
+                    let start = field.wrapping_add_signed(i32::from_le_bytes(*pointer).into());
+                    let pointer = start.wrapping_sub(address + u64::from(offset) + 8) as u32;
+                    this.bytes[offset as usize + 8..][..4].copy_from_slice(&pointer.to_le_bytes());
+                    this.entries.push(Fde { start, offset });
+                }
+                at = end;
+            }
+        }
+        this.entries.sort_by_key(|fde| fde.start);
+        push_words(&mut this.bytes, [0]);
+        this
     }
 
     /// Adds a record with its length and padding, and returns its offset.

@@ -88,6 +88,15 @@ pub(super) fn module(
     Ok(Some(module))
 }
 
+/// One `.eh_frame` at `address` with the entries of several units', then its `.eh_frame_hdr`.
+pub(crate) fn join_eh_frames(sections: &[&Section], address: u64) -> Vec<Section> {
+    let frames = eh_frame::EhFrame::join(sections, address);
+    let mut image = Image { base: address, end: address, sections: Vec::new() };
+    image.push(".eh_frame", &frames.bytes);
+    image.push(".eh_frame_hdr", &frames.header(image.next_address()));
+    image.sections
+}
+
 fn push_words(bytes: &mut Vec<u8>, words: impl IntoIterator<Item = u32>) {
     bytes.extend(words.into_iter().flat_map(u32::to_le_bytes));
 }
