@@ -24,26 +24,45 @@ pub fn snapshot(runs: &[Run]) -> String {
         if let Some(error) = &run.error {
             page.verbatim(error);
         }
-        let same_fault = |finding: &&Finding| {
-            (heading(finding), finding.fault.clone(), outcome(finding).to_string())
-        };
-        for fault in grouped_by(&run.findings, same_fault) {
+        let is_known = |finding: &&Finding| finding.known && finding.is_expected();
+        let (known, own): (Vec<_>, Vec<_>) = run.findings.iter().partition(is_known);
+        for fault in faults(own) {
+            let surprise = if fault[0].is_expected() { "" } else { " (UNEXPECTED)" };
             page.gap();
-            page.line(heading(fault[0]));
+            page.line(format!("{}: {}{surprise}", fault[0].function, fault[0].verdict));
             page.nest(2, instructions(&fault));
             page.nest(2, outcome(fault[0]));
+        }
+        // An engine's known faults recur in every scenario, and must not bury what sets one apart.
+        if !known.is_empty() {
+            page.gap();
+            page.line("-- known");
+        }
+        for fault in faults(known) {
+            let Finding { function, verdict, .. } = fault[0];
+            page.line(format!("{function}: {verdict}  {}", Stacks::of(fault[0]).word_diff()));
+            page.nest(2, stretches(&fault));
         }
     }
     page.to_string()
 }
 
-fn heading(finding: &Finding) -> String {
-    let standing = match (finding.is_expected(), finding.known) {
-        (false, _) => " (UNEXPECTED)",
-        (true, true) => " (known)",
-        (true, false) => "",
-    };
-    format!("{}: {}{standing}", finding.function, finding.verdict)
+/// Gathers the instructions of a function that have one fault and the same stacks.
+fn faults(findings: Vec<&Finding>) -> Vec<Vec<&Finding>> {
+    grouped_by(findings, |&f| (&f.function, f.verdict, &f.fault, outcome(f).to_string()))
+}
+
+/// A line for each run of neighbours: `+0  push rbp; (2 more); sub rsp, 8`.
+fn stretches(findings: &[&Finding]) -> Page {
+    let mut page = Page::new();
+    for stretch in neighbours(findings) {
+        let texts = ends(stretch, 1, 1).into_iter().map(|shown| match shown {
+            Shown::Item(finding) => finding.instruction.clone(),
+            Shown::Omitted(count) => format!("({count} more)"),
+        });
+        page.line(format!("+{:<4} {}", stretch[0].offset, texts.collect::<Vec<_>>().join("; ")));
+    }
+    page
 }
 
 fn instructions(findings: &[&Finding]) -> Page {
@@ -55,7 +74,7 @@ fn instructions(findings: &[&Finding]) -> Page {
                 Shown::Item(finding) => {
                     let entered = std::mem::replace(&mut regions, &finding.regions) != regions;
                     table.row([
-                        format!("{:<6}", format!("+{}", finding.offset)),
+                        format!("+{:<5}", finding.offset),
                         finding.instruction.clone(),
                         if finding.count > 1 {
                             format!("{} times", finding.count)

@@ -87,10 +87,25 @@ impl<'a> Stacks<'a> {
     /// Each stack on one line, with brackets round what differs: `inner < [stub] < outer < ..`.
     /// There are no offsets, so that a change to a caller leaves its callees' lines alone.
     pub(super) fn outlines(&self) -> [String; 2] {
+        let [truth, answer] = self.differences();
         [
-            outline(self.truth, &self.true_part, 0),
-            outline(self.answer, &self.answered_part, self.omitted),
+            outline(self.truth, &self.true_part, format!("[{truth}]")),
+            outline(self.answer, &self.answered_part, format!("[{answer}]")),
         ]
+    }
+
+    /// Both on one line, as `git diff --word-diff` would: `inner < [-true-]{+answered+} < outer`.
+    pub(super) fn word_diff(&self) -> String {
+        let [truth, answer] = self.differences();
+        let lost = if truth.is_empty() { truth } else { format!("[-{truth}-]") };
+        let gained = if answer.is_empty() { answer } else { format!("{{+{answer}+}}") };
+        outline(self.truth, &self.true_part, lost + &gained)
+    }
+
+    fn differences(&self) -> [String; 2] {
+        let mut answer = names(&self.answer[self.answered_part.clone()], 3, 1);
+        answer.extend((self.omitted > 0).then(|| "..".into()));
+        [names(&self.truth[self.true_part.clone()], 3, 1).join(" < "), answer.join(" < ")]
     }
 }
 
@@ -150,24 +165,24 @@ fn level<'a>(truth: &'a [NamedFrame], answer: &'a [NamedFrame]) -> Vec<Row<'a>> 
     truth.iter().map(pair).collect()
 }
 
-fn outline(frames: &[NamedFrame], differing: &Range<usize>, omitted: usize) -> String {
-    let names = |frames: &[NamedFrame], head, tail| -> Vec<String> {
-        let name = |shown: Shown<&NamedFrame>| match shown {
-            Shown::Item(frame) => {
-                let doubt = if frame.optional { "?" } else { "" };
-                match &frame.name {
-                    FrameName::Code { function, .. } => format!("{function}{doubt}"),
-                    name => format!("{name}{doubt}"),
-                }
+fn names(frames: &[NamedFrame], head: usize, tail: usize) -> Vec<String> {
+    let name = |shown: Shown<&NamedFrame>| match shown {
+        Shown::Item(frame) => {
+            let doubt = if frame.optional { "?" } else { "" };
+            match &frame.name {
+                FrameName::Code { function, .. } => format!("{function}{doubt}"),
+                name => format!("{name}{doubt}"),
             }
-            Shown::Omitted(count) => format!("({count} more)"),
-        };
-        ends(frames, head, tail).into_iter().map(name).collect()
+        }
+        Shown::Omitted(count) => format!("({count} more)"),
     };
-    let mut middle = names(&frames[differing.clone()], 3, 1);
-    middle.extend((omitted > 0).then(|| "..".into()));
+    ends(frames, head, tail).into_iter().map(name).collect()
+}
+
+/// `frames` with `difference` in place of the `differing` ones, and one frame after it.
+fn outline(frames: &[NamedFrame], differing: &Range<usize>, difference: String) -> String {
     let mut parts = names(&frames[..differing.start], 1, 2);
-    parts.push(format!("[{}]", middle.join(" < ")));
+    parts.extend((!difference.is_empty()).then_some(difference));
     let rest = &frames[differing.end..];
     parts.extend(names(&rest[..rest.len().min(1)], 1, 0));
     parts.extend((rest.len() > 1).then(|| "..".into()));

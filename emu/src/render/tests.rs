@@ -152,7 +152,7 @@ fn instructions_that_never_ran_are_listed() {
 fn a_snapshot_joins_the_instructions_that_share_a_fault() {
     let mut findings: Vec<_> = (0..8).map(|n| skipping(&format!("f+{}", 4 * n), "nop")).collect();
     findings.push(Finding { regions: vec!["epilogue".into()], ..skipping("f+60", "ret") });
-    findings.iter_mut().for_each(|finding| (finding.unexpected, finding.known) = (0, true));
+    findings.iter_mut().for_each(|finding| finding.unexpected = 0);
     assert_eq!(
         snapshot(&[run("p", "mine", findings), run("p", "dwarf", vec![])]),
         "\
@@ -162,7 +162,7 @@ dwarf       100  100  (100%)          -        -
 
 == mine
 
-f: skipped (known)
+f: skipped
   +0      nop
   +4      nop
   +8      nop
@@ -172,6 +172,29 @@ f: skipped (known)
   +60     ret       epilogue
   true    f < [main] < _start
   answer  f < [] < _start
+"
+    );
+}
+
+#[test]
+fn a_snapshot_puts_known_faults_last_and_in_brief() {
+    let known = |finding| Finding { unexpected: 0, known: true, ..finding };
+    let mut findings: Vec<_> =
+        (0..4).map(|n| known(skipping(&format!("f+{}", 4 * n), "nop"))).collect();
+    findings.push(known(skipping("f+60", "ret")));
+    findings.push(known(finding("brk", Verdict::Wrong, "g+0 a+4 b+4", "g+0 x+4 b+4")));
+    findings.push(skipping("h+0", "nop"));
+    let text = snapshot(&[run("p", "mine", findings)]);
+    let (own, known) = text.split_once("-- known\n").unwrap();
+    assert_has(own, "h: skipped (UNEXPECTED)");
+    assert_eq!(
+        known,
+        "\
+f: skipped  f < [-main-] < _start
+  +0    nop; (2 more); nop
+  +60   ret
+g: wrong  g < [-a-]{+x+} < b
+  +0    brk
 "
     );
 }

@@ -15,40 +15,45 @@ const FUNCTIONS: [&str; 4] = ["main", "outer", "inner", "leaf"];
 /// callees' stacks moves, as does all the code after it.
 pub fn check() -> Result<(), Failed> {
     let before = snapshots(None)?;
+    let mut moved = 0;
     for grown in FUNCTIONS {
         for (old, new) in before.iter().zip(snapshots(Some(grown))?) {
             let ([old_totals, old_own, old_rest], [totals, own, rest]) =
                 (split(old, grown), split(&new, grown));
             assert_ne!(old_totals, totals);
-            assert_ne!(old_own, own, "the epilogue of `{grown}` should have moved");
-            assert!(!rest.is_empty());
+            assert!(!own.is_empty() && !rest.is_empty());
+            moved += usize::from(old_own != own);
             assert_eq!(old_rest, rest, "`{grown}` grew, and other functions' lines changed");
         }
     }
+    assert!(moved > 0, "the faults in an epilogue should have moved");
     Ok(())
 }
 
-/// One for each architecture. Nothing is expected, so that every function has findings.
+/// One for each architecture. Every function has findings, in both of a snapshot's forms.
 fn snapshots(grown: Option<&str>) -> Result<Vec<String>, Failed> {
     let [main, outer, inner, leaf] = FUNCTIONS.map(|name| 1 + u8::from(grown == Some(name)));
     let text = format!(
-        "functions:
+        "
+         functions:
            main:  {{ kind: native,   body: [work: {main}, call: outer] }}
            outer: {{ kind: baseline, body: [work: {outer}, call: inner] }}
            inner: {{ kind: ion,      body: [work: {inner}, call: leaf] }}
-           leaf:  {{ kind: native,   body: [work: {leaf}] }}"
+           leaf:  {{ kind: native,   body: [work: {leaf}] }}
+         expect: {{ frame-pointer: known, jit: exact, gecko: exact }}"
     );
     let document = Document::from_text(Shelf::Library, Path::new("grown.yaml"), &text)?;
-    let mut selection = Selection::default();
-    selection.unwinders = ["frame-pointer", "jit", "gecko"].map(String::from).into();
-    let suite = Suite::of(document, selection)?;
+    let suite = Suite::of(document, Selection::default())?;
     Ok(suite.cases().iter().map(|case| snapshot(&case.run())).collect())
 }
 
-/// The verdict table, the paragraphs about `function`, and all the others.
+/// The verdict table, the lines under `function`'s headings, and all the others.
 fn split(snapshot: &str, function: &str) -> [String; 3] {
-    let mut paragraphs = snapshot.trim_end().split("\n\n");
-    let totals = paragraphs.next().unwrap_or_default().to_owned();
-    let (own, rest): (Vec<_>, Vec<_>) = paragraphs.partition(|text| text.starts_with(function));
-    [totals, own.join("\n"), rest.join("\n")]
+    let (totals, faults) = snapshot.split_once("\n\n").unwrap_or_default();
+    let mut is_own = false;
+    let (own, rest): (Vec<_>, Vec<_>) = faults.lines().partition(|line| {
+        is_own = line.starts_with(&format!("{function}: ")) || is_own && line.starts_with(' ');
+        is_own
+    });
+    [totals.to_owned(), own.join("\n"), rest.join("\n")]
 }
