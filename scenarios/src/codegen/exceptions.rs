@@ -4,7 +4,7 @@
 //! and each entry frame registers a handler, and the runtime jumps straight to the innermost.
 
 use stepwind_emu::program::Mark;
-use unwind_core::KindId;
+use unwind_core::{KindId, Register};
 
 use super::{
     Generator,
@@ -16,20 +16,22 @@ use super::{
     routes::Call,
 };
 
-/// A handler's record: the registers to restore, the frame's address (zero unless it is tracked),
-/// and where to land.
-const STACK_POINTER: i32 = 0;
-const FRAME_POINTERS: i32 = 8;
-const FRAME: i32 = 24;
-const LANDING: i32 = 32;
-pub(super) const HANDLER_SIZE: i32 = 40;
+/// A handler's record: the frame's address (zero unless it is tracked), where to land, and the
+/// registers to restore.
+const FRAME: i32 = 0;
+const LANDING: i32 = 8;
+const STACK_POINTER: i32 = 16;
+const OTHER_REGISTERS: [i32; 3] = [24, 32, 40];
+pub(super) const HANDLER_SIZE: i32 = 48;
 
 impl Generator<'_> {
-    /// The system's frame pointer and the JIT's, each with its place in a handler's record.
-    fn frame_pointers(&self) -> Vec<(unwind_core::Register, i32)> {
-        let mut registers = vec![self.plan.target.arch.frame_pointer(), self.plan.jit_registers.0];
+    /// The registers with a role besides the stack pointer, each with its place in the record.
+    fn other_registers(&self) -> Vec<(Register, i32)> {
+        let (arch, (frame, stack)) = (self.plan.target.arch, self.plan.jit_registers);
+        let mut registers = vec![arch.frame_pointer(), frame, stack];
         registers.dedup();
-        registers.into_iter().zip([FRAME_POINTERS, FRAME_POINTERS + 8]).collect()
+        registers.retain(|&register| register != arch.stack_pointer());
+        registers.into_iter().zip(OTHER_REGISTERS).collect()
     }
 
     fn open_handler(&mut self, asm: &mut Masm, frame: Source, landing: &str) {
@@ -38,7 +40,7 @@ impl Generator<'_> {
         asm.load(asm.roles.a, asm.roles.b);
         let record = Address::new(asm.roles.a, -HANDLER_SIZE);
         asm.store(record.plus(STACK_POINTER), asm.stack());
-        for (register, offset) in self.frame_pointers() {
+        for (register, offset) in self.other_registers() {
             asm.store(record.plus(offset), register);
         }
         asm.store(record.plus(FRAME), frame);
@@ -111,10 +113,8 @@ impl Generator<'_> {
         }
         // The stack pointer goes first: until it moves, every frame is still whole.
         asm.load(roles.a, record.plus(STACK_POINTER));
-        let mut stacks = vec![plan.target.arch.stack_pointer(), plan.jit_registers.1];
-        stacks.dedup();
-        stacks.into_iter().for_each(|register| asm.load(register, roles.a));
-        for (register, offset) in self.frame_pointers() {
+        asm.load(plan.target.arch.stack_pointer(), roles.a);
+        for (register, offset) in self.other_registers() {
             asm.load(register, record.plus(offset));
         }
         asm.jump(record.plus(LANDING));

@@ -28,6 +28,9 @@ const IMAGES: u64 = 0x3000_0000;
 /// The region that covers code which the code table says nothing true about.
 const UNRECORDED: &str = "unrecorded";
 
+/// The address of each label.
+type Addresses = BTreeMap<String, u64>;
+
 /// One generated function.
 pub(super) struct Code {
     pub asm: Masm,
@@ -146,11 +149,7 @@ impl Code {
         function
     }
 
-    fn code_entry(
-        &self,
-        linked: &LinkedFunction,
-        labels: &BTreeMap<String, u64>,
-    ) -> Option<CodeEntry> {
+    fn code_entry(&self, linked: &LinkedFunction, labels: &Addresses) -> Option<CodeEntry> {
         let script = |&function: &FunctionId| ScriptId(labels[&data::record(function)]);
         let code = match (self.listed, &self.entry) {
             (TableEntry::None, _) => return None,
@@ -181,7 +180,7 @@ impl Code {
 fn stretches<'a, T>(
     changes: &'a [(String, T)],
     linked: &LinkedFunction,
-    labels: &'a BTreeMap<String, u64>,
+    labels: &'a Addresses,
 ) -> impl Iterator<Item = (std::ops::Range<u64>, &'a T)> + use<'a, T> {
     let ends = changes.iter().skip(1).map(|(label, _)| labels[label]).chain([linked.range.end]);
     changes.iter().zip(ends).map(|((label, value), end)| (labels[label]..end, value))
@@ -265,7 +264,7 @@ impl Generator<'_> {
         }
     }
 
-    fn link(&mut self) -> Result<(BTreeMap<Home, Placed>, BTreeMap<String, u64>), Error> {
+    fn link(&mut self) -> Result<(BTreeMap<Home, Placed>, Addresses), Error> {
         let mut homes: BTreeMap<Home, Vec<Code>> = BTreeMap::new();
         for (_, code) in std::mem::take(&mut self.code) {
             homes.entry(code.home).or_default().push(code);

@@ -1,0 +1,4 @@
+description: >-
+  `bailout`, with sized descriptors and no frame pointer in Ion.
+extends: bailout
+engine: spidermonkey-descriptors

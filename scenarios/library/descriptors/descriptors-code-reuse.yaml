@@ -1,0 +1,4 @@
+description: >-
+  `code-reuse`, with sized descriptors and no frame pointer in Ion.
+extends: code-reuse
+engine: spidermonkey-descriptors

@@ -1,0 +1,13 @@
+description: The baseline interpreter enters baseline code in a loop, within one frame.
+functions:
+  main:   { kind: native, body: [call: hot] }
+  hot:
+    kind: baseline-interpreter
+    params: 1
+    body:
+      - work: 1
+      - repeat: { times: 2, body: [osr: baseline, work: 1] }
+      - call: callee
+  callee: { kind: baseline, body: [work: 1] }
+override: { tables: true }
+expect: { dwarf: exact, jit: known, gecko: known }

@@ -1,0 +1,8 @@
+description: The interpreter calls the baseline interpreter.
+functions:
+  main: { kind: native, body: [call: from] }
+  from: { kind: interpreter, body: [call: to, work: 1] }
+  to:   { kind: baseline-interpreter, params: 2, body: [work: 1] }
+override: { tables: true }
+registers: true
+expect: { dwarf: exact, jit: known }

@@ -1,0 +1,8 @@
+description: The interpreter calls a script with too few arguments.
+functions:
+  main: { kind: native, body: [call: from] }
+  from: { kind: interpreter, body: [call: { function: to, args: 1 }, work: 1] }
+  to:   { kind: ion, params: 3, body: [work: 1] }
+override: { tables: true }
+registers: true
+expect: { dwarf: exact, jit: known }
