@@ -106,7 +106,9 @@ function drawFlame() {
 
 function drawCursor(pen, width, top, height) {
   pen.strokeStyle = colour("ink");
-  pen.strokeRect(Math.round(xOf(selected, width)) + 0.5, top - 1, Math.round(width / view.length), height + 2);
+  // It stands clear of the stop, so that it hides none even when a pixel holds a thousand.
+  const [left, right] = [Math.floor(xOf(selected, width)), Math.ceil(xOf(selected + 1, width))];
+  pen.strokeRect(left - 1.5, top - 1, right - left + 3, height + 2);
 }
 
 function setView(start, length) {
