@@ -42,7 +42,7 @@ fn each_mistake_is_named() {
         ("new two", "it is a folder"),
     ] {
         println!("{arguments}");
-        sandbox.run(&format!("stepwind {arguments}")).is_refused(cause);
+        sandbox.run(&format!("stepwind {arguments}")).refuses(cause);
     }
     assert_eq!(std::fs::read_to_string(sandbox.path("late.yaml")).unwrap(), LATE);
 }
@@ -53,7 +53,7 @@ fn one_bad_file_does_not_stop_the_others() {
     sandbox.write("all/bad.yaml", "functions: [");
     sandbox.write("all/good.yaml", LATE);
     let outcome = sandbox.run("stepwind check all --arch aarch64 --format json");
-    let outcome = outcome.is_refused("bad.yaml");
+    let outcome = outcome.refuses("bad.yaml");
     assert_eq!(outcome.fields(&["name", "as_expected"]), ["bad false", "good true"]);
-    sandbox.run("stepwind check all").is_refused("bad.yaml").prints("FAIL good");
+    sandbox.run("stepwind check all").refuses("bad.yaml").prints("FAIL good");
 }

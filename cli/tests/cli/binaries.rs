@@ -21,12 +21,12 @@ fn a_static_executable_needs_no_flags() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn the_heap_fits_in_a_small_address_space_and_a_huge_file_is_refused() {
+fn the_heap_fits_in_a_small_address_space_and_a_huge_file_refuses() {
     let sandbox = Sandbox::new();
     sandbox.fixture("hosted.x86_64.elf", "a.out");
     capped(&sandbox, "check a.out --entry fresh_memory").exits(0);
     File::options().write(true).open(sandbox.path("a.out")).unwrap().set_len(3 << 30).unwrap();
-    capped(&sandbox, "check a.out").is_refused("the file takes 3072 MiB, and the limit is 512 MiB");
+    capped(&sandbox, "check a.out").refuses("the file takes 3072 MiB, and the limit is 512 MiB");
 }
 
 #[test]
@@ -47,5 +47,5 @@ fn an_exported_scenario_has_the_same_fault_as_its_source() {
 fn a_binary_cannot_be_exported() {
     Sandbox::with_faults()
         .run("stepwind export late.elf --entry top")
-        .is_refused("is a binary already");
+        .refuses("is a binary already");
 }

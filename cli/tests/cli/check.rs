@@ -9,10 +9,8 @@ fn the_exit_status_says_who_is_at_fault() {
     let sandbox = Sandbox::with_faults();
     sandbox.run("stepwind check late.yaml --arch aarch64").exits(0).prints("all as expected");
     sandbox.run("stepwind check late.yaml").exits(1).prints("1 not as expected");
-    sandbox.run("stepwind check late.yaml --max-stops 3").is_refused("--max-stops");
-    sandbox
-        .run("stepwind check late.yaml --skip main --skip leaf")
-        .is_refused("no stop was judged");
+    sandbox.run("stepwind check late.yaml --max-stops 3").refuses("--max-stops");
+    sandbox.run("stepwind check late.yaml --skip main --skip leaf").refuses("no stop was judged");
 }
 
 #[test]

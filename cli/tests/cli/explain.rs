@@ -42,9 +42,9 @@ fn a_place_leads_to_its_first_fault_or_else_to_its_first_stop() {
     explain("--at f+0x10").prints("stop 13: f+16 ");
     explain("--at a").prints(": a+0 ").prints("dwarf: exact");
     explain("--stop 19").prints("stop 19: top+10 ");
-    explain("--stop 20").is_refused("only 20 stops");
-    explain("--at f+15").is_refused("no instruction that ran is at `f+15`");
-    explain("--at tpo+1").is_refused("did you mean `top`?");
+    explain("--stop 20").refuses("only 20 stops");
+    explain("--at f+15").refuses("no instruction that ran is at `f+15`");
+    explain("--at tpo+1").refuses("did you mean `top`?");
 }
 
 #[test]

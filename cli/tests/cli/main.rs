@@ -45,7 +45,7 @@ impl Sandbox {
 impl Outcome {
     /// Asserts exit status 2, and that standard error holds `cause`.
     #[track_caller]
-    fn is_refused(self, cause: &str) -> Self {
+    fn refuses(self, cause: &str) -> Self {
         assert!(self.err.contains(cause), "no {cause:?} in:\n{}", self.err);
         self.exits(2)
     }

@@ -34,7 +34,7 @@ fn a_closed_pipe_is_quiet_and_keeps_the_exit_status() {
 fn a_full_disk_is_an_error() {
     let full = File::options().write(true).open("/dev/full").unwrap();
     let outcome = Outcome::of(Sandbox::new().command("stepwind schema").stdout(full));
-    outcome.is_refused("cannot write the output");
+    outcome.refuses("cannot write the output");
 }
 
 #[test]
@@ -43,6 +43,6 @@ fn a_file_name_cannot_drive_the_terminal() {
     sandbox.write("all/\x1b]0;a\x07.yaml", LATE);
     sandbox.write("all/\x1b]0;b\x07.yaml", "functions: [");
     let outcome = Outcome::of(sandbox.command("stepwind check all").env("CLICOLOR_FORCE", "1"));
-    let outcome = outcome.is_refused(r"\u{1b}]0;b").prints(r"\u{1b}]0;a");
+    let outcome = outcome.refuses(r"\u{1b}]0;b").prints(r"\u{1b}]0;a");
     assert!(![outcome.out, outcome.err].concat().contains("\x1b]"));
 }

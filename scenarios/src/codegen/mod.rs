@@ -6,7 +6,7 @@
 //!        calls, frames, exit_stub, transfer, exceptions, runtime ─┴─ masm ─ program
 //! ```
 //!
-//! Code is generated on demand: whatever needs a piece of code [requests](Generator::request) it
+//! Code is generated on demand: whatever needs a piece of code requests it
 //! and gets its label. Glue is made for one callee and one argument count, so the depth of every
 //! frame is known at every instruction.
 
