@@ -1,3 +1,10 @@
 //! Scenario files, from their text to a report.
 
+mod damage;
+mod folder;
+mod inputs;
+mod manual;
+mod random;
+mod reading;
 mod schemas;
+mod unwinders;

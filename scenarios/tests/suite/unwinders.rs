@@ -1,0 +1,87 @@
+//! Which unwinders run, and what each is held to.
+
+use stepwind_emu::{Report, Sampler};
+use stepwind_scenarios::{
+    UNWINDERS,
+    suite::{Plugin, Selection},
+};
+use unwind_core::{
+    Arch, Os,
+    native::{Dwarf, FramePointer},
+};
+
+use crate::folder::{Folder, GOOD, run, select};
+
+/// `frame-pointer` hides the caller in a prologue, and says so.
+const CALLS: &str = "arch: x86_64
+functions: { main: { body: [call: inner] }, inner: { body: [call: leaf] }, leaf: {} }
+expect: { frame-pointer: [verdict: [skipped, truncated]] }\n";
+
+fn outcomes(report: &Report) -> Vec<(&str, bool)> {
+    assert!(!report.has_errors(), "{:?}", report.runs[0].error);
+    report.runs.iter().map(|run| (&*run.unwinder, run.as_expected)).collect()
+}
+
+#[test]
+fn with_no_expectation_the_systems_own_unwinder_runs() {
+    let selection = select(|s| (s.archs, s.systems) = (vec![Arch::X86_64], Os::ALL.into()));
+    let names: Vec<_> = run(GOOD, selection).runs.into_iter().map(|run| run.unwinder).collect();
+    assert_eq!(names, ["dwarf", "compact-unwind", "windows"]);
+}
+
+#[test]
+fn every_listed_unwinder_can_be_built() {
+    let names = UNWINDERS.map(|(name, _)| name);
+    let report = run(CALLS, select(|s| s.unwinders = names.map(String::from).into()));
+    assert!(outcomes(&report).iter().map(|outcome| outcome.0).eq(names));
+}
+
+#[test]
+fn a_selected_unwinder_keeps_its_expectation_or_must_be_exact() {
+    let text = format!("{CALLS}unwinders: {{ again: {{ use: frame-pointer }} }}");
+    let report = run(&text, select(|s| s.unwinders = vec!["frame-pointer".into(), "again".into()]));
+    assert_eq!(outcomes(&report), [("frame-pointer", true), ("again", false)]);
+}
+
+#[test]
+fn selected_samplers_replace_the_files() {
+    let samplers = |selection| {
+        let report = run(&format!("{CALLS}sampler: [copy, suspend]"), selection);
+        report.runs.iter().map(|run| run.sampler).collect::<Vec<_>>()
+    };
+    assert_eq!(samplers(Selection::default()), [Sampler::Copy, Sampler::Suspend]);
+    assert_eq!(samplers(select(|s| s.samplers = vec![Sampler::Signal])), [Sampler::Signal]);
+}
+
+#[test]
+fn a_plugin_may_have_its_models_faults_but_need_not() {
+    let plugins = vec![
+        Plugin::new("as-bad", FramePointer::default).like("frame-pointer"),
+        Plugin::new("better", Dwarf::default).like("frame-pointer"),
+        Plugin::new("worse", FramePointer::default).like("dwarf"),
+    ];
+    let folder = Folder::with(&[("a.yaml", CALLS), ("b.yaml", &format!("arch: x86_64\n{GOOD}"))]);
+    let report = folder.suite("", select(|s| s.plugins = plugins)).run();
+    assert_eq!(outcomes(&report), [("as-bad", true), ("better", true), ("worse", false)]);
+}
+
+#[test]
+fn in_a_folder_an_instance_runs_only_where_it_is_defined() {
+    let text = format!("{CALLS}unwinders: {{ mine: {{ use: dwarf }} }}");
+    let folder = Folder::with(&[("a.yaml", &text), ("b.yaml", GOOD)]);
+    let report = folder.suite("", select(|s| s.unwinders = vec!["mine".into()])).run();
+    assert_eq!(outcomes(&report), [("mine", true)]);
+}
+
+#[test]
+fn an_unwinder_pinned_to_the_original_layouts_is_caught_by_an_override() {
+    let text = "arch: x86_64
+functions:
+  main: { body: [call: outer] }
+  outer: { kind: baseline, body: [call: inner] }
+  inner: { kind: ion, body: [work: 1] }
+override: { state: { activation: [padding, inherit] } }
+unwinders: { pinned: { use: jit, layouts: original } }
+expect: { jit: known, pinned: known }";
+    assert_eq!(outcomes(&run(text, Selection::default())), [("jit", true), ("pinned", false)]);
+}
