@@ -97,7 +97,10 @@ fn outcome(finding: &Finding) -> Page {
     table.row(["true".into(), truth]);
     table.row(["answer".into(), answer]);
     if let Some(why) = &finding.ended {
-        table.row(["ended", why]);
+        // Named by its offset, the stop itself would set each instruction apart from its neighbours.
+        let here = format!("{}+{}", finding.function, finding.offset);
+        let words: Vec<_> = why.split(' ').map(|w| if w == here { "the pc" } else { w }).collect();
+        table.row(["ended", &words.join(" ")]);
     }
     if let Some(wrong) = &finding.register {
         let values = format!("{}, not {}", wrong.actual, wrong.expected);
