@@ -1,5 +1,6 @@
 //! Scenario files, from their text to a report.
 
+mod bugs;
 mod damage;
 mod folder;
 mod inputs;
