@@ -7,6 +7,7 @@ mod explain;
 mod manual;
 mod output;
 mod profile;
+mod rediscovery;
 mod sandbox;
 mod writing;
 
