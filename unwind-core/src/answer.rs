@@ -28,6 +28,7 @@ pub enum CodeAddress {
 
 impl CodeAddress {
     /// The address itself.
+    #[inline]
     pub const fn address(self) -> u64 {
         match self {
             Self::Interrupted(address) | Self::Return(address) => address,
@@ -115,6 +116,7 @@ impl Frame {
     }
 
     /// A frame of machine code with its stack pointer.
+    #[inline]
     pub const fn code(address: CodeAddress, sp: u64, method: Method) -> Self {
         Self { location: Location::Code(address), method, sp: Some(sp) }
     }
@@ -163,6 +165,11 @@ impl Answer {
         }
         self.frames.push(frame);
         Ok(())
+    }
+
+    /// Takes back the frames after the first `length`, none of which has recovered registers.
+    pub(crate) fn truncate(&mut self, length: usize) {
+        self.frames.truncate(length);
     }
 
     /// Whether [`recover`](Self::recover) keeps anything, for an unwinder that can save the work.

@@ -24,7 +24,7 @@ pub use code_table::{
 };
 pub use error::UnwindError;
 pub use process::{Module, Process, Section};
-pub use sample::{Memory, Registers, Sample};
+pub use sample::{Memory, Registers, Sample, StackWords};
 pub use target::{Arch, Os, Register, UnknownName};
 
 /// Recovers the stack of an interrupted thread.

@@ -1,6 +1,6 @@
 //! What a profiler can read of an interrupted thread.
 
-use core::ops::Range;
+use core::{cell::Cell, ops::Range};
 
 use crate::{CodeTable, Register, UnwindError};
 
@@ -20,6 +20,31 @@ pub trait Memory {
         let mut bytes = [0; 8];
         self.read(address, &mut bytes)?;
         Ok(u64::from_le_bytes(bytes))
+    }
+
+    /// As much of the stack as lies in the sampler's own memory, so that a walk can read it with no
+    /// call for each word. It must agree with [`read`](Self::read), and may be empty.
+    fn stack_words(&self) -> StackWords<'_> {
+        StackWords::default()
+    }
+}
+
+/// Consecutive little-endian words of a stack.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct StackWords<'a> {
+    /// The address of the first.
+    pub address: u64,
+    /// The words. They are cells so that they can be the thread's own stack, and not a copy.
+    pub words: &'a [Cell<u64>],
+}
+
+impl StackWords<'_> {
+    /// The word at `address`, if it is one of these.
+    #[inline]
+    pub fn get(&self, address: u64) -> Option<u64> {
+        // The rotation puts a misaligned address far out of bounds.
+        let index = usize::try_from(address.wrapping_sub(self.address).rotate_right(3)).ok()?;
+        self.words.get(index).map(|word| u64::from_le(word.get()))
     }
 }
 
@@ -43,6 +68,7 @@ pub struct Sample<'a> {
 
 impl<'a> Sample<'a> {
     /// A sample of a process with an empty code table.
+    #[inline]
     pub fn new(
         pc: u64,
         sp: u64,
@@ -52,6 +78,13 @@ impl<'a> Sample<'a> {
     ) -> Self {
         static EMPTY: CodeTable = CodeTable::new();
         Self { pc, sp, registers, memory, stack, code_table: &EMPTY }
+    }
+
+    /// [`Memory::word`] for a walk's inner loop: it tries [`Memory::stack_words`] first.
+    #[inline]
+    pub fn word_reader(&self) -> impl Fn(u64) -> Result<u64, UnwindError> + use<'a> {
+        let (memory, stack) = (self.memory, self.memory.stack_words());
+        move |address| stack.get(address).map_or_else(|| memory.word(address), Ok)
     }
 
     /// The value of a register that the walk cannot do without.

@@ -136,6 +136,7 @@ impl Arch {
     }
 
     /// How many bytes below the stack pointer survive a signal handler.
+    #[inline]
     pub const fn red_zone(self, os: Os) -> u64 {
         match (self, os) {
             (Self::X86_64, Os::Linux | Os::Macos) | (Self::Aarch64, Os::Macos) => 128,

@@ -1,10 +1,10 @@
 //! The guest's memory as each sampler finds it.
 
-use unwind_core::{Memory, Process, UnwindError};
+use unwind_core::{Memory, Process, StackWords, UnwindError};
 
 use crate::{
     Sampler,
-    machine::{self, STACK, Words},
+    machine::{self, STACK},
 };
 
 /// What a signal handler leaves on the stack. As a word it is no address, with or without a signature.
@@ -16,7 +16,7 @@ pub(super) struct SampledMemory<'a> {
     sampler: Sampler,
     /// From here to the top of the stack, every sampler sees what the program left.
     intact: u64,
-    intact_words: Option<Words<'a>>,
+    intact_words: StackWords<'a>,
 }
 
 impl<'a> SampledMemory<'a> {
@@ -37,7 +37,7 @@ impl<'a> SampledMemory<'a> {
             process,
             sampler,
             intact,
-            intact_words: memory.words_from(intact.max(STACK.start)),
+            intact_words: memory.words_from(intact.max(STACK.start)).unwrap_or_default(),
         }
     }
 
@@ -70,9 +70,14 @@ impl Memory for SampledMemory<'_> {
 
     #[inline]
     fn word(&self, address: u64) -> Result<u64, UnwindError> {
-        match self.intact_words.as_ref().and_then(|words| words.get(address)) {
+        match self.intact_words.get(address) {
             Some(word) => Ok(word),
             None => self.other_word(address),
         }
+    }
+
+    #[inline]
+    fn stack_words(&self) -> StackWords<'_> {
+        self.intact_words
     }
 }

@@ -8,11 +8,11 @@ use std::{
     cell::Cell,
     ffi::c_void,
     io,
-    marker::PhantomData,
     ops::ControlFlow,
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
     ptr,
     rc::Rc,
+    slice,
 };
 
 use memmap2::{MmapMut, MmapRaw};
@@ -23,7 +23,7 @@ use unicorn_engine::{
 
 /// Zeroed host memory that the guest sees too. Untouched pages cost nothing.
 ///
-/// The guest writes to it behind Rust's back, so no reference into it is ever made. The guest runs
+/// The guest writes to it behind Rust's back, so it is only ever borrowed as cells. The guest runs
 /// on this thread, and so is never in the middle of a write while one of these methods runs.
 pub(super) struct Pages(MmapRaw);
 
@@ -44,11 +44,11 @@ impl Pages {
         length
     }
 
-    /// The words from `offset` to the end, which the guest sees from `address` on.
     #[inline]
-    pub(super) fn words(&self, offset: usize, address: u64) -> Words<'_> {
-        let count = self.0.len().saturating_sub(offset).saturating_sub(7) as u64;
-        Words { first: self.0.as_ptr().wrapping_add(offset), address, count, pages: PhantomData }
+    pub(super) fn words(&self) -> &[Cell<u64>] {
+        // SAFETY: the mapping is aligned to a page and lives as long as `self`, any bits are a
+        // `u64`, and a cell may change while it is borrowed.
+        unsafe { slice::from_raw_parts(self.0.as_mut_ptr().cast(), self.0.len() / 8) }
     }
 
     /// Copies as much of `bytes` as fits in these pages, and returns how much that was.
@@ -58,26 +58,6 @@ impl Pages {
         // SAFETY: `offset + length` is within the mapping, and `bytes` cannot point into it.
         unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), self.0.as_mut_ptr().add(offset), length) }
         length
-    }
-}
-
-/// A stretch of guest memory in which reading a word takes one comparison.
-pub(crate) struct Words<'a> {
-    first: *const u8,
-    address: u64,
-    /// At how many bytes from `first` a whole word starts.
-    count: u64,
-    pages: PhantomData<&'a Pages>,
-}
-
-impl Words<'_> {
-    #[inline]
-    pub(crate) fn get(&self, address: u64) -> Option<u64> {
-        let offset = address.wrapping_sub(self.address);
-        (offset < self.count).then(|| {
-            // SAFETY: `count` keeps the eight bytes within the pages, which are still borrowed.
-            u64::from_le(unsafe { self.first.add(offset as usize).cast::<u64>().read_unaligned() })
-        })
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::{ops::Range, rc::Rc};
 
-use unwind_core::UnwindError;
+use unwind_core::{StackWords, UnwindError};
 
-use super::edge::{Pages, Words};
+use super::edge::Pages;
 
 /// What the guest may do with a page, besides reading it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,10 +42,12 @@ impl Memory {
         (address < range.end).then(|| (&**pages, (address - range.start) as usize))
     }
 
-    /// Quick access to the rest of the mapping that holds `address`.
+    /// The aligned words in the rest of the mapping that holds `address`.
     #[inline]
-    pub(crate) fn words_from(&self, address: u64) -> Option<Words<'_>> {
-        self.locate(address).map(|(pages, offset)| pages.words(offset, address))
+    pub(crate) fn words_from(&self, address: u64) -> Option<StackWords<'_>> {
+        let address = address.checked_next_multiple_of(8)?;
+        let (pages, offset) = self.locate(address)?;
+        Some(StackWords { address, words: pages.words().get(offset / 8..)? })
     }
 
     /// The mapping that holds `address`.

@@ -13,7 +13,6 @@ use std::{
 
 pub(crate) use cpu::SIGNATURE_MASK;
 pub(crate) use cpuid::cpuid;
-pub(crate) use edge::Words;
 use edge::{Engine, Pages};
 pub(crate) use memory::{Access, Memory};
 use unicorn_engine::{MemType, Prot, TlbEntry, TlbType, Unicorn, uc_error};

@@ -41,11 +41,15 @@ impl TrueFrame {
     /// Whether an answer may show this frame as `location`.
     #[inline]
     pub fn is(&self, location: &Location) -> bool {
-        match (&self.location, location) {
-            (Location::Code(own), Location::Code(other)) => own.address() == other.address(),
-            (_, Location::Script(other)) if self.was == Some(*other) => true,
-            (own, other) => own == other,
-        }
+        self.is_code_at(location)
+            || self.location == *location
+            || self.was.map(Location::Script) == Some(*location)
+    }
+
+    #[inline]
+    fn is_code_at(&self, location: &Location) -> bool {
+        matches!((&self.location, location), (Location::Code(own), Location::Code(other))
+            if own.address() == other.address())
     }
 
     fn code(address: CodeAddress, sp: u64, depth: usize) -> Self {
@@ -99,12 +103,11 @@ impl TrueStack {
     /// Whether `answer` is its innermost frames, with none left out. This is the hottest loop.
     #[inline]
     pub(crate) fn starts_with(&self, answer: &[Frame]) -> bool {
-        let Some(rest) = self.len().checked_sub(answer.len()) else { return false };
-        answer.iter().zip(self.frames[rest..].iter().rev()).all(|(frame, truth)| {
-            let is_caller = |own| frame.location == Location::Code(CodeAddress::Return(own));
-            matches!(truth.location, Location::Code(CodeAddress::Return(own)) if is_caller(own))
-                || truth.is(&frame.location)
-        })
+        let pairs = answer.iter().zip(self.frames());
+        // A loop with no call in it settles the usual case, in which all frames are code.
+        answer.len() <= self.len()
+            && (pairs.clone().all(|(frame, truth)| truth.is_code_at(&frame.location))
+                || pairs.clone().all(|(frame, truth)| truth.is(&frame.location)))
     }
 
     /// Whether more than one answer is exact.
@@ -141,6 +144,10 @@ impl TrueStack {
 
     #[inline]
     fn set_pc(&mut self, pc: Option<TrueFrame>) {
+        if let (true, Some(pc), Some(last)) = (self.has_pc, pc, self.frames.last_mut()) {
+            (last.location, last.sp, last.depth) = (pc.location, pc.sp, pc.depth);
+            return;
+        }
         if self.has_pc {
             self.frames.pop();
         }

@@ -77,10 +77,11 @@ impl NativeWalker for FramePointer {
             if fp == 0 || usable { Ok(()) } else { Err(UnwindError::BadFramePointer(fp)) }
         };
         check(fp, sp)?;
+        let word = sample.word_reader();
         while fp != 0 {
-            let link = sample.memory.word(fp)?;
+            let link = word(fp)?;
             check(link, fp + 1)?;
-            let pc = sample.memory.word(fp + 8)? & !self.signature_mask;
+            let pc = word(fp + 8)? & !self.signature_mask;
             if (link, pc) == (0, 0) {
                 break;
             }

@@ -107,7 +107,8 @@ fn follow<U: framehop::Unwinder>(
     answer: &mut Answer,
     pointers: impl Fn(&U::UnwindRegs) -> (u64, Register, u64),
 ) -> Result<Ending, UnwindError> {
-    let mut read = |address| sample.memory.word(address).map_err(drop);
+    let word = sample.word_reader();
+    let mut read = |address| word(address).map_err(drop);
     let mut next = match at {
         CodeAddress::Interrupted(pc) => Some(FrameAddress::from_instruction_pointer(pc)),
         CodeAddress::Return(pc) => FrameAddress::from_return_address(pc),

@@ -58,6 +58,12 @@ impl Thread {
         walker.attach(process).unwrap();
         let mut answer = Answer::with_registers();
         let ending = walker.walk(&self.sample(), start, &mut answer);
+        // With no registers to recover, the second of these may take a shortcut.
+        for _ in 0..2 {
+            let mut again = Answer::default();
+            assert_eq!(walker.walk(&self.sample(), start, &mut again), ending);
+            assert_eq!(again.frames(), answer.frames());
+        }
         Walk { arch: self.arch, answer, ending }
     }
 }

@@ -5,29 +5,33 @@ use alloc::vec::Vec;
 use hashbrown::HashMap;
 use rustc_hash::FxBuildHasher;
 
-use super::Rule;
 use crate::{CodeAddress, UnwindError};
 
 /// The cache starts afresh at this size, which keeps it to a few megabytes.
 const MAX_RULES: usize = 28_000;
 
-struct Entry {
+struct Entry<R> {
     at: CodeAddress,
-    rule: Rule,
+    rule: R,
     /// The entry that was wanted after this one last time. A frame's caller is mostly the same
     /// from one sample to the next, and trying it first is quicker than hashing.
     next: usize,
 }
 
-#[derive(Default)]
-pub(super) struct Cache {
-    entries: Vec<Entry>,
+pub(super) struct Cache<R> {
+    entries: Vec<Entry<R>>,
     index: HashMap<CodeAddress, usize, FxBuildHasher>,
     /// The entry that was wanted last.
     latest: usize,
 }
 
-impl Cache {
+impl<R> Default for Cache<R> {
+    fn default() -> Self {
+        Self { entries: Vec::new(), index: HashMap::default(), latest: 0 }
+    }
+}
+
+impl<R> Cache<R> {
     pub fn clear(&mut self) {
         self.entries.clear();
         self.index.clear();
@@ -38,8 +42,8 @@ impl Cache {
     pub fn rule(
         &mut self,
         at: CodeAddress,
-        read: impl FnOnce() -> Result<Rule, UnwindError>,
-    ) -> Result<&Rule, UnwindError> {
+        read: impl FnOnce() -> Result<R, UnwindError>,
+    ) -> Result<&R, UnwindError> {
         let likely = self.entries.get(self.latest).map(|latest| latest.next);
         self.latest = match likely {
             Some(likely) if self.entries[likely].at == at => likely,
@@ -61,7 +65,7 @@ impl Cache {
     fn insert(
         &mut self,
         at: CodeAddress,
-        read: impl FnOnce() -> Result<Rule, UnwindError>,
+        read: impl FnOnce() -> Result<R, UnwindError>,
     ) -> Result<usize, UnwindError> {
         let rule = read()?;
         if self.entries.len() == MAX_RULES {
@@ -75,7 +79,7 @@ impl Cache {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{super::Rule, *};
     use crate::{Arch, Method};
 
     #[test]

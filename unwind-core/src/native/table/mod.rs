@@ -5,6 +5,7 @@ mod cursor;
 mod expression;
 mod fields;
 mod rule;
+mod shortcut;
 mod walker;
 
 pub(super) use expression::Expression;

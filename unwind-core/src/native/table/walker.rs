@@ -2,7 +2,12 @@
 
 use alloc::string::String;
 
-use super::{Rule, cache::Cache, cursor::Cursor};
+use super::{
+    Rule,
+    cache::Cache,
+    cursor::Cursor,
+    shortcut::{self, Hop},
+};
 use crate::native::{Start, TableStep};
 use crate::{
     Answer, Arch, CodeAddress, Ending, Frame, Location, Os, Process, Register, Sample, UnwindError,
@@ -24,7 +29,7 @@ pub(crate) struct Walker<F> {
     arch: Arch,
     os: Os,
     signature_mask: u64,
-    rules: Cache,
+    rules: Cache<(Rule, Option<Hop>)>,
 }
 
 impl<F: Default> Default for Walker<F> {
@@ -55,14 +60,34 @@ impl<F: Format> Walker<F> {
         answer: &mut Answer,
     ) -> Result<Ending, UnwindError> {
         let (at, sp) = start.begin(sample, self.signature_mask, answer)?;
-        let mut cursor = Cursor::new(sample, self.arch, start, at, sp);
+        if start == Start::Interrupted && !answer.wants_registers() {
+            let length = answer.frames().len();
+            if shortcut::walk(&mut self.rules, sample, self.arch, answer).is_some() {
+                return Ok(Ending::Root);
+            }
+            answer.truncate(length);
+        }
+        self.walk_fully(Cursor::new(sample, self.arch, start, at, sp), answer)
+    }
+
+    #[inline(never)]
+    fn walk_fully(
+        &mut self,
+        mut cursor: Cursor<'_, '_>,
+        answer: &mut Answer,
+    ) -> Result<Ending, UnwindError> {
+        let sample = cursor.sample;
         // A caller's stack pointer need not be above its callee's, so a circle is found as Brent
         // does it: by comparing with a landmark that moves up at each power of two.
-        let mut landmark = (at, sp);
+        let mut landmark = (cursor.at, cursor.sp);
         let mut steps = 0_usize;
         loop {
             let callee = (cursor.at, cursor.sp);
-            let rule = self.rules.rule(callee.0, || self.format.rule(callee.0))?;
+            let (rule, _) = self.rules.rule(callee.0, || {
+                let rule = self.format.rule(callee.0)?;
+                let hop = Hop::new(callee.0, &rule, self.arch, self.signature_mask);
+                Ok((rule, hop))
+            })?;
             if !cursor.step(rule, self.signature_mask)? {
                 return Ok(Ending::Root);
             }
