@@ -25,9 +25,9 @@ struct Sizes {
 }
 
 const FULL: Sizes =
-    Sizes { turns: 5, rounds: 2000, ptrace_stops: 20_000, gdb_stops: 3000, chains: 1000 };
+    Sizes { turns: 15, rounds: 1000, ptrace_stops: 20_000, gdb_stops: 3000, chains: 1000 };
 const QUICK: Sizes =
-    Sizes { turns: 2, rounds: 500, ptrace_stops: 2000, gdb_stops: 500, chains: 100 };
+    Sizes { turns: 5, rounds: 500, ptrace_stops: 2000, gdb_stops: 500, chains: 100 };
 
 /// Stops per second of CPU time.
 #[derive(Default)]
