@@ -72,16 +72,19 @@ impl Masm {
 
     /// Moves the stack pointer down, or up if `bytes` is negative.
     pub fn reserve(&mut self, mut bytes: i32) {
-        let grows = bytes > 0;
         while bytes != 0 {
             let step = bytes.clamp(-MAX_STEP, MAX_STEP);
-            self.offset(self.state.stack, -step);
+            if step > 0 && self.has_second_stack() {
+                // The real stack pointer goes first, so that it never lies above the second.
+                let real = self.target.arch.stack_pointer();
+                self.load(real, Source::Sum(Address::new(self.state.stack, -step)));
+                self.load(self.state.stack, real);
+            } else {
+                self.offset(self.state.stack, -step);
+            }
             self.describe_for_windows(Seh::StackAlloc(step.unsigned_abs()));
             self.state.depth += step;
             bytes -= step;
-        }
-        if grows {
-            self.synchronise_stack();
         }
     }
 

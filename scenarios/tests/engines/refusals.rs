@@ -1,0 +1,116 @@
+//! Steps and engines that make no sense get an error that says why.
+
+use crate::case;
+
+#[track_caller]
+fn assert_refused(text: &str, cause: &str) {
+    let error = case(text).compile().err().expect("the scenario is refused");
+    assert!(error.message().contains(cause), "`{cause}` is not in: {error}");
+    assert!(error.to_string().contains("yaml:"), "no place is given: {error}");
+}
+
+#[test]
+fn a_step_that_makes_no_sense_is_named() {
+    let others =
+        "f: { kind: ion }, n: {}, i: { kind: interpreter }, g: { kind: baseline, body: [yield] }";
+    for (kind, body, cause) in [
+        ("native", "osr: ion", "only a script can take the step `osr`"),
+        ("native", "bailout", "only a script can take the step `bailout`"),
+        ("native", "yield", "only a script can take the step `yield`"),
+        ("ion", "tail-call: f", "only a native function can take a `tail-call` step"),
+        ("ion", "label: { name: A, body: [] }", "only a native function can take a `label` step"),
+        ("ion", "suppress: []", "only a native function can take a `suppress` step"),
+        ("native", "try: { body: [tail-call: n] }", "`tail-call` cannot leave from inside `try`"),
+        ("native-leaf", "call: n", "makes a call, which needs a frame"),
+        ("baseline", "osr: native", "`native` runs no scripts"),
+        ("baseline", "osr: ino", "unknown kind `ino`"),
+        ("native", "call: g", "can only be entered by `resume`"),
+        ("native", "resume: n", "`resume` needs a script"),
+        ("native", "invalidate: n", "`invalidate` needs a script"),
+        ("native", "discard: i", "`discard` needs compiled code"),
+        ("native", "call: { function: f, as: getter }", "unknown kind of call `getter`"),
+        ("rectifier", "", "is glue, which the engine adds by itself"),
+        ("ion", "yield", "a generator cannot be the entry"),
+    ] {
+        assert_refused(
+            &format!("functions: {{ main: {{ kind: {kind}, body: [{body}] }}, {others} }}"),
+            cause,
+        );
+    }
+}
+
+#[test]
+fn code_can_be_reused_only_once_and_after_a_discard() {
+    let reusing = |steps: &str, more: &str| {
+        format!(
+            "functions: {{ main: {{ body: [{steps}] }}, a: {{ kind: ion }}, b: {{ kind: ion, reuses: a }}{more} }}"
+        )
+    };
+    assert_refused(&reusing("", ""), "is never discarded");
+    assert_refused(&reusing("discard: a", ", c: { kind: ion, reuses: a }"), "is already reused");
+    assert_refused(
+        &reusing("discard: a, discard: c", ", c: { kind: ion, reuses: c }"),
+        "both before and after",
+    );
+}
+
+#[test]
+fn inlining_that_explodes_is_refused() {
+    let function =
+        |n| format!("  f{n}: {{ kind: ion, body: [inline: f{0}, inline: f{0}] }}\n", n + 1);
+    let functions: String = (0..40).map(function).collect();
+    assert_refused(
+        &format!("entry: f0\nfunctions:\n{functions}  f40: {{ kind: ion }}"),
+        "inlines too much",
+    );
+}
+
+#[test]
+fn an_engine_that_cannot_be_built_is_refused() {
+    for (change, cause) in [
+        ("frames: { ion: { slots: [saved-fp] } }", "has no `return-address` slot"),
+        ("frames: { ion: { slots: [this, arguments, return-address] } }", "must be the first slot"),
+        (
+            "frames: { exit: { slots: [return-address, saved-pf] } }",
+            "unknown slot or register `saved-pf`",
+        ),
+        (
+            "frames: { exit: { slots: [return-address, saved-fp, rax] } }",
+            "unknown callee-saved register `rax`",
+        ),
+        ("frames: { exit: { slots: [return-address, saved-fp, rbp] } }", "is in the frame twice"),
+        ("frames: { exit: { slots: [return-address] } }", "has no slot `saved-fp`"),
+        ("frames: { exit: { slots: [saved-fp, return-address] } }", "it needs `header-by: callee`"),
+        (
+            "frames: { ion: { slots: [descriptor, return-address, saved-fp] } }",
+            "their headers differ",
+        ),
+        ("frames: { ion: { bails-out-to: ion } }", "neither inlines nor bails out"),
+        ("frames: { ion: { type: 16 } }", "has no type that fits"),
+        (
+            "frames: { rectifier: { slots: [arguments, return-address, saved-fp] } }",
+            "needs a `descriptor` in `rectifier`",
+        ),
+        ("frames: { rectifier: { frame-pointer: null } }", "cannot get from"),
+        (
+            "frames: { ion: { enter: [set: { last-frame: frame }] } }",
+            "unknown field of the state `last-frame`",
+        ),
+        (
+            "frames: { ion: { enter: [set: { previous: return-address }] } }",
+            "has no meaning in this hook",
+        ),
+        ("frames: { native: { keeps-value-in: r12 } }", "can keep its value there"),
+        ("descriptor: { size: [3, 9] }", "is not a free range"),
+        ("registers: { stack: r12 }", "only aarch64 can have a second stack pointer"),
+        ("calls: [{ from: native, to: script }, inherit]", "needs an entry frame"),
+        ("calls: [{ from: native, to: iron }, inherit]", "unknown kind of function `iron`"),
+        ("calls: [{ from: native, to: ion, via: [baseline] }]", "so it is not glue"),
+        (
+            "calls: [{ from: native, to: native }]",
+            "has no rule in `calls` from `native` to `baseline`",
+        ),
+    ] {
+        assert_refused(&format!("extends: rectifier\noverride: {{ {change} }}"), cause);
+    }
+}
