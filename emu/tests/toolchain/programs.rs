@@ -174,3 +174,14 @@ fn a_wrong_table_misleads_both_unwinders_alike() {
         assert_eq!(dwarf.verdicts[Verdict::Exact], framehop.verdicts[Verdict::Exact]);
     }
 }
+
+#[test]
+fn the_script_rebuilds_every_committed_fixture() {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures");
+    let names = |folder: &Path| -> BTreeSet<_> {
+        folder.read_dir().unwrap().map(|file| file.unwrap().file_name()).collect()
+    };
+    let rebuilt = TempDir::new().unwrap();
+    run_in(&fixtures, &format!("bash build {}", rebuilt.path().display()));
+    assert_eq!(names(rebuilt.path()), names(&fixtures.join("bin")));
+}
