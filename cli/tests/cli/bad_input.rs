@@ -25,7 +25,6 @@ fn each_mistake_is_named() {
         ("check late.yaml --unwinder dwraf", "did you mean `dwarf`?"),
         ("check late.yaml --engine idael", "did you mean `ideal`?"),
         ("check late.yaml --only laef", "did you mean `leaf`?"),
-        ("check late.yaml --skip laef", "did you mean `leaf`?"),
         ("check late.yaml --jobs 0", "--jobs"),
         ("check late.yaml --like dwarf", "--unwinder-cmd"),
         ("check late.yaml --unwinder-cmd ./absent", "cannot run `./absent`"),

@@ -5,7 +5,7 @@ use super::{
     elide::{Shown, ends},
     group::{grouped_by, neighbours},
     stacks::Stacks,
-    totals::verdict_table,
+    totals::{Detail, verdict_table},
 };
 use crate::{Finding, Run, Sampler};
 
@@ -14,7 +14,7 @@ use crate::{Finding, Run, Sampler};
 /// Below the table there is no address, stop number or share of time, and a line depends only on
 /// the function that it is about.
 pub fn snapshot(runs: &[Run]) -> String {
-    let mut page = verdict_table(runs);
+    let mut page = verdict_table(runs, Detail::Full);
     for run in runs.iter().filter(|run| run.error.is_some() || !run.findings.is_empty()) {
         page.gap();
         page.line(match run.sampler {

@@ -123,6 +123,7 @@ fn expected_faults_fit_on_a_page_unless_they_are_asked_for() {
     let report = Report::new((0..300).map(program).collect());
     let brief = Text::new(&report).page().to_string();
     assert!(brief.lines().count() < 25, "{brief}");
+    assert_has(&brief, "mine      30,000  99.0%     1.0%        -\n");
     assert_has(&brief, "50 expected faults, the 5 commonest");
     assert_has(&brief, "300 runs of 300 programs, 30,000 answers judged: all as expected");
     let full = Text::new(&report).verbose(true).page().to_string();

@@ -10,9 +10,19 @@ use crate::{Run, Verdict, report::Share};
 /// Reads one of the names that tell runs apart.
 type Key = fn(&Run) -> &str;
 
-/// One row for each unwinder, architecture and sampler, summed over programs.
-pub(super) fn verdict_table(runs: &[Run]) -> Page {
-    let varies = |key: Key| runs.iter().any(|run| key(run) != key(&runs[0]));
+/// How much a table of verdicts says.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Detail {
+    /// A row for each unwinder, with shares of cycles alone. A whole library fits a terminal.
+    Shares,
+    /// A row for each unwinder, architecture and sampler, with stops as well.
+    Full,
+}
+
+/// The verdicts, summed over programs.
+pub(super) fn verdict_table(runs: &[Run], detail: Detail) -> Page {
+    let varies =
+        |key: Key| detail == Detail::Full && runs.iter().any(|run| key(run) != key(&runs[0]));
     let keys: [(&str, Key); 3] = [
         ("unwinder", |run| &run.unwinder),
         ("arch", |run| run.arch.name()),
@@ -30,8 +40,8 @@ pub(super) fn verdict_table(runs: &[Run]) -> Page {
     let headings = headings.chain(["no root", if windows { "in window" } else { "" }]);
     table.row(headings.map(|heading| Tone::Dim.of(heading)));
 
-    let mut rows = grouped_by(runs.iter().filter(|run| run.stops > 0), |run| {
-        (run.unwinder.clone(), run.arch, run.sampler)
+    let mut rows = grouped_by(runs.iter().filter(|run| run.stops > 0), |&run| {
+        keys.iter().map(|key| key.1(run)).collect::<Vec<_>>()
     });
     let rank = |name: &str| runs.iter().position(|run| run.unwinder == name);
     rows.sort_by_cached_key(|row| (rank(&row[0].unwinder), row[0].arch, row[0].sampler));
@@ -40,6 +50,9 @@ pub(super) fn verdict_table(runs: &[Run]) -> Page {
         let whole = Share { stops: sum(&|run| run.stops), cycles: sum(&|run| run.cycles) };
         let share = |tone: Tone, stops, cycles| match stops {
             0 => Tone::Dim.of("-"),
+            _ if detail == Detail::Shares => {
+                tone.of(percent_of_time(Share { stops, cycles }, whole))
+            }
             _ => {
                 let share = format!("({})", percent_of_time(Share { stops, cycles }, whole));
                 tone.of(grouped(stops)).then(Tone::Dim, format_args!(" {share:>7}"))

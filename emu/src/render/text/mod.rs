@@ -11,7 +11,7 @@ use super::{
     Line, Page, Tone,
     figures::{counted, grouped},
     group::grouped_by,
-    totals::verdict_table,
+    totals::{Detail, verdict_table},
 };
 use crate::{Finding, Report, Run, Sampler};
 
@@ -86,9 +86,15 @@ impl<'a> Text<'a> {
             page.section(expected::brief(self));
         }
         page.section(coverage::never_ran(self));
-        page.section(verdict_table(runs));
-        page.line(Tone::Dim.of("In brackets is the share of cycles, and so of samples. \
-             No root: the answer does not reach the root."));
+        let (detail, shares) = if self.verbose || self.is_about_one_program() {
+            (Detail::Full, "In brackets is the share of cycles")
+        } else {
+            (Detail::Shares, "Each figure is a share of cycles")
+        };
+        page.section(verdict_table(runs, detail));
+        page.line(Tone::Dim.of(format_args!(
+            "{shares}, and so of samples. No root: the answer does not reach the root."
+        )));
         page.gap();
         page.line(conclusion(runs));
         page
