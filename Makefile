@@ -13,6 +13,7 @@ test: packages
 # The tests that need compilers, other unwinders or a browser. Debian and its derivatives only.
 test-toolchain: toolchain-packages
 	$(CARGO) test --locked --workspace --features toolchain-tests --test toolchain
+	$(CARGO) run --locked --features cranelift --example cranelift
 
 lint: packages
 	$(CARGO) fmt --all --check

@@ -89,7 +89,7 @@ impl<'a> Text<'a> {
         let (detail, shares) = if self.verbose || self.is_about_one_program() {
             (Detail::Full, "In brackets is the share of cycles")
         } else {
-            (Detail::Shares, "Each figure is a share of cycles")
+            (Detail::Shares, "A percentage is a share of cycles")
         };
         page.section(verdict_table(runs, detail));
         page.line(Tone::Dim.of(format_args!(
