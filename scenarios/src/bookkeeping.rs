@@ -139,9 +139,11 @@ impl EngineCost {
 fn run(case: &Case) -> Result<Result<Run, String>, Error> {
     let (scenario, name) = (case.scenario()?, case.name());
     let has_assembly = scenario.functions.values().any(|function| function.asm.is_some());
+    // Tables change no instruction.
+    let mut overridden = scenario.r#override.iter().flat_map(|change| change.entries());
     Ok(if scenario.binary.is_some() || has_assembly {
         Err(format!("`{name}` is not generated code"))
-    } else if !scenario.r#override.is_empty() {
+    } else if overridden.any(|(key, _)| key != "tables") {
         Err(format!("`{name}` changes its engine"))
     } else {
         let run = case.run().swap_remove(0);

@@ -15,8 +15,8 @@ use crate::console;
 
 /// The engine that the others are measured against.
 const YARDSTICK: &str = "ideal";
-/// The engine that the others extend. It has no scripts to keep books on.
-const NO_JIT: &str = "native";
+/// The built-in engines that keep no state for a profiler, and lack the library's tiers.
+const NO_BOOKS: [&str; 2] = ["native", "v8-like"];
 
 /// Print what each engine spends on profiler bookkeeping, beside `ideal`
 #[derive(Args)]
@@ -24,7 +24,7 @@ pub struct Bookkeeping {
     /// Scenarios, folders or built-in names [default: the built-in library]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// A built-in engine or an engine file (repeatable) [default: every built-in one]
+    /// A built-in engine or an engine file (repeatable) [default: the SpiderMonkey engines]
     #[arg(long)]
     engine: Vec<String>,
     /// x86_64 or aarch64 (repeatable)
@@ -37,8 +37,9 @@ impl Bookkeeping {
         let mut names: Vec<&str> = self.engine.iter().map(String::as_str).collect();
         if names.is_empty() {
             names.extend(Shelf::Engines.files().iter().map(|engine| engine.name()));
+            names.retain(|name| !NO_BOOKS.contains(name));
         }
-        names.retain(|name| ![YARDSTICK, NO_JIT].contains(name));
+        names.retain(|&name| name != YARDSTICK);
         let engines =
             [YARDSTICK].iter().chain(&names).map(|name| Document::find(Shelf::Engines, name));
         let engines = engines.collect::<Result<Vec<_>, _>>()?;

@@ -59,3 +59,9 @@ fn bookkeeping_grows_with_calls_except_in_the_ideal_engine() {
             .map(|engine| instructions("more.yaml", engine) - instructions("chain.yaml", engine));
     assert!(ideal == 0 && 0 < frame_pointers && frame_pointers < descriptors);
 }
+
+#[test]
+fn bookkeeping_counts_scenarios_that_only_turn_tables_on() {
+    let outcome = with_chain().run("stepwind bookkeeping ion-calls-ion --arch x86_64").exits(0);
+    assert!(outcome.out.contains("Totals of 1 case."), "{}", outcome.out);
+}
