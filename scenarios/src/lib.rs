@@ -11,6 +11,7 @@ pub mod files;
 pub mod inspect;
 mod json_schema;
 pub mod limits;
+pub mod mutants;
 pub mod random;
 mod registry;
 pub mod schema;

@@ -7,6 +7,7 @@ mod explain;
 mod export;
 mod fuzz;
 mod list;
+mod mutants;
 mod new;
 mod profile;
 mod schema;
@@ -34,6 +35,7 @@ pub enum Command {
     Diff(diff::Diff),
     Export(export::Export),
     Fuzz(Box<fuzz::Fuzz>),
+    Mutants(mutants::Mutants),
     List(list::List),
     New(new::New),
     Profile(Box<profile::Profile>),
@@ -50,6 +52,7 @@ impl Command {
             Self::Diff(command) => command.run(),
             Self::Export(command) => command.run(),
             Self::Fuzz(command) => command.run(),
+            Self::Mutants(command) => command.run(),
             Self::List(command) => command.run(),
             Self::New(command) => command.run(),
             Self::Profile(command) => command.run(),

@@ -5,6 +5,7 @@ mod binaries;
 mod check;
 mod explain;
 mod manual;
+mod mutants;
 mod output;
 mod profile;
 mod rediscovery;

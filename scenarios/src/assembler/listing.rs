@@ -52,6 +52,8 @@ pub enum Item {
     Cfi(Cfi),
     /// What the instruction before did, for Windows' tables.
     Seh(Seh),
+    /// The instruction before is the store that the hook's action at this place makes to this field.
+    Bookkeeping(Origin, String),
 }
 
 /// A `.cfi_*` directive. Offsets are in bytes.

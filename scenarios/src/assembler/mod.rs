@@ -14,6 +14,7 @@ mod parse;
 mod tables;
 mod tokens;
 
+pub(crate) use encode::no_op_for;
 pub use link::{Linked, LinkedFunction, LinkedUnit, Unit, link};
 pub use listing::{Bank, Cfi, Item, Listing, Seh, Store};
 pub use parse::{Names, parse};

@@ -11,7 +11,11 @@ use super::{
     masm::{Address, Masm, Source, When},
     plan::Plan,
 };
-use crate::engine::{Action, Hook, Role, Slot, Value};
+use crate::{
+    assembler::Item,
+    engine::{Action, Hook, Role, Slot, Value},
+    yaml::Origin,
+};
 
 pub(super) const REGION: &str = "bookkeeping";
 
@@ -57,6 +61,8 @@ struct Keeper<'k> {
     scene: &'k Scene,
     /// Which record's address register `a` holds.
     loaded: Option<Record>,
+    /// Where the action that is being compiled was written.
+    origin: Origin,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -97,8 +103,10 @@ impl Generator<'_> {
 
     /// A hook's code alone.
     pub fn actions(&mut self, asm: &mut Masm, hook: &Hook, scene: &Scene) {
-        let mut keeper = Keeper { plan: self.plan, asm, scene, loaded: None };
+        let mut keeper =
+            Keeper { plan: self.plan, asm, scene, loaded: None, origin: Origin::default() };
         for action in hook {
+            keeper.origin = action.origin.clone();
             if let Err(message) = keeper.act(action) {
                 self.fail(&action.origin, message);
             }
@@ -109,10 +117,11 @@ impl Generator<'_> {
 impl Keeper<'_> {
     fn act(&mut self, action: &Action) -> Result<(), String> {
         match action {
-            Action::Set(stores) => stores.iter().try_for_each(|(field, value)| {
+            Action::Set(stores) => stores.iter().try_for_each(|(name, value)| {
                 let value = self.value(value)?;
-                let field = self.field(field)?;
+                let field = self.field(name)?;
                 self.asm.store(field, value);
+                self.stored(name);
                 Ok(())
             }),
             Action::Add(sums) => {
@@ -186,10 +195,16 @@ impl Keeper<'_> {
         Ok(Address::new(a, offset as i32))
     }
 
-    fn add(&mut self, field: &str, number: i32) -> Result<(), String> {
-        let field = self.field(field)?;
+    fn add(&mut self, name: &str, number: i32) -> Result<(), String> {
+        let field = self.field(name)?;
         self.asm.increase(field, number);
+        self.stored(name);
         Ok(())
+    }
+
+    /// Names the store just made, so that a mutant can leave it out.
+    fn stored(&mut self, what: &str) {
+        self.asm.items.push(Item::Bookkeeping(self.origin.clone(), what.into()));
     }
 
     /// The label stack's first free entry.
@@ -210,12 +225,15 @@ impl Keeper<'_> {
     fn push_entry(&mut self, flags: u64, subject: Option<String>) -> Result<(), String> {
         let entry = self.next_entry()?;
         self.asm.store(entry, flags);
+        self.stored("entry.flags");
         if flags != LabelEntry::SCRIPT {
             let address = available(&self.scene.stack_address, "push-marker")?;
             self.asm.store(entry.plus(LabelEntry::STACK_ADDRESS.into()), Source::Sum(address));
+            self.stored("entry.stack-address");
         }
         if let Some(subject) = subject {
             self.asm.store(entry.plus(LabelEntry::SUBJECT.into()), subject);
+            self.stored("entry.subject");
         }
         self.add("label-count", 1)
     }
@@ -223,6 +241,7 @@ impl Keeper<'_> {
     fn change_top_flags(&mut self, by: i32) -> Result<(), String> {
         let top = self.next_entry()?.plus(-i32::from(LabelEntry::SIZE));
         self.asm.increase(top, by);
+        self.stored("entry.flags");
         Ok(())
     }
 }

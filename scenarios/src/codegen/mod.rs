@@ -44,7 +44,7 @@ use self::{
     program::{Code, Discard},
     routes::Glue,
 };
-use crate::{Error, engine::Engine, schema::Chain, yaml::Origin};
+use crate::{Error, assembler::Listing, engine::Engine, schema::Chain, yaml::Origin};
 
 /// The most lines of assembly in one program. Inlining can multiply a short scenario.
 const MAX_ITEMS: usize = 1_000_000;
@@ -59,6 +59,18 @@ pub(crate) fn check(chain: &Chain, engine: &Engine) -> Result<(), Error> {
 
 /// Compiles `chain`. The program has no prediction: that must not come from here.
 pub fn compile(chain: &Chain, engine: &Engine) -> Result<Program, Error> {
+    compile_edited(chain, engine, &mut |_, _| {})
+}
+
+/// Is shown each function's kind and listing before it is linked.
+pub(crate) type Editor<'a> = &'a mut dyn FnMut(&str, &mut Listing);
+
+/// [`compile`], with a last word for `edit`.
+pub(crate) fn compile_edited(
+    chain: &Chain,
+    engine: &Engine,
+    edit: Editor<'_>,
+) -> Result<Program, Error> {
     let plan = Plan::new(chain, engine)?;
     let mut generator = Generator::new(&plan);
     for (function, routine) in plan.routines().filter(|(_, routine)| routine.written.is_some()) {
@@ -66,7 +78,7 @@ pub fn compile(chain: &Chain, engine: &Engine) -> Result<Program, Error> {
     }
     let entry = generator.request(Job::Body(plan.entry, plan[plan.entry].kind));
     generator.finish()?;
-    generator.into_program(&entry)
+    generator.into_program(&entry, edit)
 }
 
 /// A piece of code that can be asked for.

@@ -8,7 +8,7 @@ use stepwind_emu::{
 };
 use unwind_core::{CodeEntry, CodeKind, InlineRegion, KindId, LabelId, Module, Process, ScriptId};
 
-use super::{Generator, data, masm::Masm, ops::FunctionId, plan::Plan};
+use super::{Editor, Generator, data, masm::Masm, ops::FunctionId, plan::Plan};
 use crate::{
     Error,
     assembler::{LinkedFunction, LinkedUnit, Listing, Unit, link},
@@ -191,10 +191,10 @@ impl Generator<'_> {
         self.code.insert(code.asm.symbol.clone(), code);
     }
 
-    pub fn into_program(mut self, entry: &str) -> Result<Program, Error> {
+    pub fn into_program(mut self, entry: &str, edit: Editor<'_>) -> Result<Program, Error> {
         self.define_data();
         let (plan, chain) = (self.plan, self.plan.chain);
-        let (mut placed, labels) = self.link()?;
+        let (mut placed, labels) = self.link(edit)?;
 
         let mut process = Process::new(chain.arch, chain.os);
         process.runtime = Some(labels[data::RUNTIME]);
@@ -264,7 +264,7 @@ impl Generator<'_> {
         }
     }
 
-    fn link(&mut self) -> Result<(BTreeMap<Home, Placed>, Addresses), Error> {
+    fn link(&mut self, edit: Editor<'_>) -> Result<(BTreeMap<Home, Placed>, Addresses), Error> {
         let mut homes: BTreeMap<Home, Vec<Code>> = BTreeMap::new();
         for (_, code) in std::mem::take(&mut self.code) {
             homes.entry(code.home).or_default().push(code);
@@ -279,7 +279,9 @@ impl Generator<'_> {
             let listing = |code: &mut Code| {
                 let (symbol, items) =
                     (code.asm.symbol.clone(), std::mem::take(&mut code.asm.items));
-                Listing { symbol, items, tables: code.tables }
+                let mut listing = Listing { symbol, items, tables: code.tables };
+                edit(&code.kind_name, &mut listing);
+                listing
             };
             units.push(Unit { name, address, listings: codes.iter_mut().map(listing).collect() });
         }

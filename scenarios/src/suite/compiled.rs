@@ -3,6 +3,7 @@
 use std::{path::Path, sync::Arc};
 
 use stepwind_emu::{Options, Program, Run, Subject, load::LoadError};
+use unwind_core::jit::Layouts;
 
 use super::{
     Case, Selection,
@@ -98,7 +99,16 @@ impl Compiled {
 
     /// Fresh unwinders, each with what it must do.
     pub fn subjects(&self) -> Result<Vec<Subject<'static>>, Error> {
-        subjects::of(self)
+        self.subjects_with(&[], &|_| {})
+    }
+
+    /// The same, and the unwinders named in `extra`. Each one's layouts pass through `edit`.
+    pub(crate) fn subjects_with(
+        &self,
+        extra: &[&str],
+        edit: &dyn Fn(&mut Layouts),
+    ) -> Result<Vec<Subject<'static>>, Error> {
+        subjects::of(self, extra, edit)
     }
 
     /// Runs the program once, for one [`Run`] per unwinder and sampler.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use stepwind_emu::{Expectation, Subject};
+use unwind_core::jit::Layouts;
 
 use super::{Compiled, Plugin, selection::first_given};
 use crate::{
@@ -21,17 +22,32 @@ pub(super) fn checked_by(scenario: &Scenario, target: Target) -> Vec<Located<Str
     scenario.expect.keys().cloned().collect()
 }
 
-pub(super) fn of(case: &Compiled) -> Result<Vec<Subject<'static>>, Error> {
-    let layouts = |source| match source {
-        LayoutSource::Current => case.engine.layouts(case.target.arch),
-        LayoutSource::Original => case.original_engine.read::<Engine>()?.layouts(case.target.arch),
+pub(super) fn of(
+    case: &Compiled,
+    extra: &[&str],
+    edit: &dyn Fn(&mut Layouts),
+) -> Result<Vec<Subject<'static>>, Error> {
+    let layouts = |source| {
+        let mut layouts = match source {
+            LayoutSource::Current => case.engine.layouts(case.target.arch),
+            LayoutSource::Original => {
+                case.original_engine.read::<Engine>()?.layouts(case.target.arch)
+            }
+        }?;
+        edit(&mut layouts);
+        Ok(layouts)
     };
     let registry = Registry { target: case.target, instances: &case.instances, layouts: &layouts };
-    let names = if case.selection.names_unwinders() {
+    let mut names: Vec<_> = if case.selection.names_unwinders() {
         first_given(&case.selection.unwinders, &[]).into_iter().map(Located::from).collect()
     } else {
         checked_by(&case.scenario, case.target)
     };
+    for name in extra.iter().map(|&name| Located::from(name.to_owned())) {
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
     // A mistake in an instance is one whether or not the instance runs this time.
     for (name, settings) in &case.scenario.unwinders {
         if settings.is_given() && !names.contains(&name.clone().into()) {

@@ -80,6 +80,15 @@ pub(super) fn instruction(arch: Arch, text: &str) -> Checked<Rc<Encoded>> {
     CACHE.with(|cache| cache.get(arch, text, || encode().map(Rc::new)))
 }
 
+/// One instruction that does nothing, and is as long as `text`.
+pub(crate) fn no_op_for(arch: Arch, text: &str) -> Checked<Vec<u8>> {
+    const OPERAND_SIZE_PREFIX: u8 = 0x66;
+    let no_op = &instruction(arch, "nop")?.bytes;
+    let mut bytes = vec![OPERAND_SIZE_PREFIX; instruction(arch, text)?.bytes.len() - no_op.len()];
+    bytes.extend(no_op);
+    Ok(bytes)
+}
+
 pub(super) fn load_address(arch: Arch, register: Register, label: &str) -> Checked<Encoded> {
     if register == arch.stack_pointer() || register.name(arch) == "?" {
         return Err(format!("an address cannot be loaded into register {}", register.0));
