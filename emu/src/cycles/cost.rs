@@ -63,7 +63,7 @@ pub struct Cost {
     /// The registers that are needed only once the load, if there is one, has ended.
     pub(super) inputs: [Resource; 3],
     pub(super) outputs: [Resource; 2],
-    /// The base register of a push, a pop or an indexed access, which moves without waiting for
+    /// The base register of a pop or an indexed access, which moves without waiting for
     /// the data.
     pub(super) stepped: Resource,
     pub(super) unit: Resource,

@@ -18,6 +18,7 @@ const DIVIDE_32: Class = Class::blocking(26);
 const DIVIDE_64: Class = Class::blocking(76);
 const LOAD: Class = Class::pipelined(5, Resource::LOAD, 2);
 const STORE: Class = Class::pipelined(1, Resource::STORE, 1);
+const PUSH: Class = Class::pipelined(2, Resource::STORE, 1);
 const CALL: Class = Class::pipelined(3, Resource::STORE, 1);
 const VECTOR: Class = Class::pipelined(1, Resource::VECTOR, 3);
 const FLOAT: Class = Class::pipelined(4, Resource::VECTOR, 2);
@@ -37,6 +38,7 @@ pub(super) fn cost(mnemonic: &str, detail: &InsnDetail<'_>, x86: &X86InsnDetail<
         _ if operation.unit == Resource::DIVIDE => operation,
         (false, false) => operation,
         (false, true) if name == "call" => CALL,
+        (false, true) if name.starts_with("push") => PUSH,
         (false, true) => STORE,
         (true, false) if moves => Class { latency: 0, ..LOAD },
         (true, false) => Class { latency: operation.latency, ..LOAD },
@@ -44,7 +46,7 @@ pub(super) fn cost(mnemonic: &str, detail: &InsnDetail<'_>, x86: &X86InsnDetail<
     };
 
     let mut cost = Cost::new(class, ISSUE_WIDTH);
-    if matches!(name, "push" | "pushfq" | "pop" | "popfq" | "call" | "ret") {
+    if matches!(name, "pop" | "popfq" | "call" | "ret") {
         cost.stepped = RSP;
     }
     if loads {

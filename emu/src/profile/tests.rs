@@ -39,15 +39,18 @@ fn text(write: impl FnOnce(&mut Vec<u8>) -> std::io::Result<()>) -> String {
 #[test]
 fn samples_land_in_proportion_to_cycles_and_each_side_has_its_own_stack() {
     let profile = record(&program("leaf"), 10).unwrap();
-    assert_eq!(profile.run().cycles, 92);
+    assert_eq!(profile.run().cycles, 93);
     let folded = Side::BOTH.map(|side| text(|out| profile.write_folded(side, out)));
-    assert_eq!(folded, ["_start;main 2\n_start;main;leaf 8\n", "main 2\n_start;leaf 8\n"]);
+    assert_eq!(
+        folded,
+        ["_start;main 2\n_start;main;leaf 8\n", "_start;main 1\nmain 1\n_start;leaf 8\n"]
+    );
 }
 
 #[test]
 fn a_short_run_is_sampled_in_every_cycle() {
     let summary = record(&program("leaf"), 0).unwrap().summary().to_string();
-    assert!(summary.starts_with("divide on x86_64: 92 samples, one in every cycle"), "{summary}");
+    assert!(summary.starts_with("divide on x86_64: 93 samples, one in every cycle"), "{summary}");
 }
 
 #[test]

@@ -12,6 +12,7 @@ use stepwind_emu::{
     cycles::{Cost, Cycles, Pipeline, modelled_cpu},
     load::Binary,
 };
+use stepwind_scenarios::suite::{Selection, Suite};
 use unwind_core::Arch;
 
 struct Block {
@@ -53,6 +54,8 @@ fn distinct_blocks(arch: Arch, programs: &[Program]) -> Vec<Block> {
             });
         }
     }
+    // `llvm-mca` has no cost for aarch64's undefined instruction.
+    blocks.retain(|shape, _| !shape.iter().any(|word| word == "udf"));
     blocks.into_values().collect()
 }
 
@@ -101,9 +104,10 @@ fn mca_cycles(arch: Arch, blocks: &[Block]) -> Vec<f64> {
     assert_eq!(lines.next(), None, "LLVM and Capstone disagree on the instructions");
 
     let (triple, cpu) = (format!("-mtriple={arch}"), format!("-mcpu={}", modelled_cpu(arch)));
-    // By default a call takes 100 cycles, to stand for its callee.
-    let arguments =
-        [&triple, &cpu, "-iterations=1", "-call-latency=1", "-all-views=0", "-summary-view"];
+    // By default a call takes 100 cycles, to stand for its callee. These are the latencies of the
+    // instruction alone, which `-instruction-info` prints.
+    let call = if arch == Arch::X86_64 { "-call-latency=3" } else { "-call-latency=1" };
+    let arguments = [&triple, &cpu, "-iterations=1", call, "-all-views=0", "-summary-view"];
     let report = llvm("llvm-mca", arch, &arguments, &regions);
     let totals = report.lines().filter_map(|line| line.strip_prefix("Total Cycles:"));
     totals.map(|total| total.trim().parse().unwrap()).collect()
@@ -162,5 +166,15 @@ fn compiled_blocks_rank_as_llvm_mca_ranks_them() {
         let programs = [clang, format!("{arch}-linux-gnu-gcc")]
             .map(|compiler| ["-O0", "-Os", "-O2"].map(|level| compile(arch, &compiler, level)));
         check("compiled", arch, programs.as_flattened());
+    }
+}
+
+#[test]
+fn the_librarys_blocks_rank_as_llvm_mca_ranks_them() {
+    let library = Suite::library(Selection::default()).unwrap();
+    for arch in Arch::ALL {
+        let cases = library.cases().iter().filter(|case| case.target().arch == arch);
+        let programs: Vec<_> = cases.map(|case| case.compile().unwrap().program).collect();
+        check("library", arch, &programs);
     }
 }
