@@ -17,9 +17,7 @@ use crate::{
     yaml::{Origin, Target},
 };
 
-/// The unwinders that run when none is selected.
-const DEFAULT_UNWINDERS: [&str; 2] = ["jit", "gecko"];
-/// Those that JIT code needs no unwind tables for, on any system.
+/// The unwinders that JIT code needs no unwind tables for, on any system.
 const NEED_NO_TABLES: [&str; 3] = ["jit", "gecko", "frame-pointer"];
 
 /// Everything that generated scenarios say apart from their functions, and how they are run.
@@ -41,7 +39,7 @@ impl Setting {
         let default = || Document::find(Shelf::Engines, Scenario::DEFAULT_ENGINE);
         let file = selection.engine.take().map_or_else(default, Ok)?;
         if !selection.names_unwinders() {
-            selection.unwinders = DEFAULT_UNWINDERS.map(String::from).into();
+            selection.unwinders = default_unwinders(&file)?;
         }
         let models = selection.plugins.iter().filter_map(|plugin| plugin.like.as_ref());
         let named: Vec<_> = selection.unwinders.iter().chain(models).cloned().collect();
@@ -89,6 +87,13 @@ impl Setting {
         let path = real(&source.path);
         folder.map_or(path.clone(), |folder| relative(&path, &real(folder))).display().to_string()
     }
+}
+
+/// An engine that keeps no state for a profiler can only be walked by its tables.
+fn default_unwinders(file: &Document) -> Result<Vec<String>, Error> {
+    let engine: Engine = file.tree(Target { arch: Arch::X86_64, os: Os::default() })?.read()?;
+    let has_profiler = engine.fields().profiling_activation.is_some();
+    Ok(if has_profiler { vec!["jit".into(), "gecko".into()] } else { vec!["dwarf".into()] })
 }
 
 /// The way from the folder `from` to `path`. Both are absolute.

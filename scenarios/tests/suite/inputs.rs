@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use stepwind_scenarios::{
+    export::executable,
     files::Shelf,
     suite::{Selection, Suite},
 };
@@ -74,4 +75,28 @@ fn a_built_in_scenario_goes_by_its_name() {
     let name = Shelf::Library.files()[0].name();
     let suite = Suite::gather(&[name], Selection::default()).unwrap();
     assert!(suite.cases().iter().all(|case| case.name() == name && case.compile().is_ok()));
+}
+
+#[test]
+fn a_binary_is_known_by_its_magic_and_a_scenario_can_give_it_expectations() {
+    let source = "arch: aarch64
+functions: { main: { body: [call: inner] }, inner: { body: [work: 1] } }";
+    let scenario = "binary: bin/a.out\nentry: inner
+expect: { frame-pointer: [{ verdict: [skipped, truncated], in: inner }] }";
+    let folder = Folder::with(&[
+        ("source/a.yaml", source),
+        ("cases/real.yaml", scenario),
+        ("cases/bin/notes.txt", ""),
+        ("typo.yaml", "extends: cases/real.yaml\nentry: iner"),
+    ]);
+    let compiled = folder.suite("source", Selection::default()).cases()[0].compile().unwrap();
+    std::fs::write(folder.path("cases/bin/a.out"), executable(&compiled.program).unwrap()).unwrap();
+
+    let alone = folder.suite("cases/bin", select(|s| s.entry = Some("inner".into())));
+    let described = folder.suite("cases", Selection::default());
+    assert_eq!(listed(&alone), ["a.out aarch64 linux"]);
+    assert_eq!(listed(&described), ["real aarch64 linux"]);
+    alone.assert_as_expected();
+    described.assert_as_expected();
+    assert_holds(&folder.error("typo.yaml"), &["did you mean `inner`?", "typo.yaml:2:8"]);
 }

@@ -55,6 +55,13 @@ fn windows_is_exact_with_tables_on() {
     assert_exact("ideal", "windows", 400..460);
 }
 
+#[test]
+fn an_engine_with_no_profiler_is_walked_by_its_tables() {
+    let chains = chains("v8-like", &[]);
+    assert_eq!(chains.seeded(0).current().run().runs[0].unwinder, "dwarf");
+    assert_none(chains.fuzz(460..490, 0, |_| {}));
+}
+
 /// Each run is held to its prediction, so equal predictions mean equal runs.
 #[test]
 fn both_architectures_give_the_same_result_and_script_stacks() {
