@@ -222,7 +222,7 @@ known:
 
   - unwinder: *both
     verdict: wrong
-    under: baseline-stub
+    under: baseline-interpreter
     missing: baseline-interpreter
     extra: [baseline, ion]
     reason: >-
@@ -230,12 +230,22 @@ known:
       code is taken to be in it, even if a bailout has left it in the baseline interpreter.
 
   - unwinder: *both
-    verdict: [skipped, truncated]
+    verdict: wrong
+    under: resuming
+    missing: baseline
+    extra: baseline-interpreter
+    reason: >-
+      A resume does not clear the last call site. If that is in the baseline interpreter, it is
+      accepted for the generator's frame while a stub or C++ runs.
+
+  - unwinder: *both
+    verdict: [skipped, truncated, wrong]
     in: runtime::find_handler
     missing: [baseline-interpreter, baseline, ion, wasm]
+    extra: top-script
     reason: >-
       The handler stores the catching frame while the frames that the exception passes through are
-      still on the stack.
+      still on the stack, and leaves the last call site in one of those.
 
   - unwinder: *both
     verdict: wrong
@@ -253,6 +263,14 @@ known:
     reason: >-
       Ion code compiled while the profiler was off has a dummy entry, so its frame has no name. While
       it is the youngest, its activation counts as empty, or it gets the fallback's tier.
+
+  - unwinder: *both
+    verdict: [skipped, truncated]
+    under: after-unrecorded
+    missing: [baseline-interpreter, baseline, ion]
+    reason: >-
+      An inline cache of such code, or a bailout from it, leaves the last call site pointing at the
+      dummy entry, so the activation counts as empty.
 
   - unwinder: *both
     verdict: declined

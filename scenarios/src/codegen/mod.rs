@@ -28,6 +28,7 @@ mod program;
 mod routes;
 mod runtime;
 mod transfer;
+mod unrecorded;
 
 use std::collections::{HashMap, VecDeque};
 
@@ -78,6 +79,7 @@ pub(crate) fn compile_edited(
     }
     let entry = generator.request(Job::Body(plan.entry, plan[plan.entry].kind));
     generator.finish()?;
+    generator.mark_heirs_of_unrecorded_code();
     generator.into_program(&entry, edit)
 }
 

@@ -3,7 +3,7 @@
 //! A [`Suite`] is a list of [`Case`]s: each of its inputs on each of its targets, with what a
 //! [`Selection`] overrides. This test holds an unwinder to the whole built-in library:
 //!
-//! ```no_run
+//! ```
 //! use stepwind_scenarios::suite::{Plugin, Selection, Suite};
 //! # use unwind_core::native::Dwarf as MyUnwinder;
 //!

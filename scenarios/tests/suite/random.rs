@@ -44,6 +44,12 @@ fn jit_is_exact_on_the_ideal_engine() {
 }
 
 #[test]
+fn the_spidermonkey_engines_show_only_their_known_faults() {
+    assert_none(chains(ENGINES[1], &["jit", "gecko"]).fuzz(100..200, 0, |_| {}));
+    assert_none(chains(ENGINES[2], &["jit", "gecko"]).fuzz(200..300, 0, |_| {}));
+}
+
+#[test]
 fn dwarf_is_exact_with_tables_on() {
     for (engine, first) in ENGINES.into_iter().zip([300, 330, 360]) {
         assert_exact(engine, "dwarf", first..first + 30);
