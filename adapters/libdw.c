@@ -206,6 +206,8 @@ static pid_t next_thread(Dwfl *dwfl, void *argument, void **thread) {
 static bool set_registers(Dwfl_Thread *thread, void *argument) {
     (void)argument;
     dwfl_thread_state_register_pc(thread, sample.pc);
+    /* x86-64's rip is also DWARF register 16, which the CFA of a PLT entry depends on. */
+    if (!process.aarch64 && !dwfl_thread_state_registers(thread, 16, 1, &sample.pc)) return false;
     return dwfl_thread_state_registers(thread, 0, register_count(), sample.registers);
 }
 

@@ -93,6 +93,19 @@ functions:
 }
 
 #[test]
+fn libdw_can_evaluate_a_rule_that_reads_the_pc() {
+    assert!(agree(&with_adapters(), &format!("plt-entry {LIBDW}"))[0].as_expected);
+}
+
+#[test]
+fn the_manuals_comparison_is_what_its_command_prints() {
+    let page = include_str!("../../../docs/comparison.md");
+    let command = page.lines().find(|line| line.starts_with("stepwind check")).unwrap();
+    let table = with_adapters().run(command).exits(1).out;
+    assert!(table.contains("`libdw`") && page.contains(&table), "`{command}` now prints:\n{table}");
+}
+
+#[test]
 fn libdw_refuses_other_systems_with_a_reason() {
     let sandbox = with_adapters();
     sandbox.fixture("workload.x86_64.dll", "a.dll");
