@@ -10,6 +10,7 @@ fn each_mistake_is_named() {
     sandbox.write("two/b.yaml", LATE);
     sandbox.write("typo.yaml", "functions:\n  main: { body: [call: mian] }\n");
     sandbox.write("cut.elf", &std::fs::read(sandbox.path("late.elf")).unwrap()[..100]);
+    sandbox.write("engine.yaml", "extends: ideal\n");
     sandbox.write("later.json", r#"{ "version": 2, "runs": [] }"#);
     for (arguments, cause) in [
         ("check absent.yaml", "cannot read `absent.yaml`"),
@@ -20,6 +21,8 @@ fn each_mistake_is_named() {
         ("check late.elf --entry tpo", "tpo"),
         ("check late.elf --entry top --arch aarch64", "x86_64"),
         ("check late.elf --entry top --arg one", "--arg"),
+        ("check late.elf --entry top --unwinder jit", "a binary has none"),
+        ("check engine.yaml", "is an engine, not a scenario"),
         ("check late.yaml --arch mips", "unknown architecture `mips`"),
         ("check late.yaml --sampler perf", "unknown sampler `perf`"),
         ("check late.yaml --unwinder dwraf", "did you mean `dwarf`?"),

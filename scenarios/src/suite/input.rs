@@ -48,6 +48,11 @@ impl Input {
         if path.is_dir() {
             return Self::in_folder(path).unwrap_or_else(|error| vec![Self::failed(path, error)]);
         }
+        if is_yaml(path) && path.is_file() && is_engine(path) {
+            let message =
+                format!("`{}` is an engine, not a scenario: give it to `--engine`", path.display());
+            return vec![Self::failed(path, Error::new(message))];
+        }
         if path.exists() || is_yaml(path) || path.as_os_str().is_empty() {
             return vec![Self::file(path, false)];
         }
@@ -122,7 +127,7 @@ fn is_binary(path: &Path) -> bool {
     !is_yaml(path) && path.is_file() && matches!(Format::of_file(path), Ok(Some(_)))
 }
 
-/// Whether a file is an engine that the scenarios beside it use.
+/// Whether a file is an engine, which the scenarios beside it may use.
 fn is_engine(path: &Path) -> bool {
     Document::open(Shelf::Engines, path).is_ok_and(|file| file.is_engine())
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use stepwind_emu::{Expectation, Subject};
-use unwind_core::jit::Layouts;
+use unwind_core::{Unwinder, View, jit::Layouts};
 
 use super::{Compiled, Plugin, selection::first_given};
 use crate::{
@@ -56,14 +56,27 @@ pub(super) fn of(
     }
     let built_in = names.iter().map(|name| {
         let instance = registry.instance(name, &name.origin)?;
-        let subject = Subject::new(name.as_str(), registry.build(&instance)?);
+        let subject = subject(case, name, registry.build(&instance)?)?;
         Ok(subject.expecting(expectation(case, name, &instance.names)?))
     });
     let plugged_in = case.selection.plugins.iter().map(|plugin| {
         let expectation = plugin_expectation(case, &registry, plugin)?;
-        Ok(Subject::new(&plugin.name, (plugin.make)()?).expecting(expectation))
+        Ok(subject(case, &plugin.name, (plugin.make)()?)?.expecting(expectation))
     });
     built_in.chain(plugged_in).collect()
+}
+
+/// An empty answer would be exact at every stop of a binary, if only its scripts were judged.
+fn subject(
+    case: &Compiled,
+    name: &str,
+    unwinder: Box<dyn Unwinder>,
+) -> Result<Subject<'static>, Error> {
+    if case.chain.is_none() && unwinder.view() == View::Script {
+        let message = format!("`{name}` reports only script frames, and a binary has none");
+        return Err(Error::new(message));
+    }
+    Ok(Subject::new(name, unwinder))
 }
 
 /// What the scenario expects under `name`, with the known faults of any of `aliases`.
