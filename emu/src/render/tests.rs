@@ -267,3 +267,9 @@ fn a_diff_does_not_call_a_fault_gone_when_its_run_failed() {
     assert_has(&text, "none went");
     assert_has(&text, "| **not as expected** | **error** |");
 }
+
+#[test]
+fn a_diff_names_an_unreadable_input_by_its_target_alone() {
+    let new = Report::new(vec![Run { error: Some("no".into()), ..run("p", "", vec![]) }]);
+    assert_has(&diff(&Report::new(vec![]), &new), "| `p` | `aarch64 linux` | not run |");
+}

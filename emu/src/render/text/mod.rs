@@ -147,7 +147,11 @@ impl<'a> Text<'a> {
 
 /// What tells a run from the others of its program: `dwarf on aarch64 linux, copy sampler`.
 pub(super) fn settings(run: &Run) -> String {
-    let target = format!("{} on {} {}", run.unwinder, run.arch, run.os);
+    let target = match run.unwinder.as_str() {
+        // An input that could not be read has one run, of no unwinder.
+        "" => format!("{} {}", run.arch, run.os),
+        unwinder => format!("{unwinder} on {} {}", run.arch, run.os),
+    };
     match run.sampler {
         Sampler::Signal => target,
         sampler => format!("{target}, {sampler} sampler"),
