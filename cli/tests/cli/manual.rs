@@ -1,4 +1,6 @@
-//! `docs/cli.md` stays true.
+//! `docs/cli.md` stays true, and the manual's links work.
+
+use std::{fs, path::Path};
 
 use crate::Sandbox;
 
@@ -30,4 +32,48 @@ fn every_flag_of_these_commands_is_described() {
             assert!(MANUAL.contains(flag), "{command} {flag}");
         }
     }
+}
+
+#[test]
+fn every_command_is_in_the_first_table() {
+    let help = Sandbox::new().run("stepwind --help").exits(0).out;
+    let listed = help.split_once("Commands:\n").unwrap().1.split("\n\n").next().unwrap();
+    let table = MANUAL.split("\n\n").nth(1).unwrap();
+    let described: Vec<_> = table.lines().filter_map(|row| row.split('`').nth(1)).collect();
+    // A description that wraps is indented further.
+    let names = listed.lines().filter_map(|line| line[2..].split(' ').next());
+    for name in names.filter(|name| !["", "help"].contains(name)) {
+        assert!(described.iter().any(|usage| usage.split(' ').next() == Some(name)), "{name}");
+    }
+}
+
+#[test]
+fn every_link_between_pages_leads_somewhere() {
+    let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs");
+    let pages = fs::read_dir(&docs).unwrap().map(|entry| entry.unwrap().path());
+    let pages = pages.filter(|path| path.extension().is_some_and(|ending| ending == "md"));
+    for page in pages.chain([docs.join("../README.md")]) {
+        let text = fs::read_to_string(&page).unwrap();
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, heading) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let leads = target.exists() && (heading.is_empty() || has_anchor(&target, heading));
+            assert!(leads, "{}: {link}", page.display());
+        }
+    }
+}
+
+fn has_anchor(page: &Path, anchor: &str) -> bool {
+    let text = fs::read_to_string(page).unwrap();
+    text.lines().filter_map(|line| line.strip_prefix('#')).any(|heading| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.chars().filter(|&c| c.is_alphanumeric() || c == '-').eq(anchor.chars())
+    })
+}
+
+#[test]
+fn the_stated_limit_on_stops_is_the_default() {
+    let stated = format!("The default is {}.", stepwind_emu::Options::DEFAULT_MAX_STOPS);
+    assert!(MANUAL.replace(',', "").contains(&stated));
 }
