@@ -20,6 +20,14 @@ fn a_static_executable_needs_no_flags() {
 }
 
 #[test]
+fn an_address_in_the_image_is_not_called_the_heap() {
+    let sandbox = Sandbox::new();
+    sandbox.fixture("linking.x86_64.so", "a.out");
+    let outcome = sandbox.run("stepwind show a.out --entry weak_import").exits(0).prints("<data>");
+    assert!(!outcome.out.contains("<heap>"), "{}", outcome.out);
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn the_heap_fits_in_a_small_address_space_and_a_huge_file_refuses() {
     let sandbox = Sandbox::new();

@@ -134,7 +134,9 @@ impl<'p> Symbols<'p> {
                     function: function.name.clone(),
                     offset: address - function.range.start,
                 },
-                (None, address) => FrameName::Stray { points_to: stray(address, memory).into() },
+                (None, address) => {
+                    FrameName::Stray { points_to: self.stray(address, memory).into() }
+                }
             },
             _ => FrameName::Label { label: logical() },
         }
@@ -144,12 +146,14 @@ impl<'p> Symbols<'p> {
     pub(crate) fn describe(&self, address: u64, memory: &Memory) -> String {
         self.name(Location::Code(CodeAddress::Interrupted(address)), memory).to_string()
     }
-}
 
-fn stray(address: u64, memory: &Memory) -> &'static str {
-    match memory.block(address) {
-        Some(STACK) => "<stack>",
-        Some(_) => "<heap>",
-        None => GARBAGE,
+    fn stray(&self, address: u64, memory: &Memory) -> &'static str {
+        let modules = &self.program.process.modules;
+        match memory.block(address) {
+            Some(STACK) => "<stack>",
+            Some(_) if modules.iter().any(|module| module.range.contains(&address)) => "<data>",
+            Some(_) => "<heap>",
+            None => GARBAGE,
+        }
     }
 }

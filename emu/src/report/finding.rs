@@ -151,7 +151,7 @@ pub enum FrameName {
     },
     /// An address that is not code.
     Stray {
-        /// `<stack>`, `<heap>` or `<garbage>`.
+        /// `<stack>`, `<data>` in a module's image, `<heap>` or `<garbage>`.
         #[serde(rename = "function")]
         points_to: String,
     },
