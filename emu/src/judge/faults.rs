@@ -7,6 +7,7 @@ use crate::{
     Expectation, Fault, Finding, Sampler, Verdict,
     code::Symbols,
     expectation::{Selector, split_offset},
+    oracle::TrueStack,
     program::Function,
 };
 
@@ -62,7 +63,7 @@ impl Faults {
             if (first.is_none() || is_awaited)
                 && fault.verdict.contains(&stop.verdict)
                 && is_under(fault, moment)
-                && stop.differs_only_by(&fault.missing, &fault.extra, &mut self.difference, moment)
+                && stop.differs_only_by(fault, &mut self.difference, moment)
             {
                 first.get_or_insert(index);
                 if is_awaited {
@@ -74,30 +75,35 @@ impl Faults {
     }
 
     /// An engine's known faults are independent, so several can strike at one stop. Then each frame
-    /// that differs must be one that a fault of this place names. Gives the one with this verdict.
+    /// that differs must be the work of one that strikes. Gives the one with this verdict.
     fn coincidence(
         &mut self,
         candidates: &[usize],
         stop: &Inexact<'_>,
         moment: &Moment<'_, '_>,
     ) -> Option<usize> {
-        let names_frames = |fault: &Fault| !(fault.missing.is_empty() && fault.extra.is_empty());
         let present = candidates.iter().map(|&index| (index, &self.faults[index]));
-        let present: Vec<_> =
-            present.filter(|(_, f)| names_frames(f) && is_under(f, moment)).collect();
-        present.iter().find(|(index, _)| *index >= self.occurred.len())?;
-        let &(index, _) =
-            present.iter().find(|(_, fault)| fault.verdict.contains(&stop.verdict))?;
-
-        // An empty list would allow every frame.
-        let (mut missing, mut extra) = (vec![Selector::None], vec![Selector::None]);
-        for (_, fault) in present {
-            missing.extend_from_slice(&fault.missing);
-            extra.extend_from_slice(&fault.extra);
-        }
-        stop.differs_only_by(&missing, &extra, &mut self.difference, moment).then_some(index)
+        let present: Vec<_> = present.filter(|(_, fault)| is_under(fault, moment)).collect();
+        let first_known = self.occurred.len();
+        present.iter().find(|(index, _)| *index >= first_known)?;
+        PREFIX_LIMITS.into_iter().find_map(|limit| {
+            let reading = Reading::new(stop, limit, &mut self.difference, moment);
+            let striking: Vec<_> = present.iter().filter(|(_, f)| reading.shows(f)).collect();
+            striking.iter().find(|(index, _)| *index >= first_known)?;
+            let &&(index, _) = striking.iter().find(|(_, f)| f.verdict.contains(&stop.verdict))?;
+            let faults = || striking.iter().map(|(_, fault)| fault);
+            let inventing = || faults().filter(|fault| fault.verdict.contains(&Verdict::Wrong));
+            let Difference { missing, extra } = reading.difference;
+            (missing.iter().all(|&at| faults().any(|f| reading.is_missing(&f.missing, at)))
+                && extra.iter().all(|&at| inventing().any(|f| reading.is_extra(&f.extra, at))))
+            .then_some(index)
+        })
     }
 }
+
+/// In recursion, one gap can be read as lying at several depths. `top` and `caller` must get the
+/// reading that they fit.
+const PREFIX_LIMITS: [usize; 3] = [usize::MAX, 0, 1];
 
 /// An answer that is not the true stack.
 pub(super) struct Inexact<'a> {
@@ -109,23 +115,64 @@ pub(super) struct Inexact<'a> {
 impl Inexact<'_> {
     fn differs_only_by(
         &self,
-        missing: &[Selector],
-        extra: &[Selector],
+        fault: &Fault,
         difference: &mut Difference,
         moment: &Moment<'_, '_>,
     ) -> bool {
+        let Fault { missing, extra, .. } = fault;
         if missing.is_empty() && extra.is_empty() {
             return true;
         }
-        let (truth, symbols) = (moment.oracle.stack(self.view), &moment.code.symbols);
-        // In recursion, one gap can be read as lying at several depths. `top` and `caller` must get
-        // the reading that they fit.
-        [usize::MAX, 0, 1].into_iter().any(|limit| {
-            difference.find(self.answer, truth, limit);
-            let true_frames = truth.frames().map(|frame| (frame.location, frame.optional));
-            let answered = self.answer.iter().map(|frame| (frame.location, false));
-            all_fit(missing, &difference.missing, true_frames, symbols)
-                && all_fit(extra, &difference.extra, answered, symbols)
+        PREFIX_LIMITS.into_iter().any(|limit| {
+            let reading = Reading::new(self, limit, difference, moment);
+            let Difference { missing: lost, extra: gained } = reading.difference;
+            (missing.is_empty() || lost.iter().all(|&at| reading.is_missing(missing, at)))
+                && (extra.is_empty() || gained.iter().all(|&at| reading.is_extra(extra, at)))
+        })
+    }
+}
+
+/// One way to pair an answer's frames with the true ones.
+struct Reading<'a, 'p> {
+    answer: &'a [Frame],
+    truth: &'a TrueStack,
+    difference: &'a Difference,
+    symbols: &'a Symbols<'p>,
+}
+
+impl<'a, 'p> Reading<'a, 'p> {
+    fn new(
+        stop: &Inexact<'a>,
+        limit: usize,
+        difference: &'a mut Difference,
+        moment: &Moment<'a, 'p>,
+    ) -> Self {
+        let truth = moment.oracle.stack(stop.view);
+        difference.find(stop.answer, truth, limit);
+        Self { answer: stop.answer, truth, difference, symbols: &moment.code.symbols }
+    }
+
+    fn is_missing(&self, selectors: &[Selector], index: usize) -> bool {
+        let frames = self.truth.frames().map(|frame| (frame.location, frame.optional));
+        is_selected(selectors, index, frames, self.symbols)
+    }
+
+    fn is_extra(&self, selectors: &[Selector], index: usize) -> bool {
+        let frames = self.answer.iter().map(|frame| (frame.location, false));
+        is_selected(selectors, index, frames, self.symbols)
+    }
+
+    /// Whether the frames that `fault` names would by themselves give one of its verdicts. One that
+    /// puts a false frame in a true one's place thus cannot excuse the mere loss of that frame.
+    fn shows(&self, fault: &Fault) -> bool {
+        let Difference { missing, extra } = self.difference;
+        let lost = missing.iter().copied().filter(|&at| self.is_missing(&fault.missing, at));
+        let root = self.truth.frames().rposition(|frame| !frame.optional);
+        fault.verdict.iter().any(|verdict| match verdict {
+            Verdict::Wrong => extra.iter().any(|&at| self.is_extra(&fault.extra, at)),
+            Verdict::Skipped => lost.clone().next().is_some(),
+            Verdict::Truncated => root.is_some() && lost.clone().next_back() == root,
+            _ => false,
         })
     }
 }
@@ -156,16 +203,16 @@ fn is_in(place: &str, function: &Function, inside: u64, shown: u64) -> bool {
         || at_offset(split_offset(place))
 }
 
-/// Whether each of the frames at `indices` fits a selector. `stack` gives each frame's location and
+/// Whether the frame at `index` fits a selector. `stack` gives each frame's location and
 /// whether it is optional; an optional frame does not push another one down.
-fn all_fit(
+fn is_selected(
     selectors: &[Selector],
-    indices: &[usize],
+    index: usize,
     stack: impl Iterator<Item = (Location, bool)> + Clone,
     symbols: &Symbols<'_>,
 ) -> bool {
     let has_own_frame = |location| matches!(location, Location::Script(s) if s.inline_depth == 0);
-    let fits = |selector: &Selector, index: usize, location: Location| {
+    let fits = |selector: &Selector, location: Location| {
         let mut above = stack.clone().take(index).filter(|frame| !frame.1).map(|frame| frame.0);
         let function = || match location {
             Location::Code(address) => symbols.function_at(address),
@@ -194,8 +241,6 @@ fn all_fit(
             _ => false,
         }
     };
-    indices.iter().all(|&index| {
-        let location = stack.clone().nth(index).map(|frame| frame.0);
-        any_or_empty(selectors, |selector| location.is_some_and(|at| fits(selector, index, at)))
-    })
+    let frame = stack.clone().nth(index);
+    frame.is_some_and(|(location, _)| selectors.iter().any(|selector| fits(selector, location)))
 }

@@ -50,6 +50,8 @@ fn each_field_narrows_a_fault() {
         ("under", json!("f+12"), json!("f+8")),
         ("missing", json!("caller"), json!("top")),
         ("missing", json!("f"), json!("main")),
+        ("missing", json!("caller-of:g"), json!("caller-of:f")),
+        ("missing", json!("caller-of:epilogue"), json!("caller-of:prologue")),
         ("missing", json!("native"), json!(["glue", "none"])),
         ("arch", json!("arm64"), json!("x86_64")),
         ("os", json!("linux"), json!(["macos", "windows"])),
@@ -140,6 +142,49 @@ fn a_known_fault_need_not_occur_and_counts_only_where_known_is_written() {
     assert_eq!(run.findings[0].reason.as_deref(), Some("no record yet"));
     assert!(frame_pointer(expectation(json!(["known"])).with_known(known.clone())).as_expected);
     assert!(!frame_pointer(expectation(json!("exact")).with_known(known)).as_expected);
+}
+
+/// Whether `own` and `known` account for an answer that is `g f main _start` after `edit`.
+fn coincide(edit: fn(&mut Vec<Frame>), own: &[&Value], known: &[&Value]) -> bool {
+    let program = &chain()[0];
+    let subject = edited(program, View::Physical, |at, f| _ = (at == "body").then(|| edit(f)));
+    let listed: Value = own.iter().copied().cloned().chain([json!("known")]).collect();
+    let known = known.iter().map(|&fault| serde_json::from_value(fault.clone()).unwrap());
+    let run = run(program, subject.expecting(expectation(listed).with_known(known)));
+    assert!(!run.findings.is_empty());
+    run.unexpected().count() == 0
+}
+
+#[test]
+fn faults_coincide_only_if_a_known_one_strikes() {
+    let skips = |name| json!({ "verdict": "skipped", "missing": name });
+    let (f, main, g) = (&skips("f"), &skips("main"), &skips("g"));
+    let both = |frames: &mut Vec<Frame>| _ = frames.drain(1..3);
+    assert!(coincide(both, &[], &[f, main]) && coincide(both, &[f], &[main]));
+    assert!(!coincide(both, &[], &[f, g]));
+    assert!(!coincide(both, &[f, main], &[g]));
+    for (key, place) in [("in", "prologue"), ("under", "epilogue")] {
+        let elsewhere = json!({ "verdict": "skipped", "missing": "main", key: place });
+        assert!(!coincide(both, &[], &[f, &elsewhere]));
+    }
+}
+
+#[test]
+fn a_coinciding_fault_excuses_only_what_its_verdict_allows() {
+    let skips = &json!({ "verdict": "skipped", "missing": "f", "extra": "garbage" });
+    let replaces = &json!({ "verdict": "wrong", "missing": "main", "extra": "garbage" });
+    let replaced = |frames: &mut Vec<Frame>| _ = frames.splice(1..3, [stray(1)]);
+    assert!(coincide(replaced, &[], &[skips, replaces]));
+    let invents_another = &json!({ "verdict": "wrong", "missing": "main", "extra": "g" });
+    assert!(!coincide(replaced, &[], &[skips, invents_another]));
+
+    let both = |frames: &mut Vec<Frame>| _ = frames.drain(1..3);
+    assert!(!coincide(both, &[], &[skips, replaces]));
+    for verdict in ["truncated", "declined", "crashed"] {
+        assert!(!coincide(both, &[], &[skips, &json!({ "verdict": verdict, "missing": "main" })]));
+    }
+    let ends_early = &json!({ "verdict": "truncated", "missing": "_start" });
+    assert!(coincide(|frames| *frames = vec![frames[0], frames[2]], &[], &[skips, ends_early]));
 }
 
 #[test]
