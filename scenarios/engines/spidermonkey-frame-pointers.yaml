@@ -274,6 +274,7 @@ known:
 
   - unwinder: *both
     verdict: declined
+    under: [starts-off, suppressed]
     reason: No sample is taken before the profiler starts, or while sampling is suppressed.
 
   - unwinder: gecko

@@ -84,6 +84,13 @@ impl Generator<'_> {
 
     /// Drops what was pushed for a call that has returned.
     pub fn after_call(&mut self, asm: &mut Masm, caller: KindId, hop: &Hop) {
+        // JIT code that ignores the second stack pointer does not preserve it either.
+        let real = self.plan.target.arch.stack_pointer();
+        if self.plan.shape(hop.kind).stack_register == real
+            && !self.plan.frame(hop.kind).role.is_called_as_cpp()
+        {
+            asm.load(asm.stack(), real);
+        }
         asm.callee_popped(hop.popped);
         asm.reserve(hop.popped - 8 * hop.words.len() as i32);
         asm.switch_stack(self.plan.shape(caller).stack_register);

@@ -51,7 +51,7 @@ impl<'a> Plan<'a> {
             runners: HashMap::new(),
             services: HashMap::new(),
             native: engine.kind(&String::from("native").into())?,
-            shapes: engine.check(chain.arch)?,
+            shapes: engine.check(chain.arch, chain.os)?,
             routines: Vec::new(),
         };
         plan.declare()?;

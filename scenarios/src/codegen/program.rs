@@ -27,6 +27,8 @@ const IMAGES: u64 = 0x3000_0000;
 
 /// The region that covers code which the code table says nothing true about.
 const UNRECORDED: &str = "unrecorded";
+/// The region that covers whatever C++ calls, in a run that begins with the profiler off.
+const STARTS_OFF: &str = "starts-off";
 
 /// The address of each label.
 type Addresses = BTreeMap<String, u64>;
@@ -145,6 +147,9 @@ impl Code {
         let is_script = role == Role::Script && !matches!(self.entry, Entry::Glue);
         if is_script && matches!(self.listed, TableEntry::None | TableEntry::Dummy) {
             function.regions.push(Region { name: UNRECORDED.into(), range: linked.range.clone() });
+        }
+        if plan.starts_off() && role.is_called_as_cpp() {
+            function.regions.push(Region { name: STARTS_OFF.into(), range: linked.range.clone() });
         }
         function
     }

@@ -94,7 +94,10 @@ impl Generator<'_> {
         let Some(rule) = engine.rule(from, tier, &circumstances).map(|index| &engine.calls[index])
         else {
             let (from, to) = (engine.name(from), engine.name(tier));
-            self.fail(origin, format!("the engine has no rule in `calls` from `{from}` to `{to}`"));
+            let hint = "a list keeps the rules that it overrides only if it has `inherit`";
+            let message =
+                format!("the engine has no rule in `calls` from `{from}` to `{to}`: {hint}");
+            self.fail(origin, message);
             return call;
         };
         call.via = engine.via(rule).unwrap_or_default();

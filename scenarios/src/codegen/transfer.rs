@@ -98,7 +98,8 @@ impl Generator<'_> {
     /// How many words of its slots a frame keeps when it changes kind.
     fn common_words(&self, from: KindId, to: KindId) -> usize {
         let (old, new) = (self.plan.shape(from), self.plan.shape(to));
-        let relinks = old.frame_pointer != new.frame_pointer;
+        let relinks = old.frame_pointer != new.frame_pointer
+            || self.plan.trusts_frame_pointer(from) != self.plan.trusts_frame_pointer(to);
         let same = old
             .words
             .iter()

@@ -1,21 +1,28 @@
 //! Rejects an engine whose parts do not fit together.
 
-use unwind_core::{Arch, KindId, jit::Bits};
+use unwind_core::{Arch, KindId, Os, Register, jit::Bits};
 
-use super::{Engine, Role, Shape, Slot, shape::spare_register};
+use super::{Engine, EnteredBy, Role, Shape, Slot, shape::spare_register};
 use crate::{Error, yaml::Located};
 
 impl Engine {
     /// Checks the whole engine, and gives the shape of each kind.
-    pub(crate) fn check(&self, arch: Arch) -> Result<Vec<Shape>, Error> {
+    pub(crate) fn check(&self, arch: Arch, os: Os) -> Result<Vec<Shape>, Error> {
         let shapes =
             self.kinds().map(|kind| self.shape(kind, arch)).collect::<Result<Vec<_>, _>>()?;
         self.check_rules()?;
         self.check_descriptor()?;
+        self.check_roles(arch, os)?;
+        self.check_registers(arch, &shapes)?;
         self.exit_stub.stops_at.iter().try_for_each(|name| self.kind(name).map(drop))?;
         for (kind, shape) in self.kinds().zip(&shapes) {
             let frame = self.frame(kind);
-            frame.clobbers.iter().try_for_each(|name| spare_register(name, arch).map(drop))?;
+            if frame.entered_by == EnteredBy::Jump && frame.role.runs_functions() {
+                let name = self.name(kind);
+                let message =
+                    format!("`{name}` runs functions, and only glue is entered by a jump");
+                return Err(Error::at(&frame.origin, message));
+            }
             if let Some(name) = &frame.keeps_value_in
                 && (frame.role != Role::Native
                     || !shape.words.contains(&Slot::Register(name.value.clone())))
@@ -40,6 +47,55 @@ impl Engine {
             self.check_move(self.kind(&osr.from)?, &osr.to, &shapes)?;
         }
         Ok(shapes)
+    }
+
+    /// Any system's callee-saved register can be saved, but only this one's can be put to use.
+    fn check_roles(&self, arch: Arch, os: Os) -> Result<(), Error> {
+        let in_frames =
+            self.frames.values().flat_map(|f| f.clobbers.iter().chain(&f.keeps_value_in));
+        for name in self.registers.frame.iter().chain(in_frames) {
+            if !arch.callee_saved(os).contains(&spare_register(name, arch)?) {
+                return Err(Error::at(
+                    &name.origin,
+                    format!("`{name}` is not callee-saved on {os}"),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// C++ must get back its callee-saved registers, or the run goes astray or blames an unwinder.
+    fn check_registers(&self, arch: Arch, shapes: &[Shape]) -> Result<(), Error> {
+        let (_, stack) = self.jit_registers(arch)?;
+        let saves = |kind: KindId, register: Register| {
+            let shape = &shapes[usize::from(kind.0)];
+            shape.words.iter().any(|word| shape.saves(word) == Some(register))
+        };
+        let require = |kind, name: &Located<String>, register| {
+            let kind_name = self.name(kind);
+            let message =
+                format!("C++ calls `{kind_name}`, so it needs a slot that saves `{name}`");
+            if saves(kind, register) { Ok(()) } else { Err(Error::at(&name.origin, message)) }
+        };
+        let entries = || self.kinds().filter(|&kind| self.frame(kind).role == Role::Entry);
+        if let Some(name) = &self.registers.stack {
+            entries().try_for_each(|entry| require(entry, name, stack))?;
+        }
+        for kind in self.kinds() {
+            for name in &self.frame(kind).clobbers {
+                let register = spare_register(name, arch)?;
+                if self.frame(kind).role.is_called_as_cpp() {
+                    require(kind, name, register)?;
+                } else if register == stack {
+                    let message = format!("`{name}` is the stack pointer of JIT code");
+                    return Err(Error::at(&name.origin, message));
+                } else {
+                    // Even if the frame saves it: a throw leaves without restoring.
+                    entries().try_for_each(|entry| require(entry, name, register))?;
+                }
+            }
+        }
+        Ok(())
     }
 
     fn check_descriptor(&self) -> Result<(), Error> {
@@ -71,7 +127,7 @@ impl Engine {
         let header = |kind: KindId| {
             let (frame, shape) = (self.frame(kind), &shapes[usize::from(kind.0)]);
             let pushed = (shape.takes_arguments, &shape.words[..shape.by_caller]);
-            (frame.role, frame.pops_arguments, pushed, shape.phase, shape.stack_register)
+            (frame.role, frame.pops_arguments, pushed, shape.stack_register)
         };
         if self.frame(to).role != Role::Script {
             return Err(Error::at(
@@ -79,13 +135,18 @@ impl Engine {
                 format!("a running function cannot move to `{name}`: its role is not `script`"),
             ));
         }
-        if self.frame(from).role != Role::Interpreter && header(from) != header(to) {
-            let message = format!(
-                "a `{}` frame cannot become a `{name}` frame: their headers differ",
-                self.name(from)
-            );
-            return Err(Error::at(&name.origin, message));
-        }
-        Ok(to)
+        let phase = |kind: KindId| shapes[usize::from(kind.0)].phase;
+        let problem = if self.frame(from).role == Role::Interpreter {
+            return Ok(to);
+        } else if header(from) != header(to) {
+            "their headers differ"
+        } else if phase(from) != phase(to) {
+            "their addresses cannot both be 16-byte aligned, so give them the same `address`"
+        } else {
+            return Ok(to);
+        };
+        let message =
+            format!("a `{}` frame cannot become a `{name}` frame: {problem}", self.name(from));
+        Err(Error::at(&name.origin, message))
     }
 }

@@ -2,6 +2,7 @@
 
 mod library;
 mod machine_code;
+mod overrides;
 mod refusals;
 
 use std::path::Path;

@@ -86,6 +86,9 @@ fn an_engine_that_cannot_be_built_is_refused() {
             "their headers differ",
         ),
         ("frames: { ion: { bails-out-to: ion } }", "neither inlines nor bails out"),
+        ("frames: { ion: { frame-pointer: null } }", "give them the same `address`"),
+        ("frames: { ion: { entered-by: jump } }", "only glue is entered by a jump"),
+        ("frames: { native: { clobbers: [r12] } }", "needs a slot that saves `r12`"),
         ("frames: { ion: { type: 16 } }", "has no type that fits"),
         (
             "frames: { rectifier: { slots: [arguments, return-address, saved-fp] } }",
@@ -102,6 +105,7 @@ fn an_engine_that_cannot_be_built_is_refused() {
         ),
         ("frames: { native: { keeps-value-in: r12 } }", "can keep its value there"),
         ("descriptor: { size: [3, 9] }", "is not a free range"),
+        ("registers: { frame: rsi }", "`rsi` is not callee-saved on linux"),
         ("registers: { stack: r12 }", "only aarch64 can have a second stack pointer"),
         ("calls: [{ from: native, to: script }, inherit]", "needs an entry frame"),
         ("calls: [{ from: native, to: iron }, inherit]", "unknown kind of function `iron`"),
@@ -113,4 +117,20 @@ fn an_engine_that_cannot_be_built_is_refused() {
     ] {
         assert_refused(&format!("extends: rectifier\noverride: {{ {change} }}"), cause);
     }
+}
+
+#[test]
+fn jit_code_may_not_take_a_register_that_its_entry_frame_does_not_save() {
+    for (change, cause) in [
+        ("frames: { ion: { clobbers: [x19] } }", "`entry`, so it needs a slot that saves `x19`"),
+        ("registers: { stack: x28 }", "`entry`, so it needs a slot that saves `x28`"),
+    ] {
+        let text =
+            format!("extends: rectifier\narch: aarch64\nengine: ideal\noverride: {{ {change} }}");
+        assert_refused(&text, cause);
+    }
+    assert_refused(
+        "extends: rectifier\narch: aarch64\noverride: { frames: { ion: { clobbers: [x28] } } }",
+        "is the stack pointer of JIT code",
+    );
 }
