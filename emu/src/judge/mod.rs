@@ -116,7 +116,8 @@ impl Judge {
         let verdict = if moment.is_judged { self.ask(unwinder, moment) } else { Verdict::Unjudged };
         (self.outcome.verdict, self.outcome.fault) = (verdict, None);
         self.verdicts[verdict as usize].add(moment.cycles);
-        self.stops_in_window += u64::from(moment.oracle.in_window(self.outcome.view));
+        self.stops_in_window +=
+            u64::from(moment.is_judged && moment.oracle.in_window(self.outcome.view));
         if verdict.is_inexact() {
             let mut explain = |frame| {
                 let ask =

@@ -28,11 +28,12 @@ type Likeness = fn(&NamedFrame, &NamedFrame) -> bool;
 
 impl<'a> Stacks<'a> {
     pub(super) fn of(finding: &'a Finding) -> Self {
-        // A finding does not say which tiers a window allows. If any would do and the frames are
-        // still not true, then it is the tier that is false.
+        // A finding does not say which tiers a window allows. If any would do and the answer then
+        // invents no frame, it is the tier that is false.
         let lenient = Self::aligned(finding, alike);
-        let is_same = lenient.true_part.is_empty() && lenient.answered_part.is_empty();
-        if is_same && finding.verdict == Verdict::Wrong && finding.register.is_none() {
+        let mut truth = lenient.truth.iter();
+        let invents_none = lenient.answer.iter().all(|frame| truth.any(|own| alike(own, frame)));
+        if invents_none && finding.verdict == Verdict::Wrong && finding.register.is_none() {
             return Self::aligned(finding, |truth, answer| truth.name == answer.name);
         }
         lenient

@@ -114,6 +114,16 @@ fn a_false_tier_is_marked_although_its_frame_may_be_left_out() {
 }
 
 #[test]
+fn a_false_tier_shows_although_frames_are_missing_too() {
+    let frame = |script, tier, optional| json!({ "script": script, "tier": tier, "inline_depth": 0, "optional": optional });
+    let stack = |frames: &[_]| serde_json::from_value(json!(frames)).unwrap();
+    let expected = stack(&[frame("f", "ion", true), frame("g", "ion", false)]);
+    let actual = stack(&[frame("f", "baseline", false)]);
+    let finding = Finding { verdict: Verdict::Wrong, expected, actual, ..skipping("f+0", "nop") };
+    assert_has(&snapshot(&[run("p", "mine", vec![finding])]), "answer  [f (baseline)]");
+}
+
+#[test]
 fn expected_faults_fit_on_a_page_unless_they_are_asked_for() {
     let program = |number: usize| {
         let reason = Some(format!("reason {}", number % 50));
