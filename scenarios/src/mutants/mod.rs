@@ -86,6 +86,11 @@ impl Mutants {
         self.mutants.truncate(count);
     }
 
+    /// Plants each in no more than `count` cases, those most likely to catch it.
+    pub fn keep_likeliest(&mut self, count: usize) {
+        self.mutants.iter_mut().for_each(|mutant| mutant.sites.truncate(count));
+    }
+
     /// How many there are.
     pub fn count(&self) -> usize {
         self.mutants.len()

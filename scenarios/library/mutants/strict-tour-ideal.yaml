@@ -1,0 +1,7 @@
+description: "`strict-tour` on the `ideal` engine, whose frames Windows codes describe in full."
+extends: strict-tour.yaml
+engine: ideal
+os: [linux, windows]
+expect:
+  linux: { dwarf: exact }
+  windows: { jit: null, gecko: null, dwarf: exact }

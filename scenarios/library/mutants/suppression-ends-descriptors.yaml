@@ -1,0 +1,3 @@
+description: "`suppression-ends`, with sized descriptors."
+extends: suppression-ends.yaml
+engine: spidermonkey-descriptors
