@@ -46,10 +46,11 @@ impl Difference {
         self.missing.clear();
         self.extra.clear();
         for (index, frame) in answer.iter().enumerate().take(last).skip(first) {
-            // Of equal frames in a row, an answer that has one is taken to have the required one.
-            let from_first = between(next, end).skip_while(|(_, truth)| !truth.is(&frame.location));
-            let equal = from_first.take_while(|(_, truth)| truth.is(&frame.location));
-            match equal.min_by_key(|(_, truth)| truth.optional) {
+            // An optional frame is paired only if the answer has a copy to spare for it.
+            let equal = || between(next, end).filter(|(_, truth)| truth.is(&frame.location));
+            let copies = answer[index..last].iter().filter(|f| f.location == frame.location);
+            let can_spare = copies.count() > equal().filter(|(_, truth)| !truth.optional).count();
+            match equal().find(|(_, truth)| can_spare || !truth.optional) {
                 Some((found, _)) => {
                     self.missing.extend(required(next, found));
                     next = found + 1;

@@ -57,3 +57,15 @@ fn the_descriptor_engine_has_only_its_known_faults() {
 fn windows_tables_describe_every_frame_of_the_default_engine() {
     check_all("os: windows\nregisters: false", &["windows", "jit"]);
 }
+
+#[test]
+fn a_label_that_is_being_entered_is_not_taken_for_an_older_one_of_its_name() {
+    let text = "
+        engine: spidermonkey-descriptors
+        functions:
+          main: { body: [label: { name: same, body: [call: script] }] }
+          script: { kind: ion, body: [bailout, call: inner] }
+          inner: { body: [label: { name: same, body: [] }] }
+        expect: { gecko: known }";
+    selected(text, Selection::default()).assert_as_expected();
+}
