@@ -55,7 +55,7 @@ fn the_descriptor_engine_has_only_its_known_faults() {
 
 #[test]
 fn windows_tables_describe_every_frame_of_the_default_engine() {
-    check_all("os: windows\nregisters: false", &["windows", "jit"]);
+    check_all("os: windows\nregisters: false\noverride: { tables: true }", &["windows", "jit"]);
 }
 
 #[test]
