@@ -32,11 +32,6 @@ impl Cycles {
     pub fn as_f64(self) -> f64 {
         self.0 as f64 / f64::from(CYCLE)
     }
-
-    /// The fraction of `total` that this is, or zero if `total` is.
-    pub fn share_of(self, total: Self) -> f64 {
-        if total == Self::ZERO { 0.0 } else { self.0 as f64 / total.0 as f64 }
-    }
 }
 
 impl Add for Cycles {
