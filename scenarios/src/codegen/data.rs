@@ -46,6 +46,11 @@ pub(super) fn invalidated(function: FunctionId) -> String {
     format!("script{}_invalidated", function.0)
 }
 
+/// Whether a function's code is at its address, which it may share with others.
+pub(super) fn present(function: FunctionId) -> String {
+    format!("script{}_present", function.0)
+}
+
 pub(super) fn suspended(function: FunctionId) -> String {
     format!("script{}_suspended", function.0)
 }
@@ -157,6 +162,9 @@ impl Generator<'_> {
             words.map(|label| label.map_or(Datum::Number(0), Datum::Label)).collect();
         self.data.define(&record(function), words);
         self.data.zeros(&invalidated(function), 1);
+        if routine.is_invalidated && (routine.is_discarded || routine.reuses.is_some()) {
+            self.data.define(&present(function), [Datum::Number(routine.reuses.is_none().into())]);
+        }
         if routine.is_generator {
             self.data.zeros(&suspended(function), 1 + plan.own_locals(function));
         }

@@ -32,6 +32,11 @@ impl Generator<'_> {
             let record = asm.global(&data::record(function));
             asm.store(record.plus(data::CODE), self.code_of(function, lower));
         }
+        // Where the code has been freed, or is not there yet, the sites are another function's.
+        let (routine, done) = (&self.plan[function], asm.label());
+        if routine.is_discarded || routine.reuses.is_some() {
+            asm.branch_on_zero(&data::present(function), When::Equal, &done);
+        }
         for (site, glue) in self.patch_sites.remove(&function).unwrap_or_default() {
             let patch = asm.label();
             self.data.define(&patch, [Datum::Jump { from: site.clone(), to: glue }]);
@@ -40,6 +45,7 @@ impl Generator<'_> {
             let site = asm.global(&site);
             asm.store(site, asm.roles.value);
         }
+        asm.bind(&done);
         asm.synchronise_code();
     }
 
@@ -85,10 +91,20 @@ impl Generator<'_> {
         }
     }
 
+    /// Only an invalidation asks whether a function's code is in place.
+    fn note_presence(&self, asm: &mut Masm, function: FunctionId, is_present: bool) {
+        if self.plan[function].is_invalidated {
+            let flag = asm.global(&data::present(function));
+            asm.store(flag, u64::from(is_present));
+        }
+    }
+
     /// Copies in the code of the function that reuses the address, if there is one.
     fn discard(&mut self, asm: &mut Masm, function: FunctionId) {
         let roles = asm.roles;
+        self.note_presence(asm, function, false);
         if let Some(reuser) = self.plan.reuser(function) {
+            self.note_presence(asm, reuser, true);
             let (again, image) = (asm.label(), asm.global(&data::image(reuser)));
             let (from, to) = (Address::new(roles.walked, 0), Address::new(roles.value, 0));
             asm.load(roles.value, image);

@@ -129,5 +129,8 @@ fn is_binary(path: &Path) -> bool {
 
 /// Whether a file is an engine, which the scenarios beside it may use.
 fn is_engine(path: &Path) -> bool {
+    // A name can be both an engine's and a scenario's, and then only the file's own keys tell.
+    let is_scenario = |file: Document| file.has("functions") && !file.has("frames");
     Document::open(Shelf::Engines, path).is_ok_and(|file| file.is_engine())
+        && !Document::open(Shelf::Library, path).is_ok_and(is_scenario)
 }

@@ -96,3 +96,19 @@ fn invalidation_overwrites_the_code_and_not_the_return_address() {
         (&seen[0], seen.iter().take_while(|stop| stop.1 == seen[0].1).last().unwrap());
     assert_ne!(before.0, after.0);
 }
+
+#[test]
+fn invalidation_leaves_alone_the_function_that_shares_the_address() {
+    for steps in ["discard: old, call: new", "call: old, discard: old, call: new"] {
+        let text = format!(
+            "engine: ideal
+functions:
+  main: {{ body: [{steps}] }}
+  old: {{ kind: ion, body: [invalidate: new, call: leaf] }}
+  new: {{ kind: ion, body: [invalidate: old, call: leaf], reuses: old }}
+  leaf: {{}}
+expect: {{ jit: exact }}"
+        );
+        crate::suite(&text).assert_as_expected();
+    }
+}
