@@ -64,11 +64,11 @@ known:
     verdict: [skipped, truncated, wrong]
     under: ion-ic
     missing: ion
-    extra: [baseline, inlined]
+    extra: [baseline, baseline-interpreter, inlined]
     reason: >-
       An inline cache has no entry in the code table, so its owner is named by a stale call site, with
       the frames that were inlined there. The call site that the cache then stores fits nothing, and
-      the owner is reported as baseline, without its inlined frames.
+      the owner gets the fallback's tier, without its inlined frames.
 
   - unwinder: *both
     verdict: [skipped, truncated]
