@@ -90,8 +90,8 @@ known:
     arch: aarch64
     under: baseline-stub
     missing: baseline
-    extra: baseline-interpreter
-    reason: OSR out of the baseline interpreter leaves the last call site pointing into it.
+    extra: [baseline-interpreter, ion]
+    reason: OSR into baseline code leaves the last call site in a tier that the script ran in before.
 
   - unwinder: frame-pointer
     verdict: wrong
