@@ -19,9 +19,6 @@ use crate::{
     yaml::Target,
 };
 
-/// The region in which the code generator puts every instruction that is there for the profiler.
-const REGION: &str = "bookkeeping";
-
 /// The same scenarios, run on several engines.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -128,7 +125,7 @@ impl EngineCost {
         self.all.stops += run.stops;
         self.all.cycles += run.cycles;
         let regions = run.functions.iter().flat_map(|function| &function.regions);
-        for region in regions.filter(|region| region.name == REGION) {
+        for region in regions.filter(|region| region.name == crate::codegen::BOOKKEEPING) {
             self.bookkeeping.stops += region.stops;
             self.bookkeeping.cycles += region.cycles;
         }

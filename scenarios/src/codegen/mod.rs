@@ -52,6 +52,8 @@ const MAX_ITEMS: usize = 1_000_000;
 
 /// The name of the function through which tracked frames return.
 pub(crate) const EXIT_STUB: &str = exit_stub::NAME;
+/// The region that holds every instruction that is there for the profiler.
+pub(crate) const BOOKKEEPING: &str = bookkeeping::REGION;
 
 /// Rejects the steps that make no sense where they stand, without generating any code.
 pub(crate) fn check(chain: &Chain, engine: &Engine) -> Result<(), Error> {

@@ -22,6 +22,9 @@ use crate::{
     yaml::Origin,
 };
 
+/// What expectations call the kind of a bailout's glue.
+pub(super) const BAILOUT: &str = "bailout";
+
 impl Generator<'_> {
     pub fn osr(&mut self, asm: &mut Masm, body: &Body, to: KindId, origin: &Origin) {
         let (plan, function) = (self.plan, body.level.function);
@@ -58,7 +61,7 @@ impl Generator<'_> {
 
     fn bailout_glue(&mut self, asm: &Masm, body: &Body) -> Option<String> {
         let (to, hooks) = (self.plan.bails_out_to(body.kind)?, &self.plan.engine.bailout);
-        Some(self.transfer(asm, body, "bailout", to, (&hooks.start, &hooks.finish)))
+        Some(self.transfer(asm, body, BAILOUT, to, (&hooks.start, &hooks.finish)))
     }
 
     /// Generates the glue that moves `body`'s functions, each of which goes on after its op.

@@ -3,6 +3,7 @@
 use super::{
     Generator, exit_stub,
     program::{Code, Entry},
+    transfer::BAILOUT,
 };
 use crate::{assembler::Item, engine::TableEntry};
 
@@ -19,7 +20,7 @@ impl Generator<'_> {
             dummies.iter().any(|(labels, kind)| match &code.entry {
                 Entry::InlineCache { rejoin } => rejoin.starts_with(labels),
                 Entry::Glue if code.kind_name == exit_stub::NAME => true,
-                Entry::Glue => code.kind == *kind && code.kind_name == "bailout",
+                Entry::Glue => code.kind == *kind && code.kind_name == BAILOUT,
                 _ => self.plan.bails_out_to(*kind) == Some(code.kind),
             })
         };
