@@ -170,7 +170,7 @@ impl Keeper<'_> {
     fn field(&mut self, name: &str) -> Result<Address, String> {
         let state = &self.plan.engine.state;
         let unknown = || {
-            let known = state.runtime.iter().chain(&state.activation).map(String::as_str);
+            let known = state.runtime.iter().chain(&*state.activation).map(String::as_str);
             crate::Error::unknown(&Default::default(), "field of the state", name, known)
                 .message()
                 .to_owned()

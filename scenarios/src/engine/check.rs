@@ -1,5 +1,7 @@
 //! Rejects an engine whose parts do not fit together.
 
+use std::collections::BTreeSet;
+
 use unwind_core::{Arch, KindId, Os, Register, jit::Bits};
 
 use super::{Engine, EnteredBy, Role, Shape, Slot, shape::spare_register};
@@ -10,6 +12,7 @@ impl Engine {
     pub(crate) fn check(&self, arch: Arch, os: Os) -> Result<Vec<Shape>, Error> {
         let shapes =
             self.kinds().map(|kind| self.shape(kind, arch)).collect::<Result<Vec<_>, _>>()?;
+        self.check_state()?;
         self.check_rules()?;
         self.check_descriptor()?;
         self.check_roles(arch, os)?;
@@ -47,6 +50,18 @@ impl Engine {
             self.check_move(self.kind(&osr.from)?, &osr.to, &shapes)?;
         }
         Ok(shapes)
+    }
+
+    /// Hooks and unwinders would both use the first of two fields, and leave the other dead.
+    fn check_state(&self) -> Result<(), Error> {
+        for fields in [&self.state.runtime, &self.state.activation] {
+            let mut seen = BTreeSet::new();
+            if let Some(name) = fields.iter().find(|name| !seen.insert(*name)) {
+                let message = format!("the field `{name}` is in the record twice");
+                return Err(Error::at(&fields.origin, message));
+            }
+        }
+        Ok(())
     }
 
     /// Any system's callee-saved register can be saved, but only this one's can be put to use.

@@ -84,9 +84,9 @@ pub struct Registers {
 #[non_exhaustive]
 pub struct State {
     /// The thread's one record.
-    pub runtime: Vec<String>,
+    pub runtime: Located<Vec<String>>,
     /// The record in an `activation` slot.
-    pub activation: Vec<String>,
+    pub activation: Located<Vec<String>>,
 }
 
 /// A way from one tier to another, in the middle of a function.

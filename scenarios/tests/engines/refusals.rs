@@ -104,6 +104,7 @@ fn an_engine_that_cannot_be_built_is_refused() {
             "has no meaning in this hook",
         ),
         ("frames: { native: { keeps-value-in: r12 } }", "can keep its value there"),
+        ("state: { activation: [inherit, previous] }", "`previous` is in the record twice"),
         ("descriptor: { size: [3, 9] }", "is not a free range"),
         ("registers: { frame: rsi }", "`rsi` is not callee-saved on linux"),
         ("registers: { stack: r12 }", "only aarch64 can have a second stack pointer"),

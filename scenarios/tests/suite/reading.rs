@@ -71,7 +71,7 @@ fn each_files_override_is_laid_over_the_engine_in_turn() {
         ("two.yaml", &format!("extends: one.yaml\n{}", add("two"))),
         ("none.yaml", "extends: two.yaml\noverride: null"),
     ]);
-    let fields = |name| compiled(&folder, name).engine.state.runtime;
+    let fields = |name| compiled(&folder, name).engine.state.runtime.value;
     let plain = fields("plain.yaml");
     assert_eq!(fields("two.yaml"), [plain.clone(), vec!["one".into(), "two".into()]].concat());
     assert_eq!(fields("none.yaml"), plain);
