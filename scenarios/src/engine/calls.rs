@@ -100,7 +100,8 @@ impl Engine {
             .filter(|call| call.args == call.params || !(call.meet("resume") || call.meet("osr")))
             .collect();
         let mut pairs = Vec::new();
-        for (from, to) in self.kinds().flat_map(|from| self.kinds().map(move |to| (from, to))) {
+        let ends = || self.kinds().filter(|&kind| self.frame(kind).role.runs_functions());
+        for (from, to) in ends().flat_map(|from| ends().map(move |to| (from, to))) {
             let mut rules: Vec<_> =
                 calls.iter().filter_map(|call| self.rule(from, to, call)).collect();
             rules.sort_unstable();
