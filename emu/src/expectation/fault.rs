@@ -31,6 +31,15 @@ pub struct Fault {
     #[serde(default, deserialize_with = "one_or_many")]
     #[schemars(with = "OneOrMany<String>")]
     pub under: Vec<String>,
+    /// Only the frames younger than the youngest in one of these places count for `under`, and
+    /// may be missing. There must be such a frame.
+    #[serde(default, deserialize_with = "one_or_many")]
+    #[schemars(with = "OneOrMany<String>")]
+    pub above: Vec<String>,
+    /// Control has not yet reached any of these places.
+    #[serde(default, deserialize_with = "one_or_many")]
+    #[schemars(with = "OneOrMany<String>")]
+    pub until: Vec<String>,
     /// Each true frame that the answer lacks fits one of these.
     #[serde(default, deserialize_with = "one_or_many")]
     #[schemars(with = "OneOrMany<Selector>")]
@@ -85,7 +94,9 @@ pub enum Selector {
     Label,
     /// `garbage`: an address, script or label that the program does not have.
     Garbage,
-    /// `caller-of:PLACE`: a frame whose callee is in that place.
+    /// `in:PLACE`: machine code in that place, or a true script or label whose physical frame is.
+    In(String),
+    /// `caller-of:PLACE`: machine code whose callee is in that place.
     CallerOf(String),
     /// A function, script, label, kind or tier of this name.
     Named(String),
@@ -134,6 +145,8 @@ impl Fault {
             places: Vec::new(),
             function: Vec::new(),
             under: Vec::new(),
+            above: Vec::new(),
+            until: Vec::new(),
             missing: Vec::new(),
             extra: Vec::new(),
             arch: Vec::new(),
@@ -159,10 +172,11 @@ impl Fault {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let frames = self.missing.iter().chain(&self.extra).filter_map(|selector| match selector {
             Selector::Named(name) => Some(name.as_str()),
-            Selector::CallerOf(place) => Some(split_offset(place).0),
+            Selector::In(place) | Selector::CallerOf(place) => Some(split_offset(place).0),
             _ => None,
         });
-        let places = self.places.iter().chain(&self.under).map(|place| split_offset(place).0);
+        let places = [&self.places, &self.under, &self.above, &self.until].into_iter().flatten();
+        let places = places.map(|place| split_offset(place).0);
         places.chain(self.function.iter().map(String::as_str)).chain(frames)
     }
 }
@@ -199,6 +213,8 @@ impl fmt::Display for Fault {
             field("in", &self.places),
             field("function", &self.function),
             field("under", &self.under),
+            field("above", &self.above),
+            field("until", &self.until),
             field("missing", &self.missing),
             field("extra", &self.extra),
             field("arch", &self.arch),
@@ -214,6 +230,9 @@ impl From<String> for Selector {
         if let Some(place) = name.strip_prefix("caller-of:") {
             return Self::CallerOf(place.into());
         }
+        if let Some(place) = name.strip_prefix("in:") {
+            return Self::In(place.into());
+        }
         let keyword = KEYWORDS.into_iter().find(|(keyword, _)| *keyword == name);
         keyword.map_or(Self::Named(name), |(_, selector)| selector)
     }
@@ -223,6 +242,7 @@ impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Named(name) => f.pad(name),
+            Self::In(place) => write!(f, "in:{place}"),
             Self::CallerOf(place) => write!(f, "caller-of:{place}"),
             _ => KEYWORDS.iter().filter(|(_, s)| s == self).try_for_each(|(word, _)| f.pad(word)),
         }

@@ -6,6 +6,8 @@ mod difference;
 mod faults;
 mod findings;
 mod guard;
+mod places;
+mod reading;
 mod registers;
 mod sampler;
 

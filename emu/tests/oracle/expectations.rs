@@ -48,6 +48,12 @@ fn each_field_narrows_a_fault() {
         ("function", json!("g"), json!("epilogue")),
         ("under", json!("main"), json!("body")),
         ("under", json!("f+12"), json!("f+8")),
+        ("above", json!("main"), json!("f")),
+        ("above", json!(["main", "_start"]), json!(["main", "g"])),
+        ("above", json!("_start"), json!("body")),
+        ("until", json!("main+12"), json!("body")),
+        ("until", json!("f+12"), json!("epilogue")),
+        ("missing", json!("in:f"), json!("in:g")),
         ("missing", json!("caller"), json!("top")),
         ("missing", json!("f"), json!("main")),
         ("missing", json!("caller-of:g"), json!("caller-of:f")),
@@ -99,6 +105,29 @@ fn selectors_tell_scripts_and_labels_apart() {
         assert!(fits(|frames| _ = frames.drain(2..4), selector.into()));
         assert!(!fits(|frames| _ = frames.drain(2..5), selector.into()));
     }
+}
+
+#[test]
+fn above_hides_older_frames_from_under() {
+    let fits = |under| {
+        let fault = json!({ "verdict": "skipped", "above": "main", "under": under });
+        accounts(&chain()[0], View::Physical, "body", |frames| _ = frames.remove(1), fault)
+    };
+    assert_eq!([fits("f"), fits("main"), fits("_start")], [true, false, false]);
+}
+
+#[test]
+fn places_in_selectors_reach_the_frames_that_a_view_hides() {
+    // At `labelled` the truth is: sin, the label, b inlined, a, main, _start. `code` hosts a and b.
+    let fits = |edit, missing: &str| {
+        let fault = json!({ "verdict": "skipped", "missing": missing });
+        accounts(&inlining()[0], View::Merged, "labelled", edit, fault)
+    };
+    assert!(fits(|frames| _ = frames.drain(2..4), "in:code"));
+    assert!(!fits(|frames| _ = frames.drain(1..4), "in:code"));
+    assert!(fits(|frames| _ = frames.remove(4), "caller-of:code"));
+    assert!(!fits(|frames| _ = frames.remove(4), "caller-of:sin"));
+    assert!(!fits(|frames| _ = frames.remove(3), "caller-of:sin"));
 }
 
 #[test]

@@ -1,0 +1,55 @@
+//! Where each physical frame of one stop is, in the words that faults use.
+
+use unwind_core::{CodeAddress, Location, View};
+
+use super::Moment;
+use crate::{Fault, code::Symbols, expectation::split_offset, program::Function};
+
+/// The true physical stack, outermost first, so that a frame's index is its depth.
+pub(super) struct Places<'a>(Vec<Option<(&'a Function, CodeAddress)>>);
+
+impl<'a> Places<'a> {
+    pub(super) fn of(moment: &Moment<'a, '_>) -> Self {
+        let frames = moment.oracle.stack(View::Physical).frames().rev();
+        Self(frames.map(|frame| locate(frame.location, &moment.code.symbols)).collect())
+    }
+
+    /// Whether the frame at `depth` is in `place`.
+    pub(super) fn is_at(&self, depth: usize, place: &str) -> bool {
+        self.0.get(depth).is_some_and(|frame| holds(place, *frame))
+    }
+
+    /// The lowest depth that `fault` concerns, unless its `above` or its `under` does not fit.
+    pub(super) fn floor(&self, fault: &Fault) -> Option<usize> {
+        let youngest_in = |places: &[String]| {
+            self.0.iter().rposition(|frame| places.iter().any(|place| holds(place, *frame)))
+        };
+        let floor = if fault.above.is_empty() { 0 } else { youngest_in(&fault.above)? + 1 };
+        (fault.under.is_empty() || youngest_in(&fault.under)? >= floor).then_some(floor)
+    }
+}
+
+/// Whether `location` is code in `place`.
+pub(super) fn is_at(place: &str, location: Location, symbols: &Symbols<'_>) -> bool {
+    holds(place, locate(location, symbols))
+}
+
+/// Whether `place` holds the instruction at `pc`, which is in `function`.
+pub(super) fn is_in(place: &str, function: &Function, pc: u64) -> bool {
+    holds(place, Some((function, CodeAddress::Interrupted(pc))))
+}
+
+fn locate<'a>(location: Location, symbols: &'a Symbols<'_>) -> Option<(&'a Function, CodeAddress)> {
+    let Location::Code(at) = location else { return None };
+    Some((symbols.function_at(at)?, at))
+}
+
+/// A return address is in the regions of its call, but has the offset at which reports show it.
+fn holds(place: &str, frame: Option<(&Function, CodeAddress)>) -> bool {
+    frame.is_some_and(|(function, at)| {
+        let offset = Some(at.address() - function.range.start);
+        function.is_called(place)
+            || function.regions_at(at.for_lookup()).any(|region| region == place)
+            || place.starts_with(&function.name) && split_offset(place) == (&function.name, offset)
+    })
+}
