@@ -29,21 +29,9 @@ unwinders:
   gecko: { native: frame-pointer }
 
 known:
-  - unwinder: frame-pointer
+  - unwinder: [frame-pointer, gecko]
     verdict: [skipped, truncated]
     missing: caller-of:unlinked
-    reason: &unlinked >-
+    reason: >-
       In a function with no frame record, or none yet, the frame pointer is still the caller's. The
       walk goes on from there, and never sees the return address into that caller.
-
-  - unwinder: gecko
-    verdict: [skipped, truncated]
-    in: unlinked
-    missing: native
-    reason: *unlinked
-
-  - unwinder: gecko
-    verdict: [skipped, truncated]
-    under: native-no-fp
-    missing: native
-    reason: *unlinked

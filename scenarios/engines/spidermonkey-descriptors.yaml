@@ -62,13 +62,23 @@ known:
 
   - unwinder: &both [jit, gecko]
     verdict: [skipped, truncated, wrong]
+    above: &entries [entry, wasm-entry]
     under: ion-ic
-    missing: ion
-    extra: [baseline, baseline-interpreter, inlined]
+    missing: inlined
+    extra: inlined
     reason: >-
       An inline cache has no entry in the code table, so its owner is named by a stale call site, with
-      the frames that were inlined there. The call site that the cache then stores fits nothing, and
-      the owner gets the fallback's tier, without its inlined frames.
+      the frames that were inlined there.
+
+  - unwinder: *both
+    verdict: wrong
+    above: *entries
+    under: ion-ic
+    missing: ion
+    extra: [baseline, baseline-interpreter]
+    reason: >-
+      The call site that the cache then stores fits nothing, so the owner gets the fallback's tier,
+      without its inlined frames.
 
   - unwinder: *both
     verdict: [skipped, truncated]
@@ -79,7 +89,7 @@ known:
   - unwinder: *both
     verdict: [skipped, truncated]
     arch: aarch64
-    under: osr
+    above: osr-entry
     missing: [baseline-interpreter, baseline]
     reason: >-
       After OSR from the interpreter the last profiling frame is still null, until a JIT callee
@@ -88,6 +98,7 @@ known:
   - unwinder: *both
     verdict: wrong
     arch: aarch64
+    above: *entries
     under: baseline-stub
     missing: baseline
     extra: [baseline-interpreter, ion]

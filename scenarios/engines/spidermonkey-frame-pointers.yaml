@@ -222,6 +222,8 @@ known:
 
   - unwinder: *both
     verdict: wrong
+    # Only the youngest activation is walked from its last profiling frame and call site.
+    above: &entries [entry, wasm-entry]
     under: baseline-interpreter
     missing: baseline-interpreter
     extra: [baseline, ion]
@@ -231,6 +233,7 @@ known:
 
   - unwinder: *both
     verdict: wrong
+    above: *entries
     under: resuming
     missing: baseline
     extra: baseline-interpreter
@@ -239,8 +242,19 @@ known:
       accepted for the generator's frame while a stub or C++ runs.
 
   - unwinder: *both
+    verdict: wrong
+    above: *entries
+    under: baseline-stub
+    missing: in:catching
+    extra: baseline-interpreter
+    reason: >-
+      Nor does a catch. A call site that the exception has left behind in the baseline interpreter is
+      accepted for the catching frame while a stub or C++ runs.
+
+  - unwinder: *both
     verdict: [skipped, truncated, wrong]
     in: runtime::find_handler
+    above: *entries
     missing: [baseline-interpreter, baseline, ion, wasm]
     extra: top-script
     reason: >-
@@ -256,32 +270,61 @@ known:
       The OSR flag is cleared before the entry is popped, so a script that has returned comes back.
 
   - unwinder: *both
-    verdict: [skipped, truncated, wrong]
-    under: unrecorded
-    missing: [baseline-interpreter, baseline, ion]
+    verdict: [skipped, truncated]
+    missing: in:unrecorded
+    reason: Ion code compiled while the profiler was off has a dummy entry, so its frame has no name.
+
+  - unwinder: *both
+    verdict: wrong
+    above: *entries
+    missing: in:unrecorded
     extra: [baseline-interpreter, baseline]
-    reason: >-
-      Ion code compiled while the profiler was off has a dummy entry, so its frame has no name. While
-      it is the youngest, its activation counts as empty, or it gets the fallback's tier.
+    under: unrecorded
+    reason: Until such code has stored a call site, its frame gets the fallback's tier while C++ runs.
 
   - unwinder: *both
     verdict: [skipped, truncated]
-    under: after-unrecorded
+    above: *entries
+    under: [unrecorded, after-unrecorded]
     missing: [baseline-interpreter, baseline, ion]
     reason: >-
-      An inline cache of such code, or a bailout from it, leaves the last call site pointing at the
-      dummy entry, so the activation counts as empty.
+      While the pc or the last call site is in such code, the activation counts as empty. An inline
+      cache of that code, a bailout from it or an exception out of it leaves the call site there.
 
   - unwinder: *both
     verdict: declined
-    under: [starts-off, suppressed]
-    reason: No sample is taken before the profiler starts, or while sampling is suppressed.
+    under: starts-off
+    until: profiler-started
+    reason: No sample is taken before the profiler starts.
+
+  - unwinder: *both
+    verdict: declined
+    under: suppressed
+    reason: No sample is taken while sampling is suppressed.
 
   - unwinder: gecko
     verdict: wrong
+    in: [activation, entry, wasm-entry, rectifier, prologue, exit-stub, runtime::find_handler]
     under: activation
     missing: none
     extra: activation
     reason: >-
-      The function that owns an activation is hidden only behind that activation's JIT frames. While
-      there are none, it shows.
+      The function that owns an activation is hidden only behind that activation's JIT frames. Before
+      the first is recorded and after the last is gone, it shows.
+
+  - unwinder: gecko
+    verdict: wrong
+    under: [unrecorded, after-unrecorded]
+    missing: none
+    extra: activation
+    reason: It also shows while its activation counts as empty, or has only frames with no name.
+
+  - unwinder: gecko
+    verdict: skipped
+    arch: aarch64
+    in: unlinked
+    under: wasm-exit
+    missing: top
+    reason: >-
+      Until the callee of a wasm exit has pushed something, its stack pointer is the exit frame's
+      address. The merge takes it for JIT code, and hides it.

@@ -10,4 +10,7 @@ functions:
       - call: callee
   callee: { kind: baseline, body: [work: 1] }
 override: { tables: true }
-expect: { dwarf: exact, jit: known, gecko: known }
+expect:
+  dwarf: exact
+  jit: [known, { verdict: wrong, in: after-osr, missing: none, extra: interpreter }]
+  gecko: known

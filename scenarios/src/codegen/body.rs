@@ -89,6 +89,9 @@ impl Generator<'_> {
             asm.mark(Mark::Settle);
         }
         let mut body = self.body(function, kind, 0);
+        if routine.catches() {
+            asm.begin("catching");
+        }
         self.lines(&mut asm, &mut body);
 
         let tier = (kind != routine.kind).then(|| format!(":{}", plan.engine.name(kind)));

@@ -168,7 +168,8 @@ impl Generator<'_> {
         asm.assume(stub.pretend_call(rejoin, self.plan.on_entry(glue.kind), 0));
         asm.bind_return_address(rejoin);
         self.pass_on(&mut stub, glue);
-        self.add_glue(stub, glue, Entry::InlineCache { rejoin: rejoin.into() });
+        let (owner, rejoin) = (asm.symbol.clone(), rejoin.into());
+        self.add_glue(stub, glue, Entry::InlineCache { owner, rejoin });
     }
 
     fn pass_on(&mut self, asm: &mut Masm, glue: &Glue) {

@@ -148,6 +148,10 @@ impl Line {
 }
 
 impl<'a> Routine<'a> {
+    pub fn catches(&self) -> bool {
+        self.lines.iter().any(|line| matches!(line.op, Op::Catch))
+    }
+
     /// One with no ops yet.
     pub fn new(name: String, kind: KindId) -> Self {
         Self {

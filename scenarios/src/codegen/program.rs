@@ -61,6 +61,8 @@ pub(super) enum Entry {
     Glue,
     Interpreter,
     InlineCache {
+        /// The symbol of the code that jumps to it.
+        owner: String,
         rejoin: String,
     },
     /// With the inlined functions from each label on.
@@ -161,7 +163,9 @@ impl Code {
             (TableEntry::Dummy, _) => CodeKind::Dummy,
             (_, Entry::Glue) => CodeKind::Glue,
             (_, Entry::Interpreter) => CodeKind::Interpreter,
-            (_, Entry::InlineCache { rejoin }) => CodeKind::InlineCache { rejoin: labels[rejoin] },
+            (_, Entry::InlineCache { rejoin, .. }) => {
+                CodeKind::InlineCache { rejoin: labels[rejoin] }
+            }
             (_, Entry::Script { function, inlined }) => {
                 let regions =
                     stretches(inlined, linked, labels).filter(|(_, scripts)| !scripts.is_empty());

@@ -89,6 +89,7 @@ impl Generator<'_> {
             let runtime = asm.global(data::RUNTIME);
             asm.store(runtime.plus(offset as i32), 1);
         }
+        asm.begin("profiler-started");
     }
 
     /// Only an invalidation asks whether a function's code is in place.

@@ -221,6 +221,7 @@ impl Generator<'_> {
         let level = self.body(call.callee, call.tier, index).level;
         let frame = self.function_frame(call.callee, call.tier);
         asm.begin("osr");
+        asm.begin("osr-entry");
         let caller = asm.pretend_call(returns_to, self.plan.on_entry(call.tier), 1);
         self.prologue(asm, frame, &Hook::new());
         self.copy_locals_in(asm, &level, call.tier);
@@ -228,6 +229,7 @@ impl Generator<'_> {
         asm.end("osr");
         asm.assume(caller);
         asm.bind_return_address(returns_to);
+        asm.end("osr-entry");
     }
 }
 
