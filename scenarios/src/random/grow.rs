@@ -30,7 +30,7 @@ const EDITS: [(usize, Edit); 16] = [
     (1, |e| e.call_new(Step::TailCall, |frame| frame.role == Role::Native)),
     (2, |e| e.repeat()),
     (3, |e| e.osr()),
-    (3, |e| e.add_somewhere(Step::Bailout, |frame| frame.bails_out_to.is_some())),
+    (3, |e| e.bail_out()),
     (2, |e| e.invalidate()),
     (3, |e| e.throw_and_catch()),
     (1, |e| e.add_somewhere(Step::Throw, |_| true)),
@@ -113,7 +113,12 @@ impl Editor<'_, '_> {
         let (kind, any) = (self.kind(function), self.dice.one_in(3));
         let ways = self.engine.osr.iter().filter(|osr| any || *osr.from == kind);
         let step = Step::Osr(self.dice.pick(ways)?.to.value.clone());
-        self.insert(function, [step])
+        self.insert_transition(function, step)
+    }
+
+    fn bail_out(&mut self) -> Option<()> {
+        let function = self.choose(|frame| frame.bails_out_to.is_some())?;
+        self.insert_transition(function, Step::Bailout)
     }
 
     fn invalidate(&mut self) -> Option<()> {
@@ -131,8 +136,9 @@ impl Editor<'_, '_> {
             thrower = self.chain.functions.get_index_of(&call.function)?;
         }
         self.chain.functions[thrower].value.body.push(Step::Throw.into());
+        let catch = self.aftermath().into_iter().map(Located::from).collect();
         let body = &mut self.chain.functions[catcher].value.body;
-        let step = Step::Try { body: std::mem::take(body), catch: Body::new() };
+        let step = Step::Try { body: std::mem::take(body), catch };
         body.push(step.into());
         Some(())
     }
@@ -145,7 +151,7 @@ impl Editor<'_, '_> {
             Some(generator) if !self.dice.one_in(3) => generator,
             _ => self.add_function()?,
         };
-        self.insert(generator, [Step::Yield])?;
+        self.insert_transition(generator, Step::Yield)?;
         let (caller, times) = (self.dice.pick(0..generator)?, self.dice.roll(1..=3));
         self.insert(caller, vec![Step::Resume(self.name(generator)); times])
     }
@@ -167,6 +173,17 @@ impl Editor<'_, '_> {
         }
         self.chain.functions[function].value.body.extend(steps.into_iter().map(Located::from));
         Some(())
+    }
+
+    fn insert_transition(&mut self, function: usize, step: Step) -> Option<()> {
+        let aftermath = self.aftermath();
+        self.insert(function, [step].into_iter().chain(aftermath))
+    }
+
+    /// Often a call. What a transition leaves stale shows when the pc next leaves the script's code.
+    fn aftermath(&mut self) -> Option<Step> {
+        let callee = self.dice.one_in(2).then(|| self.add_function())??;
+        Some(Step::Call(self.call(callee)))
     }
 
     fn add_somewhere(&mut self, step: Step, suits: fn(&Frame) -> bool) -> Option<()> {
