@@ -85,3 +85,20 @@ unwinders: { pinned: { use: jit, layouts: original } }
 expect: { jit: known, pinned: known }";
     assert_eq!(outcomes(&run(text, Selection::default())), [("jit", true), ("pinned", false)]);
 }
+
+#[test]
+fn jit_and_gecko_say_how_they_came_by_the_frame_at_which_they_broke() {
+    let text = "extends: throw-stale-call-site\narch: x86_64\nexpect: { gecko: known }";
+    let report = run(text, Selection::default());
+    let rule = |run: usize, function: &str, region: &str| {
+        let mut findings = report.runs[run].findings.iter();
+        let found = findings.find(|f| f.function == function && f.regions.contains(&region.into()));
+        found.unwrap().blame.as_ref().unwrap().unwinder_rule.clone().unwrap()
+    };
+    assert_eq!(
+        rule(0, "helper", "prologue"),
+        "the last profiling frame, named by the pc; \
+         return address at frame+8, saved frame pointer at frame+0"
+    );
+    assert!(rule(1, "main", "unlinked").starts_with("frame record at rbp"));
+}

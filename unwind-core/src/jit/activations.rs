@@ -11,9 +11,10 @@ use alloc::{format, vec::Vec};
 
 use super::{
     Field, FrameRole, MissingEntry,
+    explain::Clue,
     frames::{Cursor, Frames, not_in_table},
 };
-use crate::{CodeAddress, CodeEntry, CodeKind, KindId, Method, ScriptFrame, ScriptId, UnwindError};
+use crate::{CodeAddress, CodeEntry, CodeKind, KindId, ScriptFrame, ScriptId, UnwindError};
 
 /// The bit of an exit frame's address that tells two kinds of exit apart.
 const EXIT_TAG: u64 = 1;
@@ -22,7 +23,9 @@ const EXIT_TAG: u64 = 1;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct JitFrame {
     pub frame: ScriptFrame,
-    pub method: Method,
+    pub clue: Clue,
+    /// The index of the layout by which the walk leaves it.
+    pub layout: Option<usize>,
     /// The address of its physical frame.
     pub address: u64,
     /// The address of its activation.
@@ -129,20 +132,20 @@ impl<'a> Walk<'a> {
         if layout.role == FrameRole::Entry {
             return Ok(Some(sample.sp));
         }
-        let top = match entry.state_at(sample.pc) {
+        let (top, clue) = match entry.state_at(sample.pc) {
             None => {
                 let fp = sample.register(self.frames.layouts.frame_register)?;
-                self.frames.at_frame_pointer(layout, fp, pc)
+                (self.frames.at_frame_pointer(layout, fp, pc), Clue::Registers)
             }
             Some(state) => {
                 // Compiled code names its script with no help from the frame.
                 if let CodeKind::Script { .. } = entry.code {
-                    self.name(&Cursor { layout, address: sample.sp, pc })?;
+                    self.name(&Cursor { layout, address: sample.sp, pc }, Clue::PartialFrame)?;
                 }
-                self.frames.caller_of_partial(state)?
+                (self.frames.caller_of_partial(state)?, Clue::Callee)
             }
         };
-        Ok(Some(self.walk(top, true)?.max(sample.sp)))
+        Ok(Some(self.walk(top, Some(clue))?.max(sample.sp)))
     }
 
     fn start_from_exit(&mut self, exit: u64) -> Result<(), UnwindError> {
@@ -151,7 +154,7 @@ impl<'a> Walk<'a> {
             layout.ok_or_else(|| UnwindError::Other(format!("{exit:#x} is no exit frame")))?;
         self.end = exit & !EXIT_TAG;
         let frame = Cursor { layout, address: self.end, pc: CodeAddress::Return(0) };
-        self.walk(frame, false).map(drop)
+        self.walk(frame, None).map(drop)
     }
 
     /// The last profiling frame says which frame is youngest, but not where in its code it is. The
@@ -166,24 +169,21 @@ impl<'a> Walk<'a> {
         let script = self.frames.script(&frame)?;
 
         self.end = sample.sp;
-        let mut fit = self.fit(frame.pc, script)?;
+        let (mut fit, mut clue) = (self.fit(frame.pc, script)?, Clue::LastFrameAndPc);
         if let Fit::No = fit {
-            self.end = address;
+            (self.end, clue) = (address, Clue::LastFrameAndCallSite);
             frame.pc = self.frames.return_to(self.read(fields.last_profiling_call_site)?);
             fit = self.fit(frame.pc, script)?;
         }
         match fit {
-            Fit::Yes => self.walk(frame, true).map(drop),
+            Fit::Yes => self.walk(frame, Some(clue)).map(drop),
             Fit::Dummy => Ok(()),
             Fit::No => {
                 if let Some(tier) = self.fallback_tier(script) {
-                    self.push(
-                        ScriptFrame { script, tier, inline_depth: 0 },
-                        address,
-                        Method::Fallback,
-                    );
+                    let guess = ScriptFrame { script, tier, inline_depth: 0 };
+                    self.push(guess, &frame, Clue::LastFrameAlone);
                 }
-                self.walk(frame, false).map(drop)
+                self.walk(frame, None).map(drop)
             }
         }
     }
@@ -225,16 +225,17 @@ impl<'a> Walk<'a> {
         Some((self.entry(rejoin)?, rejoin))
     }
 
-    /// Walks to the end of the activation, and gives the address of its oldest frame.
-    fn walk(&mut self, mut frame: Cursor<'a>, mut named: bool) -> Result<u64, UnwindError> {
+    /// Walks to the end of the activation, and gives the address of its oldest frame. The first
+    /// frame is reported only if there is a `clue` to it.
+    fn walk(&mut self, mut frame: Cursor<'a>, mut clue: Option<Clue>) -> Result<u64, UnwindError> {
         let mut oldest = 0;
         while frame.layout.role != FrameRole::Entry {
             oldest = frame.address;
             let is_script = frame.layout.role == FrameRole::Script;
-            if named && is_script {
-                self.name(&frame)?;
+            if let Some(clue) = clue.filter(|_| is_script) {
+                self.name(&frame, clue)?;
             }
-            (frame, named) = (self.frames.caller(&frame)?, true);
+            (frame, clue) = (self.frames.caller(&frame)?, Some(Clue::Callee));
             if is_script && frame.layout.role == FrameRole::Entry {
                 self.found.resume_points.extend(self.resume_point(&frame));
             }
@@ -252,7 +253,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Reports the scripts that a physical frame runs, innermost first.
-    fn name(&mut self, frame: &Cursor<'_>) -> Result<(), UnwindError> {
+    fn name(&mut self, frame: &Cursor<'a>, clue: Clue) -> Result<(), UnwindError> {
         let Some((entry, pc)) = self.owner(frame.pc) else {
             return match self.missing_entry {
                 MissingEntry::Skip => Ok(()),
@@ -273,13 +274,20 @@ impl<'a> Walk<'a> {
             let script = depth.checked_sub(1).map_or(script, |index| inlined[index]);
             let inline_depth = u8::try_from(depth).unwrap_or(u8::MAX);
             let found = ScriptFrame { script, tier: entry.frame, inline_depth };
-            self.push(found, frame.address, Method::CodeTable);
+            self.push(found, frame, clue);
         }
         Ok(())
     }
 
-    fn push(&mut self, frame: ScriptFrame, address: u64, method: Method) {
-        let (activation, end) = (self.activation, self.end);
-        self.found.frames.push(JitFrame { frame, method, address, activation, end });
+    fn push(&mut self, frame: ScriptFrame, host: &Cursor<'a>, clue: Clue) {
+        let mut layouts = self.frames.layouts.frames.iter();
+        self.found.frames.push(JitFrame {
+            frame,
+            clue,
+            layout: layouts.position(|layout| core::ptr::eq(layout, host.layout)),
+            address: host.address,
+            activation: self.activation,
+            end: self.end,
+        });
     }
 }

@@ -1,6 +1,6 @@
 //! The `gecko` unwinder: a native walk, the JIT's frames and the label stack, merged.
 
-use alloc::{boxed::Box, vec::Vec};
+use alloc::{boxed::Box, string::String, vec::Vec};
 use core::ops::Range;
 
 use super::{Jit, JitSettings, Layouts};
@@ -98,5 +98,16 @@ impl Unwinder for Gecko {
 
         self.jit.merge_with(&self.native).try_for_each(|frame| answer.push(frame))?;
         scripts.and(native)
+    }
+
+    fn explain(&mut self, sample: &Sample<'_>, frame: usize) -> Option<String> {
+        let mut answer = Answer::default();
+        // A walk that fails still has rules for the frames that it found.
+        let _ = self.unwind(sample, &mut answer);
+        self.jit.rule(&answer, frame).or_else(|| {
+            let native = answer.frames().get(frame)?;
+            let index = self.walked.frames().iter().position(|walked| walked == native)?;
+            self.walker.as_mut()?.explain(sample, index)
+        })
     }
 }

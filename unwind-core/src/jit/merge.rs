@@ -27,7 +27,7 @@ pub(super) fn merge(
             merged.extend(label.location.map(|at| Frame::new(at, Method::LabelStack)));
             labels = rest;
         } else if let ([rest @ .., frame], true) = (jit, jit_address > native_sp) {
-            merged.push(Frame::new(Location::Script(frame.frame), frame.method));
+            merged.push(Frame::new(Location::Script(frame.frame), frame.clue.method()));
             (jit, jit_end) = (rest, frame.end);
         } else if let ([rest @ .., frame], Some(sp)) = (native, native_sp) {
             let duplicate = native_sp == jit_address || native_sp == label_address;

@@ -4,6 +4,7 @@
 //! runtime keeps its state.
 
 mod activations;
+mod explain;
 mod frames;
 mod gecko;
 mod labels;

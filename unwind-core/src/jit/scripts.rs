@@ -1,10 +1,11 @@
 //! The `jit` unwinder: the scripts on the stack, from the JIT's frames and the label stack.
 
-use alloc::vec::Vec;
+use alloc::{string::String, vec::Vec};
 
 use super::{
     Layouts,
     activations::{Found, Walk},
+    explain,
     frames::Frames,
     labels::{self, Label},
     merge::merge,
@@ -82,6 +83,11 @@ impl Jit {
         merge(native, &self.found.frames, &self.labels, &mut self.merged);
         self.merged.iter().rev().copied()
     }
+
+    /// The rule for a script or a label in `answer`, which must be of the latest sample.
+    pub(super) fn rule(&self, answer: &Answer, frame: usize) -> Option<String> {
+        explain::rule(answer.frames(), frame, &self.found.frames, &self.layouts)
+    }
 }
 
 impl Unwinder for Jit {
@@ -100,5 +106,12 @@ impl Unwinder for Jit {
             .filter(|frame| matches!(frame.location, Location::Script(_)))
             .try_for_each(|frame| answer.push(frame))?;
         ending
+    }
+
+    fn explain(&mut self, sample: &Sample<'_>, frame: usize) -> Option<String> {
+        let mut answer = Answer::default();
+        // A walk that fails still has rules for the frames that it found.
+        let _ = self.unwind(sample, &mut answer);
+        self.rule(&answer, frame)
     }
 }

@@ -11,7 +11,7 @@ use code::Neighbourhoods;
 pub use place::Place;
 
 use super::{Page, Tone};
-use crate::{Judgement, Program, Stop, Subject, Verdict, judge, program::Function};
+use crate::{Judgement, Program, Stop, Subject, judge, program::Function};
 
 /// What the maker of a program knows about its memory. `()` knows nothing.
 pub trait Legend {
@@ -71,8 +71,9 @@ impl<'a> Explainer<'a> {
             let culprit =
                 finding.blame.as_ref().and_then(|b| stop.truth(judgement.view()).get(b.index));
             blamed.extend(culprit.map(|frame| frame.depth));
-            let is_exact = finding.verdict == Verdict::Exact;
-            let first_rule = is_exact.then(|| self.rule(stop, judgement, 0)).flatten();
+            // Blame quotes a rule itself, but an answer that is all right or all false has none.
+            let first_rule =
+                finding.blame.is_none().then(|| self.rule(stop, judgement, 0)).flatten();
             page.section(answer::describe(stop, judgement, &finding, first_rule));
         }
         let memory = memory::State { stop, program: self.program, legend: self.legend };
