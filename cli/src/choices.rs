@@ -55,6 +55,9 @@ pub struct Choices {
     /// Judge recovered stack pointers and callee-saved registers too
     #[arg(long)]
     registers: bool,
+    /// As --registers, and every callee-saved register of each native frame must be recovered
+    #[arg(long)]
+    all_registers: bool,
     /// Judge only the stops in this function or kind of frame (repeatable)
     #[arg(long, value_name = "FUNCTION")]
     only: Vec<String>,
@@ -97,6 +100,7 @@ impl Choices {
         }
         selection.samplers = self.sampler.clone();
         selection.registers = self.registers;
+        selection.all_registers = self.all_registers;
         selection.only = self.only.clone();
         selection.skip = self.skip.clone();
         selection.max_stops = Some(self.max_stops);
@@ -143,7 +147,10 @@ impl Choices {
         if self.max_stops > Options::DEFAULT_MAX_STOPS {
             flag("max-stops", &self.max_stops.to_string());
         }
-        command + if self.registers { " --registers" } else { "" }
+        let switch = |is_on, flag| if is_on { flag } else { "" };
+        command
+            + switch(self.registers, " --registers")
+            + switch(self.all_registers, " --all-registers")
     }
 }
 

@@ -42,6 +42,9 @@ pub struct Subject<'a> {
     pub unwinder: Box<dyn Unwinder + 'a>,
     /// What it must do.
     pub expectation: Expectation,
+    /// Whether it must recover every callee-saved register of each native frame, as a debugger does.
+    /// What it recovers is then judged whatever [`Options::registers`] says.
+    pub all_registers: bool,
 }
 
 /// How to run a program.
@@ -94,7 +97,12 @@ impl FromStr for Sampler {
 impl<'a> Subject<'a> {
     /// An unwinder that must be exact at every stop.
     pub fn new(name: impl Into<String>, unwinder: Box<dyn Unwinder + 'a>) -> Self {
-        Self { name: name.into(), unwinder, expectation: Expectation::exact() }
+        Self {
+            name: name.into(),
+            unwinder,
+            expectation: Expectation::exact(),
+            all_registers: false,
+        }
     }
 
     /// The same unwinder with another expectation.

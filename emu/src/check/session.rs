@@ -119,7 +119,8 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         let all = process.arch.callee_saved(process.os);
         // Blame needs the frame pointer, to tell a table that loses it from one that relies on it.
         let frame_pointer = all.iter().find(|saved| **saved == process.arch.frame_pointer());
-        let saved = frame_pointer.filter(|_| !options.registers).map_or(all, std::slice::from_ref);
+        let needs_all = options.registers || panel.subjects.iter().any(|s| s.all_registers);
+        let saved = frame_pointer.filter(|_| !needs_all).map_or(all, std::slice::from_ref);
         let mut session = Self {
             program,
             options,

@@ -219,13 +219,19 @@ impl Inquiry<'_, '_, '_> {
     }
 
     /// The register that made the finding, or else the first, to which `step` gives a false value.
+    /// If the finding is that a register has no value, so is giving it none.
     fn false_register(&self, caller: &TrueFrame, step: &TableStep) -> Option<TableDiagnosis> {
         let Moment { oracle, machine, .. } = *self.moment;
         let wanted = self.outcome.mismatch.map(|mismatch| mismatch.register);
-        let (register, _) = step.registers.iter().find(|&&(register, value)| {
+        let is_false = |&&(register, value): &&(Register, u64)| {
             wanted.is_none_or(|wanted| wanted == register)
                 && oracle.saved_register(caller, register, machine).is_some_and(|v| v != value)
-        })?;
+        };
+        let omitted = self.outcome.mismatch.filter(|mismatch| {
+            mismatch.actual.is_none() && step.registers.iter().all(|v| v.0 != mismatch.register)
+        });
+        let register = step.registers.iter().find(is_false).map(|value| value.0);
+        let register = register.or(omitted.map(|mismatch| mismatch.register))?;
         Some(TableDiagnosis::WrongRegister { register: register.name(machine.arch()).into() })
     }
 

@@ -62,6 +62,7 @@ pub(crate) struct Judge {
     pub(crate) outcome: Outcome,
     /// Why the unwinder could not attach, which makes every stop `crashed`.
     pub(crate) unattached: Option<UnwindError>,
+    all_registers: bool,
     findings: Findings,
     /// Indexed by verdict.
     verdicts: [Total; Verdict::ALL.len()],
@@ -90,6 +91,7 @@ impl Judge {
         process: &Process,
         registers: bool,
     ) -> Self {
+        let registers = registers || subject.all_registers;
         let outcome = Outcome {
             view: subject.unwinder.view(),
             sampler,
@@ -103,6 +105,7 @@ impl Judge {
             sampler,
             outcome,
             unattached: None,
+            all_registers: subject.all_registers,
             findings: Findings::new(Faults::new(&subject.expectation, process, sampler)),
             verdicts: Default::default(),
             rootless: Total::default(),
@@ -154,6 +157,9 @@ impl Judge {
             compare::compare(answer.frames(), moment.oracle.stack(*view), &mut self.scratch);
         if answer.wants_registers() && matches!(verdict, Verdict::Exact | Verdict::Truncated) {
             *mismatch = registers::first_mismatch(answer, *view, moment);
+            if self.all_registers && mismatch.is_none() {
+                *mismatch = registers::first_omission(answer, *view, moment);
+            }
         }
         if mismatch.is_some() { Verdict::Wrong } else { verdict }
     }

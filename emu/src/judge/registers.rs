@@ -11,7 +11,8 @@ pub(super) struct Mismatch {
     pub(super) index: usize,
     pub(super) register: Register,
     expected: u64,
-    actual: u64,
+    /// `None` if the answer has no value for it.
+    pub(super) actual: Option<u64>,
 }
 
 /// The first false value in an answer whose frames are true.
@@ -35,7 +36,45 @@ pub(super) fn first_mismatch(
             let saved = || moment.oracle.saved_register(truth, register, moment.machine);
             let expected = if register == sp { truth.sp } else { saved() };
             if let Some(expected) = expected.filter(|&expected| expected != actual) {
-                return Some(Mismatch { index, register, expected, actual });
+                return Some(Mismatch { index, register, expected, actual: Some(actual) });
+            }
+        }
+    }
+    None
+}
+
+/// The first callee-saved register of a native caller for which an answer, whose frames are true, has
+/// no value. It is reported at the frame where the walk lost it.
+///
+/// JIT code and glue are owed none, since their conventions need not preserve any.
+pub(super) fn first_omission(
+    answer: &Answer,
+    view: View,
+    moment: &Moment<'_, '_>,
+) -> Option<Mismatch> {
+    let Moment { oracle, machine, process, code, .. } = *moment;
+    let saved = process.arch.callee_saved(process.os);
+    let mut lost: Vec<Option<Mismatch>> = vec![None; saved.len()];
+    let mut true_frames = oracle.stack(view).frames();
+    let mut recovered = answer.registers();
+    for (index, frame) in answer.frames().iter().enumerate() {
+        let values;
+        (values, recovered) = recovered.split_at(recovered.partition_point(|v| v.0 <= index));
+        let Location::Code(at) = frame.location else { continue };
+        let truth = true_frames.find(|truth| truth.is(&frame.location))?;
+        if index == 0 {
+            continue;
+        }
+        let is_native = code.symbols.function_at(at).is_some_and(|function| function.native);
+        for (&register, lost) in saved.iter().zip(&mut lost) {
+            if values.iter().any(|value| value.1 == register) {
+                *lost = None;
+            } else if let Some(expected) = oracle.saved_register(truth, register, machine) {
+                let first =
+                    *lost.get_or_insert(Mismatch { index, register, expected, actual: None });
+                if is_native {
+                    return Some(first);
+                }
             }
         }
     }
@@ -54,7 +93,7 @@ impl Mismatch {
             index: self.index,
             register: self.register.name(moment.machine.arch()).into(),
             expected: describe(self.expected),
-            actual: describe(self.actual),
+            actual: self.actual.map(describe),
         }
     }
 }

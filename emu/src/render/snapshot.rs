@@ -103,7 +103,8 @@ fn outcome(finding: &Finding) -> Page {
         table.row(["ended", &words.join(" ")]);
     }
     if let Some(wrong) = &finding.register {
-        let values = format!("{}, not {}", wrong.actual, wrong.expected);
+        let actual = wrong.actual.as_deref().unwrap_or("no value");
+        let values = format!("{actual}, not {}", wrong.expected);
         table.row([wrong.register.clone(), format!("in frame {}: {values}", wrong.index)]);
     }
     table.into_page()

@@ -94,7 +94,7 @@ pub struct Blame {
     pub unwinder_rule: Option<String>,
 }
 
-/// A recovered register that differs from what the frame really had.
+/// A register that an answer does not give as the frame really had it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct RegisterMismatch {
@@ -104,8 +104,8 @@ pub struct RegisterMismatch {
     pub register: String,
     /// Its true value: a small number, a function and offset, or a distance from the stop's sp.
     pub expected: String,
-    /// The answer's value, written in the same way.
-    pub actual: String,
+    /// The answer's value, written in the same way. `None` if it must have one and does not.
+    pub actual: Option<String>,
 }
 
 /// One frame of a true stack or of an answer.

@@ -146,7 +146,8 @@ fn a_false_stack_pointer_is_wrong_only_when_registers_are_judged() {
     let finding = with(true).findings.remove(0);
     let mismatch = finding.register.unwrap();
     assert_eq!((finding.verdict, mismatch.index), (Verdict::Wrong, 2));
-    assert_eq!([mismatch.register, mismatch.expected, mismatch.actual], ["rsp", "sp+32", "sp+40"]);
+    let values = [mismatch.register, mismatch.expected, mismatch.actual.unwrap()];
+    assert_eq!(values, ["rsp", "sp+32", "sp+40"]);
     assert_eq!(finding.blame.unwrap().frame.base(), "f");
 }
 
@@ -172,7 +173,7 @@ fn a_callers_register_is_what_it_held_at_the_call() {
             (run.verdicts[Verdict::Exact], run.findings[0].instruction.as_str()),
             (1, "ret")
         );
-        assert_eq!(run.findings[0].register.as_ref().unwrap().actual, "sp+0");
+        assert_eq!(run.findings[0].register.as_ref().unwrap().actual.as_deref(), Some("sp+0"));
     }
 }
 

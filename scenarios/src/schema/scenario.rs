@@ -54,6 +54,8 @@ pub struct Scenario {
     pub sampler: Vec<Sampler>,
     /// Whether recovered stack pointers and callee-saved registers are judged too.
     pub registers: bool,
+    /// The unwinders that must recover every callee-saved register of each native frame.
+    pub all_registers: Vec<Located<String>>,
     /// Unwinders with settings, by name.
     #[schemars(schema_with = "crate::registry::schema")]
     pub unwinders: IndexMap<String, Node>,

@@ -32,6 +32,8 @@ pub struct Selection {
     pub args: Vec<u64>,
     /// Whether to judge recovered registers even where a file does not ask for that.
     pub registers: bool,
+    /// Whether every unwinder must recover all the callee-saved registers of each native frame.
+    pub all_registers: bool,
     /// A run that needs more stops than this ends in an error.
     pub max_stops: Option<u64>,
     /// Judge only the stops in these functions or kinds.

@@ -54,6 +54,11 @@ pub(super) fn of(
             registry.build(&registry.instance(name, &settings.origin)?)?;
         }
     }
+    let checked = checked_by(&case.scenario, case.target);
+    if let Some(name) = case.scenario.all_registers.iter().find(|name| !checked.contains(name)) {
+        let checked = checked.iter().map(|name| name.as_str());
+        return Err(Error::unknown(&name.origin, "unwinder under `expect`", name, checked));
+    }
     let built_in = names.iter().map(|name| {
         let instance = registry.instance(name, &name.origin)?;
         let subject = subject(case, name, registry.build(&instance)?)?;
@@ -76,7 +81,10 @@ fn subject(
         let message = format!("`{name}` reports only script frames, and a binary has none");
         return Err(Error::new(message));
     }
-    Ok(Subject::new(name, unwinder))
+    let mut subject = Subject::new(name, unwinder);
+    subject.all_registers = case.selection.all_registers
+        || case.scenario.all_registers.iter().any(|listed| listed.as_str() == name);
+    Ok(subject)
 }
 
 /// What the scenario expects under `name`, with the known faults of any of `aliases`.

@@ -1,6 +1,6 @@
 //! Which unwinders run, and what each is held to.
 
-use stepwind_emu::{Report, Sampler};
+use stepwind_emu::{Report, Sampler, render::Text, report::TableDiagnosis};
 use stepwind_scenarios::{
     UNWINDERS,
     suite::{Plugin, Selection},
@@ -10,7 +10,7 @@ use unwind_core::{
     native::{Dwarf, FramePointer},
 };
 
-use crate::folder::{Folder, GOOD, run, select};
+use crate::folder::{Folder, GOOD, assert_holds, run, select};
 
 /// `frame-pointer` hides the caller in a prologue, and says so.
 const CALLS: &str = "arch: x86_64
@@ -84,6 +84,47 @@ override: { state: { activation: [padding, inherit] } }
 unwinders: { pinned: { use: jit, layouts: original } }
 expect: { jit: known, pinned: known }";
     assert_eq!(outcomes(&run(text, Selection::default())), [("jit", true), ("pinned", false)]);
+}
+
+/// It leaves the rule for rbx in force after the pop.
+const NO_RESTORE: &str = "arch: x86_64
+sampler: [signal, copy]
+functions:
+  main: { body: [call: f] }
+  f: { asm: 'push rbx; .cfi_def_cfa_offset 16; .cfi_offset rbx, -16; pop rbx; .cfi_def_cfa_offset 8; ret' }
+";
+
+#[test]
+fn a_register_with_no_value_is_a_fault_only_where_all_are_asked_for() {
+    assert!(run(NO_RESTORE, select(|s| s.registers = true)).as_expected());
+    let by_file = run(&format!("{NO_RESTORE}all-registers: dwarf"), Selection::default());
+    assert_eq!(by_file, run(NO_RESTORE, select(|s| s.all_registers = true)));
+
+    // The red zone still holds the popped slot, but a copy of the stack does not.
+    assert_eq!(outcomes(&by_file), [("dwarf", true), ("dwarf", false)]);
+    let [finding] = &by_file.runs[1].findings[..] else { panic!("{by_file:?}") };
+    let (lost, blame) = (finding.register.as_ref().unwrap(), finding.blame.as_ref().unwrap());
+    assert_eq!((&*finding.instruction, &*lost.register, lost.index), ("ret", "rbx", 1));
+    assert_eq!((&lost.actual, &blame.table), (&None, &Some(TableDiagnosis::OutOfReach)));
+}
+
+#[test]
+fn a_lost_register_is_blamed_on_the_table_that_gives_it_up() {
+    let text = "arch: x86_64
+all-registers: dwarf
+functions: { main: { body: [call: f] }, f: { asm: 'nop; .cfi_undefined r12; ret' } }";
+    let report = run(text, Selection::default());
+    let text = Text::new(&report).page().to_string();
+    assert_holds(&text, &["the table is wrong at f+1", "r12 in main+", "not recovered"]);
+}
+
+#[test]
+fn all_registers_binds_only_the_unwinders_that_it_names() {
+    let text = format!("{NO_RESTORE}all-registers: dwarf\nexpect: {{ dwarf: exact }}");
+    let plugin = Plugin::new("mine", Dwarf::default).like("dwarf");
+    assert!(run(&text, select(|s| s.plugins = vec![plugin])).as_expected());
+    let folder = Folder::with(&[("a.yaml", &format!("{NO_RESTORE}all-registers: dwraf"))]);
+    assert_holds(&folder.error("a.yaml"), &["a.yaml:6:16", "`dwraf`", "`dwarf`"]);
 }
 
 #[test]

@@ -81,8 +81,10 @@ fn of_table(table: &TableDiagnosis, blame: &Blame) -> String {
 fn symptom(finding: &Finding) -> Option<String> {
     if let Some(wrong) = &finding.register {
         let frame = finding.actual.get(wrong.index)?;
-        let (register, actual, expected) = (&wrong.register, &wrong.actual, &wrong.expected);
-        return Some(format!("{register} in {frame} is {expected}, and was recovered as {actual}"));
+        let (register, expected) = (&wrong.register, &wrong.expected);
+        let outcome = wrong.actual.as_ref().map(|actual| format!("recovered as {actual}"));
+        let outcome = outcome.as_deref().unwrap_or("not recovered");
+        return Some(format!("{register} in {frame} is {expected}, and was {outcome}"));
     }
     let (answered, truly) = misplaced_caller(finding)?;
     Some(format!("it puts the caller's stack at sp{answered:+}, not sp{truly:+}"))
