@@ -39,6 +39,31 @@ fn a_lost_register_is_missed_until_registers_are_judged() {
 }
 
 #[test]
+fn a_mutant_that_spoils_no_exact_answer_is_harmless_or_masked() {
+    let cautious = "
+arch: x86_64
+functions: { main: { asm: 'nop; .cfi_undefined rbx; nop; ret' } }";
+    assert_eq!(fate(cautious, "drop Undefined(rbx)"), "harmless");
+    // The return address is sought where 1 is, and with the mutant where 2 is. Only a walker that
+    // the scenario does not run reads the table.
+    let broken = "
+arch: x86_64
+functions:
+  main:
+    asm: |
+      sub rsp, 16
+      .cfi_def_cfa_offset 24
+      mov qword ptr [rsp], 1
+      mov qword ptr [rsp + 8], 2
+      .cfi_def_cfa_offset 8
+      add rsp, 16
+      .cfi_def_cfa rsp, 8
+      ret
+expect: { frame-pointer: [verdict: truncated] }";
+    assert_eq!(fate(broken, "alter DefCfaOffset(8)"), "masked");
+}
+
+#[test]
 fn a_row_that_comes_late_but_in_time_is_equivalent() {
     assert_eq!(fate(SAVES, "delay Offset(rbx, -16)"), "equivalent");
     assert_eq!(fate(SAVES, "delay DefCfaOffset(16)"), "caught");

@@ -3,8 +3,8 @@
 //! ```text
 //! stores ─────┐
 //! offsets ────┤                      ┌─ witness: does any answer change?
-//! rows ───────┼─ change ─ specimen ──┤                                     ─ score
-//! code_table ─┘                      └─ the scenario's own expectations
+//! rows ───────┼─ change ─ specimen ──┼─ the scenario's own expectations    ─ score
+//! code_table ─┘                      └─ harm: if none fails, should one?
 //! ```
 //!
 //! A mutant is one mistake in an engine, in the generator or in a scenario's assembly. It is known by
@@ -13,6 +13,7 @@
 
 mod change;
 mod code_table;
+mod harm;
 mod offsets;
 mod rows;
 mod score;
@@ -21,7 +22,7 @@ mod stores;
 mod witness;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     hash::{DefaultHasher, Hash, Hasher},
 };
 
@@ -103,6 +104,11 @@ impl Mutants {
         if self.mutants.is_empty() {
             return Err(Error::new("there is no mutant to try"));
         }
+        let sites = self.mutants.iter().flat_map(|mutant| &mutant.sites);
+        let tried = Vec::from_iter(sites.map(|site| site.0).collect::<BTreeSet<_>>());
+        let sound = in_parallel(jobs, &tried, |&index| self.specimens[index].check());
+        sound.into_iter().collect::<Result<(), _>>()?;
+
         let fates = in_parallel(jobs, &self.mutants, |mutant| {
             let fate = self.fate(mutant)?;
             finished();
@@ -123,6 +129,19 @@ impl Mutants {
                 break;
             }
         }
-        Ok(best)
+        if best.0 == Fate::Missed { self.harm(mutant, best.1) } else { Ok(best) }
+    }
+
+    /// The worst that an unnoticed mutant does in any scenario. `difference` is a change that it makes.
+    fn harm(&self, mutant: &Mutant, difference: String) -> Result<(Fate, String), Error> {
+        let mut worst = None::<(Fate, String)>;
+        for (index, changes) in &mutant.sites {
+            let found = self.specimens[*index].harm(mutant.class, changes)?;
+            worst = worst.into_iter().chain(found).min_by_key(|harm| harm.0);
+            if matches!(worst, Some((Fate::Missed, _))) {
+                break;
+            }
+        }
+        Ok(worst.unwrap_or((Fate::Harmless, difference)))
     }
 }

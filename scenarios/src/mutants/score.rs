@@ -16,8 +16,12 @@ pub(super) enum Fate {
     BreaksProgram,
     /// Every expectation holds, but a snapshot changes.
     SnapshotOnly,
-    /// An answer changes, and nothing notices.
+    /// An exact answer becomes inexact, and nothing notices.
     Missed,
+    /// The answers that become or stay inexact were inexact before.
+    Masked,
+    /// Each answer that changes is exact, or is at a stop where the oracle has no truth.
+    Harmless,
     /// No answer changes.
     Equivalent,
     /// The assembler rejects it, so it is no mutant and counts in no share.
@@ -25,11 +29,13 @@ pub(super) enum Fate {
 }
 
 impl Fate {
-    const ALL: [(Self, &str); 6] = [
+    const ALL: [(Self, &str); 8] = [
         (Self::Caught, "caught"),
         (Self::BreaksProgram, "run fails"),
         (Self::SnapshotOnly, "snapshot only"),
         (Self::Missed, "missed"),
+        (Self::Masked, "masked"),
+        (Self::Harmless, "harmless"),
         (Self::Equivalent, "equivalent"),
         (Self::Unbuildable, "unbuildable"),
     ];
@@ -55,7 +61,7 @@ impl Score {
 
     /// How many changed an answer or the run, caught or not.
     pub fn visible(&self) -> u64 {
-        count_up_to(&self.0, Fate::Missed)
+        count_up_to(&self.0, Fate::Harmless)
     }
 
     /// The survivors, or with `all` every mutant, and then the totals.

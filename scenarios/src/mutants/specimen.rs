@@ -9,7 +9,9 @@ use unwind_core::{Os, View};
 
 use super::{
     change::{Change, Class, Found},
-    code_table, offsets, rows,
+    code_table,
+    harm::{Hearing, Rigour, Verdicts},
+    offsets, rows,
     score::Fate,
     stores,
     witness::Testimony,
@@ -29,6 +31,8 @@ pub(super) struct Specimen {
     original: OnceLock<Result<Original, Error>>,
     /// What `jit` and its like said of the unmutated run, and what native walkers said.
     testimony: [OnceLock<Result<Testimony, Error>>; 2],
+    /// How each of those was judged, at each rigour.
+    verdicts: [[OnceLock<Result<Verdicts, Error>>; 3]; 2],
 }
 
 /// The unmutated run.
@@ -57,21 +61,22 @@ impl Specimen {
         code_table::find(engine, &compiled.program, &mut found);
 
         let views = compiled.subjects()?.iter().map(|subject| subject.unwinder.view()).collect();
-        let (name, (original, testimony)) =
+        let (name, (original, testimony, verdicts)) =
             (format!("{} on {target}", case.name()), Default::default());
-        Ok(Some((Self { name, compiled, views, original, testimony }, found)))
+        Ok(Some((Self { name, compiled, views, original, testimony, verdicts }, found)))
     }
 
     /// Lower for a scenario that is likelier to catch these changes.
     pub fn rank(&self, class: Class, changes: &[Change]) -> impl Ord + use<> {
-        let Compiled { program, options, .. } = &self.compiled;
+        let Compiled { program, options, scenario, .. } = &self.compiled;
         let is_table = class.is_unwind_table();
-        let has_reader =
-            self.views.contains(if is_table { &View::Physical } else { &View::Script });
+        let has_reader = self.views.iter().any(|&view| is_table == (view == View::Physical));
         let has_kind =
             |kind: &str| program.functions.iter().any(|function| function.is_called(kind));
         let has_frame = matches!(changes, [Change::Shift(shift)] if has_kind(&shift.owner));
-        let is_strict = [options.registers, options.samplers.contains(&Sampler::Copy)];
+        let wants_all = !scenario.all_registers.is_empty();
+        let is_strict =
+            [wants_all, options.registers || wants_all, options.samplers.contains(&Sampler::Copy)];
         Reverse((
             has_reader,
             has_frame,
@@ -87,8 +92,7 @@ impl Specimen {
         changes: &[Change],
         so_far: Fate,
     ) -> Result<(Fate, String), Error> {
-        let original =
-            self.original.get_or_init(|| self.run_original()).as_ref().map_err(Error::clone)?;
+        let original = self.original()?;
         let said = |fate, what: &str| Ok((fate, format!("{}: {what}", self.name)));
         let program = match self.mutated(changes) {
             Ok(program) => program,
@@ -125,6 +129,37 @@ impl Specimen {
         } else {
             said(Fate::Missed, &difference.unwrap_or_default())
         }
+    }
+
+    /// The worst that a mutant does here to any witness's answer, if it changes one that is judged.
+    pub fn harm(&self, class: Class, changes: &[Change]) -> Result<Option<(Fate, String)>, Error> {
+        let (Ok(mutated), options) = (self.mutated(changes), &self.original()?.options) else {
+            return Ok(None);
+        };
+        let mut found = Vec::new();
+        for (rigour, verdicts) in
+            Rigour::ALL.into_iter().zip(&self.verdicts[usize::from(class.is_unwind_table())])
+        {
+            let hearing = |program, changes| {
+                let witnesses = self.subjects(self.witnesses(class), changes)?;
+                Ok(Hearing { program, witnesses, options, rigour })
+            };
+            let original = verdicts
+                .get_or_init(|| hearing(&self.compiled.program, &[]).map(Hearing::verdicts));
+            let original = original.as_ref().map_err(Error::clone)?;
+            found.extend(hearing(&mutated, changes)?.worst_change(original));
+        }
+        let worst = found.into_iter().min_by_key(|harm| harm.0);
+        Ok(worst.map(|(fate, place)| (fate, format!("{}: {place}", self.name))))
+    }
+
+    /// Whether the scenario is as expected with nothing planted in it.
+    pub fn check(&self) -> Result<(), Error> {
+        self.original().map(drop)
+    }
+
+    fn original(&self) -> Result<&Original, Error> {
+        self.original.get_or_init(|| self.run_original()).as_ref().map_err(Error::clone)
     }
 
     fn run_original(&self) -> Result<Original, Error> {

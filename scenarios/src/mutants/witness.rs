@@ -65,8 +65,10 @@ fn question(
                     }
                     Err(_) => Err(UnwindError::Crashed(String::new())),
                 };
-                if !accept(digest(&answer, &ending)) {
-                    refused = Some(format!("{} under {sampler}, {}", witness.name, place(stop)));
+                let crashed =
+                    matches!(ending, Err(UnwindError::Crashed(_) | UnwindError::TooManyFrames));
+                if !accept(digest(&answer, (crashed, ending == Ok(Ending::Declined)))) {
+                    refused = Some(place(&witness.name, sampler, stop));
                     return ControlFlow::Break(());
                 }
             }
@@ -76,16 +78,16 @@ fn question(
     refused.or(observed.error)
 }
 
-fn digest(answer: &Answer, ending: &Result<Ending, UnwindError>) -> u64 {
+pub(super) fn digest(answer: &Answer, ending: impl Hash) -> u64 {
     let mut hasher = FxHasher::default();
-    let crashed = matches!(ending, Err(UnwindError::Crashed(_) | UnwindError::TooManyFrames));
-    (crashed, *ending == Ok(Ending::Declined), answer.registers()).hash(&mut hasher);
+    (ending, answer.registers()).hash(&mut hasher);
     answer.frames().iter().for_each(|frame| (frame.location, frame.sp).hash(&mut hasher));
     hasher.finish()
 }
 
-fn place(stop: &Stop<'_>) -> String {
+pub(super) fn place(unwinder: &str, sampler: Sampler, stop: &Stop<'_>) -> String {
     let function = stop.function();
     let note = if stop.is_judged() { "" } else { ", unjudged" };
-    format!("at {}+{}{note}", function.name, stop.pc() - function.range.start)
+    let offset = stop.pc() - function.range.start;
+    format!("{unwinder} under {sampler}, at {}+{offset}{note}", function.name)
 }
