@@ -67,5 +67,7 @@ functions:
         add sp, sp, #16
         .cfi_def_cfa_offset -16
         ret
+sampler: [signal, copy]
+all-registers: dwarf
 expect:
   dwarf: exact

@@ -3,6 +3,7 @@ os: [linux, windows]
 pac: true
 sampler: copy
 registers: true
+all-registers: { linux: dwarf, windows: [dwarf, windows] }
 functions:
   main:    { kind: native, body: [call: middle] }
   middle:  { kind: native-no-fp, body: [call: inner, call: looping] }

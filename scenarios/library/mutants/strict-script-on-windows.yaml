@@ -4,11 +4,12 @@ description: >-
 only: { aarch64: entry }
 pac: true
 os: windows
-sampler: copy
+sampler: [signal, copy]
 registers: true
+all-registers: [dwarf, windows]
 functions:
   main:   { kind: native, body: [call: { function: script, args: 0 }, call: script] }
   script: { kind: ion, params: 1, body: [call: sin] }
   sin:    { kind: native, body: [work: 1] }
 override: { tables: true }
-expect: { dwarf: exact, windows: exact }
+expect: { dwarf: exact, windows: exact, framehop: { x86_64: exact } }

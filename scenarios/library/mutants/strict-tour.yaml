@@ -6,4 +6,5 @@ engine: spidermonkey-frame-pointers
 os: linux
 sampler: copy
 override: { tables: true }
+all-registers: dwarf
 expect: { linux: { jit: null, gecko: null } }

@@ -2,6 +2,7 @@ description: The V8-like frames, with registers judged and no popped slot to rea
 engine: v8-like
 sampler: copy
 registers: true
+all-registers: dwarf
 functions:
   main:  { kind: native, body: [call: outer, call: { function: hot, args: 0 }] }
   outer:

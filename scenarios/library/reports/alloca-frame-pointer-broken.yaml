@@ -31,6 +31,8 @@ functions:
         ret
   g: { kind: native-leaf, body: [work: 1] }
 only: [f, g]
+sampler: [signal, copy]
+all-registers: { linux: dwarf, windows: windows }
 expect:
   dwarf: { linux: exact }
   windows: { windows: exact }

@@ -5,5 +5,7 @@ description: >-
   leaf, and loops.
 arch: aarch64
 os: windows
+only: [f, die]
+registers: true
 expect:
   windows: exact

@@ -32,5 +32,6 @@ functions:
       jmp f.back
   g: { kind: native-leaf, body: [work: 1] }
 registers: true
+all-registers: dwarf
 expect:
   dwarf: exact

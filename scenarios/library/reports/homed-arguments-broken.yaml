@@ -34,6 +34,7 @@ functions:
         .seh_endepilogue
         ret
   g: { kind: native-leaf, body: [work: 1] }
+all-registers: windows
 expect:
   windows:
     - { verdict: wrong, in: too_early, extra: f, missing: none, reason: "x30 is stale, and sp comes out 16 short." }

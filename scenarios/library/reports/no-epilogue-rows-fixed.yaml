@@ -19,5 +19,7 @@ functions:
       autiasp
       .cfi_negate_ra_state
       ret
+sampler: [signal, copy]
+all-registers: dwarf
 expect:
   dwarf: exact

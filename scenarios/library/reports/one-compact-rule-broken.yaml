@@ -36,6 +36,7 @@ functions:
           .cfi_def_cfa_offset 0
           ret
 only: f
+all-registers: dwarf
 expect:
   dwarf: exact
   framehop: exact

@@ -28,5 +28,7 @@ functions:
         add sp, sp, #32
         .cfi_def_cfa_offset 0
         ret
+sampler: [signal, copy]
+all-registers: [dwarf, compact-unwind]
 expect:
   compact-unwind: exact

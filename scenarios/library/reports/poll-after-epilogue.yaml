@@ -27,5 +27,7 @@ functions:
         ret
       polling_page: .quad polling_page
 registers: true
+sampler: [signal, copy]
+all-registers: dwarf
 expect:
   dwarf: exact

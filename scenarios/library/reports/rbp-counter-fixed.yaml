@@ -21,6 +21,8 @@ functions:
         .cfi_restore rbp
       epilogue:
         ret
+sampler: [signal, copy]
+all-registers: dwarf
 expect:
   frame-pointer:
     - { verdict: skipped, missing: caller, in: [prologue, epilogue], reason: rbp is the caller's. }

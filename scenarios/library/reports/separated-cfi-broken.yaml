@@ -43,6 +43,7 @@ functions:
       .cfi_adjust_cfa_offset -8
       ret
   g: { kind: native-leaf, body: [work: 1] }
+all-registers: dwarf
 expect:
   dwarf:
     - { verdict: wrong, in: too-high, extra: garbage, reason: The CFA is 16 too high. }

@@ -31,5 +31,6 @@ functions:
       add rsp, 8
       .cfi_adjust_cfa_offset -8
       ret
+all-registers: dwarf
 expect:
   dwarf: exact
