@@ -167,6 +167,12 @@ impl<'p, 'a> Lowering<'p, 'a> {
             }
             Step::Yield => self.suspend()?,
             Step::Label { name, body } => {
+                let engine = self.plan.engine;
+                if engine.label.enter.is_empty() && engine.fields().label_stack.is_none() {
+                    let message = "no unwinder could see this label: the engine has no \
+                                   `label-stack` in its state, and no `label.enter` hook";
+                    return Err(Error::at(origin, message));
+                }
                 let label = self.plan.labels.insert_full(name.clone()).0;
                 self.scope("label", Op::EnterLabel(label), body, Op::LeaveLabel)?;
             }

@@ -40,6 +40,12 @@ fn a_step_that_makes_no_sense_is_named() {
 }
 
 #[test]
+fn a_label_needs_an_engine_that_records_it() {
+    let text = "engine: native\nfunctions: { main: { body: [label: { name: A, body: [] }] } }";
+    assert_refused(text, "no unwinder could see this label");
+}
+
+#[test]
 fn code_can_be_reused_only_once_and_after_a_discard() {
     let reusing = |steps: &str, more: &str| {
         format!(
