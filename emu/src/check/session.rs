@@ -106,6 +106,7 @@ fn start(program: &Program, options: &Options, panel: Panel<'_, '_>) -> Result<S
     let is_whole = end == Ok(End::Exited) || end.is_ok() && session.returned;
     let error = if is_whole { session.finish(&machine, &code).err() } else { end.err() };
     let is_whole = is_whole && error.is_none();
+    session.panel.judges.iter_mut().flatten().for_each(|judge| judge.finish(&code));
     Ok(Summary { error, is_whole, functions: code.coverage(machine.memory()) })
 }
 
@@ -113,7 +114,9 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
     fn new(code: &Code<'p>, options: &'p Options, process: Process, panel: Panel<'a, 's>) -> Self {
         let program = code.symbols.program();
         let mut views: Vec<_> = panel.subjects.iter().map(|s| s.unwinder.view()).collect();
-        if panel.observer.is_some() {
+        let expectations = panel.subjects.iter().map(|subject| &subject.expectation);
+        let mut faults = expectations.flat_map(|e| e.faults.iter().chain(&e.known));
+        if panel.observer.is_some() || faults.any(|fault| !fault.jit_frame.is_empty()) {
             views.extend([View::Script, View::Merged]);
         }
         let all = process.arch.callee_saved(process.os);

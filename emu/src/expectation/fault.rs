@@ -36,6 +36,15 @@ pub struct Fault {
     #[serde(default, deserialize_with = "one_or_many")]
     #[schemars(with = "OneOrMany<String>")]
     pub above: Vec<String>,
+    /// The youngest script that runs in JIT code has its frame in one of these places. While that
+    /// script is being entered, left or moved, the next one will do.
+    #[serde(default, deserialize_with = "one_or_many")]
+    #[schemars(with = "OneOrMany<String>")]
+    pub jit_frame: Vec<String>,
+    /// Control has reached one of these places.
+    #[serde(default, deserialize_with = "one_or_many")]
+    #[schemars(with = "OneOrMany<String>")]
+    pub after: Vec<String>,
     /// Control has not yet reached any of these places.
     #[serde(default, deserialize_with = "one_or_many")]
     #[schemars(with = "OneOrMany<String>")]
@@ -146,6 +155,8 @@ impl Fault {
             function: Vec::new(),
             under: Vec::new(),
             above: Vec::new(),
+            jit_frame: Vec::new(),
+            after: Vec::new(),
             until: Vec::new(),
             missing: Vec::new(),
             extra: Vec::new(),
@@ -167,6 +178,11 @@ impl Fault {
         self.unwinder.is_empty() || self.unwinder.iter().any(|unwinder| unwinder == name)
     }
 
+    /// Whether `missing` or `extra` picks out any frame. If so, it is not about a register.
+    pub(crate) fn names_frames(&self) -> bool {
+        self.missing.iter().chain(&self.extra).any(|selector| *selector != Selector::None)
+    }
+
     /// Every name in it that the program should have, with any `+offset` removed. One that
     /// [`Program::place_names`](crate::Program::place_names) lacks is misspelt.
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -175,7 +191,8 @@ impl Fault {
             Selector::In(place) | Selector::CallerOf(place) => Some(split_offset(place).0),
             _ => None,
         });
-        let places = [&self.places, &self.under, &self.above, &self.until].into_iter().flatten();
+        let Self { places, under, above, jit_frame, after, until, .. } = self;
+        let places = [places, under, above, jit_frame, after, until].into_iter().flatten();
         let places = places.map(|place| split_offset(place).0);
         places.chain(self.function.iter().map(String::as_str)).chain(frames)
     }
@@ -214,6 +231,8 @@ impl fmt::Display for Fault {
             field("function", &self.function),
             field("under", &self.under),
             field("above", &self.above),
+            field("jit-frame", &self.jit_frame),
+            field("after", &self.after),
             field("until", &self.until),
             field("missing", &self.missing),
             field("extra", &self.extra),

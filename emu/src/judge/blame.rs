@@ -59,11 +59,13 @@ pub(super) fn blame(
     }
     let above = |sp: Option<u64>| Some(sp?.wrapping_sub(frame.sp?) as i64);
     let (table, table_rule) = trial.map_or((None, None), |trial| (trial.diagnosis, trial.rule));
+    // In another view the next frame need not be the caller.
+    let answered_caller = frames.get(next).filter(|_| outcome.view == View::Physical);
     Some(Blame {
         index,
         frame: moment.name(frame.location),
         caller_sp: above(moment.oracle.caller_sp(frame)),
-        answered_caller_sp: above(frames.get(next).and_then(|next| next.sp)),
+        answered_caller_sp: above(answered_caller.and_then(|caller| caller.sp)),
         table,
         table_rule,
         unwinder_rule,

@@ -21,6 +21,15 @@ pub(super) struct Inexact<'a> {
     pub(super) verdict: Verdict,
     pub(super) answer: &'a [Frame],
     pub(super) view: View,
+    /// Whether its frames are true, and only a register makes it wrong.
+    pub(super) has_false_register: bool,
+}
+
+/// How far a run has got, as one fault counts it.
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    reached_after: bool,
+    reached_until: bool,
 }
 
 /// The faults that apply to one run.
@@ -31,8 +40,8 @@ pub(super) struct Faults {
     texts: Vec<OnceCell<String>>,
     /// For each that must occur, whether it has.
     occurred: Vec<bool>,
-    /// For each, whether control has reached its `until`, as of the first `sites_seen` sites.
-    ended: Vec<bool>,
+    /// For each, as of the first `sites_seen` sites.
+    progress: Vec<Progress>,
     sites_seen: usize,
     difference: Difference,
 }
@@ -43,8 +52,9 @@ impl Faults {
         let mut faults: Vec<_> = expectation.faults.iter().filter(applies).cloned().collect();
         let occurred = vec![false; faults.len()];
         faults.extend(expectation.known.iter().filter(applies).cloned());
-        let (texts, ended) = (vec![OnceCell::new(); faults.len()], vec![false; faults.len()]);
-        Self { faults, texts, occurred, ended, sites_seen: 0, difference: Difference::default() }
+        let texts = vec![OnceCell::new(); faults.len()];
+        let progress = vec![Progress::default(); faults.len()];
+        Self { faults, texts, occurred, progress, sites_seen: 0, difference: Difference::default() }
     }
 
     /// Says in `finding` that the fault with this index accounts for it.
@@ -55,8 +65,13 @@ impl Faults {
         finding.known = index >= self.occurred.len();
     }
 
+    /// The faults that must occur and did not. One whose `until` never came was not what it says.
     pub(super) fn absent(&self) -> impl Iterator<Item = &Fault> {
-        self.faults.iter().zip(&self.occurred).filter(|(_, seen)| !**seen).map(|(fault, _)| fault)
+        let all = self.faults.iter().zip(&self.occurred).zip(&self.progress);
+        all.filter_map(|((fault, &occurred), progress)| {
+            let has_ended = fault.until.is_empty() || progress.reached_until;
+            (!occurred || !has_ended).then_some(fault)
+        })
     }
 
     /// The faults that name this instruction, whatever the verdict and the stacks are.
@@ -78,11 +93,14 @@ impl Faults {
         if candidates.is_empty() {
             return None;
         }
-        self.note_ends(moment.code);
-        let Self { faults, occurred, ended, difference, .. } = self;
+        self.note_progress(moment.code);
+        let Self { faults, occurred, progress, difference, .. } = self;
         let places = Places::of(moment);
         let present = |&index: &usize| {
-            let fault = Some(&faults[index]).filter(|_| !ended[index])?;
+            let (fault, Progress { reached_after, reached_until }) =
+                (&faults[index], progress[index]);
+            let is_time = (reached_after || fault.after.is_empty()) && !reached_until;
+            let fault = is_time.then_some(fault)?;
             Some(Present { index, fault, floor: places.floor(fault)? })
         };
         let mut readings = Readings { stop, moment, places: &places, difference };
@@ -92,7 +110,7 @@ impl Faults {
             let is_awaited = occurred.get(*index) == Some(&false);
             if (first.is_none() || is_awaited)
                 && faults[*index].verdict.contains(&stop.verdict)
-                && present(index).is_some_and(|present| readings.differ_only_by(present))
+                && present(index).is_some_and(|present| readings.any_fits(present))
             {
                 first.get_or_insert(*index);
                 if is_awaited {
@@ -107,12 +125,14 @@ impl Faults {
     }
 
     /// Sites are listed in the order in which control first reached them.
-    fn note_ends(&mut self, code: &Code<'_>) {
+    pub(super) fn note_progress(&mut self, code: &Code<'_>) {
         let new_sites = &code.sites[std::mem::replace(&mut self.sites_seen, code.sites.len())..];
-        for (fault, ended) in self.faults.iter().zip(&mut self.ended) {
-            *ended |= fault.until.iter().any(|place| {
-                new_sites.iter().any(|at| is_in(place, code.symbols.function(at.function), at.pc))
-            });
+        let is_reached = |place: &String| {
+            new_sites.iter().any(|site| is_in(place, code.symbols.function(site.function), site.pc))
+        };
+        for (fault, progress) in self.faults.iter().zip(&mut self.progress) {
+            progress.reached_after = progress.reached_after || fault.after.iter().any(is_reached);
+            progress.reached_until = progress.reached_until || fault.until.iter().any(is_reached);
         }
     }
 }
@@ -134,9 +154,14 @@ impl<'p> Readings<'_, '_, 'p> {
         Reading { answer: stop.answer, truth, difference, places, symbols: &moment.code.symbols }
     }
 
-    fn differ_only_by(&mut self, present: Present<'_>) -> bool {
+    /// Whether in one of them the fault admits each frame that differs.
+    fn any_fits(&mut self, present: Present<'_>) -> bool {
         let Present { fault, floor, .. } = present;
-        fault.missing.is_empty() && fault.extra.is_empty() && floor == 0
+        if self.stop.has_false_register && fault.names_frames() {
+            return false;
+        }
+        let gave_no_answer = matches!(self.stop.verdict, Verdict::Declined | Verdict::Crashed);
+        fault.missing.is_empty() && fault.extra.is_empty() && (floor == 0 || gave_no_answer)
             || PREFIX_LIMITS.into_iter().any(|limit| self.get(limit).differs_only_by(present))
     }
 
@@ -144,7 +169,7 @@ impl<'p> Readings<'_, '_, 'p> {
     /// that differs must be the work of one that strikes. Gives the one with this verdict.
     fn coincidence(&mut self, present: &[Present<'_>], first_known: usize) -> Option<usize> {
         let (verdict, is_known) = (self.stop.verdict, |p: &Present<'_>| p.index >= first_known);
-        present.iter().copied().find(is_known)?;
+        present.iter().copied().find(is_known).filter(|_| !self.stop.has_false_register)?;
         PREFIX_LIMITS.into_iter().find_map(|limit| {
             let reading = self.get(limit);
             let striking: Vec<_> = present.iter().copied().filter(|&p| reading.shows(p)).collect();

@@ -52,8 +52,9 @@ impl Findings {
                 candidates: self.faults.candidates(function, site.pc),
             }
         });
-        let stop =
-            Inexact { verdict: outcome.verdict, answer: outcome.frames(), view: outcome.view };
+        let (verdict, view, has_false_register) =
+            (outcome.verdict, outcome.view, outcome.mismatch.is_some());
+        let stop = Inexact { verdict, answer: outcome.frames(), view, has_false_register };
         let matched = self.faults.account_for(&entry.candidates, &stop, moment);
         let finding = &mut entry.finding;
         match matched {

@@ -173,6 +173,11 @@ impl Judge {
         finding
     }
 
+    /// Takes note of where control went after the last inexact stop.
+    pub(crate) fn finish(&mut self, code: &Code<'_>) {
+        self.findings.faults.note_progress(code);
+    }
+
     /// Writes the score into `run`. Faults can only be called absent from a run that `is_whole`.
     pub(crate) fn report(self, run: &mut Run, is_whole: bool) {
         for verdict in Verdict::ALL {

@@ -3,29 +3,51 @@
 use unwind_core::{CodeAddress, Location, View};
 
 use super::Moment;
-use crate::{Fault, code::Symbols, expectation::split_offset, program::Function};
+use crate::{
+    Fault, code::Symbols, expectation::split_offset, oracle::TrueStack, program::Function,
+};
 
-/// The true physical stack, outermost first, so that a frame's index is its depth.
-pub(super) struct Places<'a>(Vec<Option<(&'a Function, CodeAddress)>>);
+pub(super) struct Places<'a> {
+    /// The true physical stack, outermost first, so that a frame's index is its depth.
+    frames: Vec<Option<(&'a Function, CodeAddress)>>,
+    scripts: &'a TrueStack,
+}
 
 impl<'a> Places<'a> {
     pub(super) fn of(moment: &Moment<'a, '_>) -> Self {
         let frames = moment.oracle.stack(View::Physical).frames().rev();
-        Self(frames.map(|frame| locate(frame.location, &moment.code.symbols)).collect())
+        let frames = frames.map(|frame| locate(frame.location, &moment.code.symbols)).collect();
+        Self { frames, scripts: moment.oracle.stack(View::Script) }
     }
 
     /// Whether the frame at `depth` is in `place`.
     pub(super) fn is_at(&self, depth: usize, place: &str) -> bool {
-        self.0.get(depth).is_some_and(|frame| holds(place, *frame))
+        self.frames.get(depth).is_some_and(|frame| holds(place, *frame))
     }
 
-    /// The lowest depth that `fault` concerns, unless its `above` or its `under` does not fit.
+    /// The lowest depth that `fault` concerns, unless the stack does not fit it.
     pub(super) fn floor(&self, fault: &Fault) -> Option<usize> {
         let youngest_in = |places: &[String]| {
-            self.0.iter().rposition(|frame| places.iter().any(|place| holds(place, *frame)))
+            self.frames.iter().rposition(|frame| places.iter().any(|place| holds(place, *frame)))
         };
         let floor = if fault.above.is_empty() { 0 } else { youngest_in(&fault.above)? + 1 };
-        (fault.under.is_empty() || youngest_in(&fault.under)? >= floor).then_some(floor)
+        let fits = (fault.under.is_empty() || youngest_in(&fault.under)? >= floor)
+            && (fault.jit_frame.is_empty() || self.has_jit_frame_in(&fault.jit_frame));
+        fits.then_some(floor)
+    }
+
+    fn has_jit_frame_in(&self, places: &[String]) -> bool {
+        for script in self.scripts.frames() {
+            let Some(&host) = self.frames.get(script.depth) else { continue };
+            if host.is_some_and(|(function, _)| !function.native) {
+                if places.iter().any(|place| holds(place, host)) {
+                    return true;
+                } else if !script.optional {
+                    break;
+                }
+            }
+        }
+        false
     }
 }
 

@@ -51,6 +51,9 @@ fn each_field_narrows_a_fault() {
         ("above", json!("main"), json!("f")),
         ("above", json!(["main", "_start"]), json!(["main", "g"])),
         ("above", json!("_start"), json!("body")),
+        ("after", json!("body"), json!("f+12")),
+        ("after", json!("epilogue"), json!("main+12")),
+        ("until", json!("f+12"), json!("g+2")),
         ("until", json!("main+12"), json!("body")),
         ("until", json!("f+12"), json!("epilogue")),
         ("missing", json!("in:f"), json!("in:g")),
@@ -114,6 +117,17 @@ fn above_hides_older_frames_from_under() {
         accounts(&chain()[0], View::Physical, "body", |frames| _ = frames.remove(1), fault)
     };
     assert_eq!([fits("f"), fits("main"), fits("_start")], [true, false, false]);
+}
+
+#[test]
+fn jit_frame_is_the_host_of_the_youngest_script_in_any_view() {
+    for view in [View::Physical, View::Merged] {
+        let fits = |place| {
+            let fault = json!({ "verdict": "skipped", "jit-frame": place });
+            accounts(&inlining()[0], view, "labelled", |frames| _ = frames.remove(0), fault)
+        };
+        assert_eq!([fits("code"), fits("sin"), fits("main")], [true, false, false]);
+    }
 }
 
 #[test]

@@ -29,6 +29,8 @@ pub(super) struct Setting {
     pub engines: Vec<(Target, Engine)>,
     /// The names under which scenarios expect `known`.
     pub unwinders: Vec<String>,
+    /// Those of them that are not `jit` under some name.
+    pub with_native_frames: Vec<String>,
     /// Whether JIT code gets unwind tables.
     pub tables: bool,
     file: Document,
@@ -47,6 +49,7 @@ impl Setting {
         let others: Vec<_> = others.map(|plugin| plugin.name.clone()).collect();
 
         let (mut engines, mut tables) = (Vec::new(), !others.is_empty());
+        let mut with_native_frames = [&named[..], &others].concat();
         for target in Target::all().filter(|target| admits(&selection.archs, target.arch)) {
             let tree = file.tree(target)?;
             let instances = tree.get("unwinders").cloned().unwrap_or_default();
@@ -54,6 +57,7 @@ impl Setting {
             for name in &named {
                 let instance = Instance::named(&instances, name, &Origin::default())?;
                 suits &= works_on(instance.built_in(), target);
+                with_native_frames.retain(|other| other != name || instance.built_in() != "jit");
                 tables |= !NEED_NO_TABLES.contains(&instance.built_in());
             }
             if selection.systems.contains(&target.os) || selection.systems.is_empty() && suits {
@@ -67,7 +71,7 @@ impl Setting {
         }
         let (archs, systems, engine) = (Vec::new(), Vec::new(), Some(file.clone()));
         let selection = Selection { archs, systems, engine, ..selection };
-        Ok(Self { selection, engines, unwinders, tables, file })
+        Ok(Self { selection, engines, unwinders, with_native_frames, tables, file })
     }
 
     pub fn engine(&self, target: Target) -> Result<&Engine, Error> {

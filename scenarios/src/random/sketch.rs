@@ -55,7 +55,7 @@ impl Sketch {
             ("override", setting.tables, json!({ "tables": true })),
             ("sampler", !selection.samplers.is_empty(), json!(selection.samplers)),
             ("registers", selection.registers, json!(true)),
-            ("all-registers", selection.all_registers, json!(setting.unwinders)),
+            ("all-registers", selection.all_registers, json!(setting.with_native_frames)),
             ("functions", true, json!(chain.functions)),
             ("expect", true, json!(expect)),
         ];

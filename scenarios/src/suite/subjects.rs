@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use stepwind_emu::{Expectation, Subject};
+use stepwind_emu::{Expectation, Subject, expectation::split_offset};
 use unwind_core::{Unwinder, View, jit::Layouts};
 
 use super::{Compiled, Plugin, selection::first_given};
@@ -56,8 +56,13 @@ pub(super) fn of(
     }
     let checked = checked_by(&case.scenario, case.target);
     if let Some(name) = case.scenario.all_registers.iter().find(|name| !checked.contains(name)) {
-        let checked = checked.iter().map(|name| name.as_str());
-        return Err(Error::unknown(&name.origin, "unwinder under `expect`", name, checked));
+        let checked: Vec<_> = checked.iter().map(|name| format!("`{name}`")).collect();
+        let message = format!(
+            "`all-registers` names `{name}`, and this scenario runs only {}: list it under \
+             `expect`, or drop an inherited list with `all-registers: null`",
+            checked.join(", ")
+        );
+        return Err(Error::at(&name.origin, message));
     }
     let built_in = names.iter().map(|name| {
         let instance = registry.instance(name, &name.origin)?;
@@ -81,9 +86,13 @@ fn subject(
         let message = format!("`{name}` reports only script frames, and a binary has none");
         return Err(Error::new(message));
     }
+    let listed = case.scenario.all_registers.iter().find(|listed| listed.as_str() == name);
+    if let Some(listed) = listed.filter(|_| unwinder.view() == View::Script) {
+        let message = format!("`{name}` reports only script frames, which have no registers");
+        return Err(Error::at(&listed.origin, message));
+    }
     let mut subject = Subject::new(name, unwinder);
-    subject.all_registers = case.selection.all_registers
-        || case.scenario.all_registers.iter().any(|listed| listed.as_str() == name);
+    subject.all_registers = case.selection.all_registers || listed.is_some();
     Ok(subject)
 }
 
@@ -104,6 +113,12 @@ fn expectation(case: &Compiled, name: &str, aliases: &[String]) -> Result<Expect
     }
     let known = case.engine.known.iter();
     let known = known.filter(|fault| aliases.iter().any(|name| fault.applies_to_unwinder(name)));
+    // An engine's faults may name what this program lacks. Then they match nothing, and one that
+    // waits for such a place must not last for ever.
+    let mut has = |place: &String| {
+        names.get_or_insert_with(|| case.program.place_names()).contains(split_offset(place).0)
+    };
+    let known = known.filter(|fault| fault.until.is_empty() || fault.until.iter().any(&mut has));
     Ok(written.value.clone().with_known(known.cloned()))
 }
 

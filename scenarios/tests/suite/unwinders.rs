@@ -106,6 +106,7 @@ fn a_register_with_no_value_is_a_fault_only_where_all_are_asked_for() {
     let (lost, blame) = (finding.register.as_ref().unwrap(), finding.blame.as_ref().unwrap());
     assert_eq!((&*finding.instruction, &*lost.register, lost.index), ("ret", "rbx", 1));
     assert_eq!((&lost.actual, &blame.table), (&None, &Some(TableDiagnosis::OutOfReach)));
+    assert_holds(&Text::new(&by_file).page().to_string(), &["rbx in main+", "not recovered"]);
 }
 
 #[test]
@@ -125,6 +126,43 @@ fn all_registers_binds_only_the_unwinders_that_it_names() {
     assert!(run(&text, select(|s| s.plugins = vec![plugin])).as_expected());
     let folder = Folder::with(&[("a.yaml", &format!("{NO_RESTORE}all-registers: dwraf"))]);
     assert_holds(&folder.error("a.yaml"), &["a.yaml:6:16", "`dwraf`", "`dwarf`"]);
+    let folder = Folder::with(&[("a.yaml", "extends: ion\nall-registers: jit")]);
+    assert_holds(&folder.error("a.yaml"), &["a.yaml:2:16", "only script frames"]);
+}
+
+#[test]
+fn a_fault_that_names_frames_does_not_excuse_a_register() {
+    let excuses = |fields| {
+        let fault = format!("{{ verdict: wrong, sampler: copy, {fields} }}");
+        let text = format!("{NO_RESTORE}all-registers: dwarf\nexpect: {{ dwarf: [{fault}] }}");
+        run(&text, Selection::default()).as_expected()
+    };
+    let fields = ["in: f", "missing: none, extra: none", "missing: caller", "extra: garbage"];
+    assert_eq!(fields.map(excuses), [true, true, false, false]);
+}
+
+#[test]
+fn a_known_fault_that_waits_for_a_place_which_does_not_exist_excuses_nothing() {
+    let excuses = |place| {
+        let known = format!("[{{ verdict: [skipped, truncated], until: {place} }}]");
+        let text = "arch: x86_64
+functions: { main: { body: [call: inner, call: last] }, inner: {}, last: { kind: native-leaf } }
+only: inner
+expect: { frame-pointer: known }";
+        run(&format!("{text}\noverride: {{ known: {known} }}"), Selection::default()).as_expected()
+    };
+    assert_eq!(["last", "lats"].map(excuses), [true, false]);
+}
+
+#[test]
+fn an_unwinder_that_declines_loses_no_frame_below_above() {
+    let text = "arch: x86_64
+functions:
+  main: { body: [call: script] }
+  script: { kind: ion, body: [call: quiet] }
+  quiet: { body: [suppress: [work: 1]] }
+expect: { gecko: [known, { verdict: declined, above: entry }] }";
+    assert!(run(text, Selection::default()).as_expected());
 }
 
 #[test]

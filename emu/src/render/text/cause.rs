@@ -34,8 +34,8 @@ fn cause(finding: &Finding) -> Option<String> {
         }
         _ => of_table(table, blame),
     };
-    let adds_something =
-        matches!(table, TableDiagnosis::Right | TableDiagnosis::WrongRegister { .. });
+    let adds_something = finding.register.is_some()
+        || matches!(table, TableDiagnosis::Right | TableDiagnosis::WrongRegister { .. });
     Some(match symptom(finding).filter(|_| adds_something) {
         Some(symptom) => format!("{verdict}; {symptom}"),
         None => verdict,
