@@ -90,6 +90,7 @@ known:
     verdict: [skipped, truncated]
     arch: aarch64
     above: osr-entry
+    jit-frame: [osr-target, osr]
     missing: [baseline-interpreter, baseline]
     reason: >-
       After OSR from the interpreter the last profiling frame is still null, until a JIT callee
@@ -100,6 +101,7 @@ known:
     arch: aarch64
     above: *entries
     under: baseline-stub
+    jit-frame: osr-target
     missing: baseline
     extra: [baseline-interpreter, ion]
     reason: OSR into baseline code leaves the last call site in a tier that the script ran in before.

@@ -224,7 +224,7 @@ known:
     verdict: wrong
     # Only the youngest activation is walked from its last profiling frame and call site.
     above: &entries [entry, wasm-entry]
-    under: baseline-interpreter
+    jit-frame: baseline-interpreter
     missing: baseline-interpreter
     extra: [baseline, ion]
     reason: >-
@@ -245,6 +245,8 @@ known:
     verdict: wrong
     above: *entries
     under: baseline-stub
+    jit-frame: catching
+    after: runtime::find_handler
     missing: in:catching
     extra: baseline-interpreter
     reason: >-
@@ -277,15 +279,15 @@ known:
   - unwinder: *both
     verdict: wrong
     above: *entries
+    jit-frame: unrecorded
     missing: in:unrecorded
     extra: [baseline-interpreter, baseline]
-    under: unrecorded
     reason: Until such code has stored a call site, its frame gets the fallback's tier while C++ runs.
 
   - unwinder: *both
     verdict: [skipped, truncated]
     above: *entries
-    under: [unrecorded, after-unrecorded]
+    jit-frame: [unrecorded, after-unrecorded]
     missing: [baseline-interpreter, baseline, ion]
     reason: >-
       While the pc or the last call site is in such code, the activation counts as empty. An inline
@@ -314,10 +316,18 @@ known:
 
   - unwinder: gecko
     verdict: wrong
-    under: [unrecorded, after-unrecorded]
+    under: unrecorded
     missing: none
     extra: activation
-    reason: It also shows while its activation counts as empty, or has only frames with no name.
+    reason: It also shows if its activation has only frames with no name, or counts as empty for one.
+
+  - unwinder: gecko
+    verdict: wrong
+    above: *entries
+    jit-frame: after-unrecorded
+    missing: none
+    extra: activation
+    reason: And while a last call site that such a frame has left behind makes the activation count as empty.
 
   - unwinder: gecko
     verdict: skipped

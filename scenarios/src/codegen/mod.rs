@@ -25,10 +25,10 @@ mod masm;
 mod ops;
 mod plan;
 mod program;
+mod regions;
 mod routes;
 mod runtime;
 mod transfer;
-mod unrecorded;
 
 use std::collections::{HashMap, VecDeque};
 
@@ -81,7 +81,7 @@ pub(crate) fn compile_edited(
     }
     let entry = generator.request(Job::Body(plan.entry, plan[plan.entry].kind));
     generator.finish()?;
-    generator.mark_heirs_of_unrecorded_code();
+    generator.add_whole_regions();
     generator.into_program(&entry, edit)
 }
 
@@ -115,6 +115,8 @@ struct Generator<'a> {
     handlers: HashMap<HandlerKey, String>,
     /// For each function, the sites that invalidating it patches, and the target of each.
     patch_sites: HashMap<FunctionId, Vec<(String, String)>>,
+    /// Each function that an OSR moves, with the tier that it arrives in.
+    osr_targets: Vec<(FunctionId, KindId)>,
     discards: Vec<Discard>,
     data: Data,
     /// The first fault found. Generation goes on to the end of the job, so that it needs no `?`.
@@ -135,6 +137,7 @@ impl<'a> Generator<'a> {
             code,
             handlers,
             patch_sites,
+            osr_targets: Vec::new(),
             discards,
             data,
             error: None,

@@ -1,4 +1,4 @@
-//! Finds the code that can run while the last call site points into code with a dummy entry.
+//! The regions that cover whole functions, and depend on what other code there is.
 
 use super::{
     Generator, exit_stub,
@@ -7,25 +7,31 @@ use super::{
 };
 use crate::{assembler::Item, engine::TableEntry};
 
-/// That is the dummy code's inline caches, the bailouts from it, the tier that they lead to, any
-/// script that catches exceptions, and the exit stub.
-const REGION: &str = "after-unrecorded";
-
 impl Generator<'_> {
-    pub fn mark_heirs_of_unrecorded_code(&mut self) {
-        let dummies = self.code.values().filter(|code| code.listed == TableEntry::Dummy);
-        let dummies: Vec<_> = dummies.map(|code| (code.asm.symbol.clone(), code.kind)).collect();
-        let is_heir = |code: &Code| {
-            dummies.iter().any(|(symbol, kind)| match &code.entry {
-                Entry::InlineCache { owner, .. } => owner == symbol,
-                Entry::Glue if code.kind_name == exit_stub::NAME => true,
-                Entry::Glue => code.kind == *kind && code.kind_name == BAILOUT,
-                Entry::Script { function, .. } if self.plan[*function].catches() => true,
-                _ => self.plan.bails_out_to(*kind) == Some(code.kind),
-            })
-        };
-        for code in self.code.values_mut().filter(|code| is_heir(code)) {
-            code.asm.items.insert(0, Item::Begin(REGION.into()));
+    /// Runs once all the code is generated.
+    pub fn add_whole_regions(&mut self) {
+        let targets = std::mem::take(&mut self.osr_targets).into_iter();
+        let targets: Vec<_> = targets.map(|(function, to)| self.code_of(function, to)).collect();
+        self.cover("osr-target", |_, code| targets.contains(&code.asm.symbol));
+        self.cover("after-unrecorded", Self::can_inherit_dummy_call_site);
+    }
+
+    fn cover(&mut self, region: &str, fits: impl Fn(&Self, &Code) -> bool) {
+        let fitting: Vec<_> = self.code.values().map(|code| fits(self, code)).collect();
+        for (code, _) in self.code.values_mut().zip(fitting).filter(|(_, fits)| *fits) {
+            code.asm.items.insert(0, Item::Begin(region.into()));
         }
+    }
+
+    /// Whether `code` can run while the last call site points into other code with a dummy entry.
+    fn can_inherit_dummy_call_site(&self, code: &Code) -> bool {
+        let mut dummies = self.code.values().filter(|code| code.listed == TableEntry::Dummy);
+        dummies.any(|dummy| match &code.entry {
+            Entry::InlineCache { owner, .. } => *owner == dummy.asm.symbol,
+            Entry::Glue if code.kind_name == exit_stub::NAME => true,
+            Entry::Glue => code.kind == dummy.kind && code.kind_name == BAILOUT,
+            Entry::Script { function, .. } if self.plan[*function].catches() => true,
+            _ => self.plan.bails_out_to(dummy.kind) == Some(code.kind),
+        })
     }
 }

@@ -42,6 +42,7 @@ impl Generator<'_> {
             asm.jump(glue);
         }
         asm.bind(&stay);
+        self.osr_targets.push((function, to));
     }
 
     pub fn bail_out(&mut self, asm: &mut Masm, body: &Body) {

@@ -1,5 +1,6 @@
 //! The built-in engines, the engine language and the code that comes of them.
 
+mod known;
 mod library;
 mod machine_code;
 mod overrides;
