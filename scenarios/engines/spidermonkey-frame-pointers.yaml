@@ -290,8 +290,8 @@ known:
     jit-frame: [unrecorded, after-unrecorded]
     missing: [baseline-interpreter, baseline, ion]
     reason: >-
-      While the pc or the last call site is in such code, the activation counts as empty. An inline
-      cache of that code, a bailout from it or an exception out of it leaves the call site there.
+      While the pc or the last call site is in such code, the activation counts as empty. Only a
+      call or a return is sure to move the call site, so it outlasts a bailout, a catch, a resume or an OSR.
 
   - unwinder: *both
     verdict: declined

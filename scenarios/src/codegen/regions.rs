@@ -3,7 +3,7 @@
 use super::{
     Generator, exit_stub,
     program::{Code, Entry},
-    transfer::BAILOUT,
+    transfer::{BAILOUT, OSR},
 };
 use crate::{assembler::Item, engine::TableEntry};
 
@@ -13,7 +13,9 @@ impl Generator<'_> {
         let targets = std::mem::take(&mut self.osr_targets).into_iter();
         let targets: Vec<_> = targets.map(|(function, to)| self.code_of(function, to)).collect();
         self.cover("osr-target", |_, code| targets.contains(&code.asm.symbol));
-        self.cover("after-unrecorded", Self::can_inherit_dummy_call_site);
+        self.cover("after-unrecorded", |this, code| {
+            this.can_inherit_dummy_call_site(code, targets.contains(&code.asm.symbol))
+        });
     }
 
     fn cover(&mut self, region: &str, fits: impl Fn(&Self, &Code) -> bool) {
@@ -24,13 +26,20 @@ impl Generator<'_> {
     }
 
     /// Whether `code` can run while the last call site points into other code with a dummy entry.
-    fn can_inherit_dummy_call_site(&self, code: &Code) -> bool {
+    /// That takes a way into it which is neither a call nor a return, since those store a new site.
+    fn can_inherit_dummy_call_site(&self, code: &Code, is_osr_target: bool) -> bool {
         let mut dummies = self.code.values().filter(|code| code.listed == TableEntry::Dummy);
         dummies.any(|dummy| match &code.entry {
             Entry::InlineCache { owner, .. } => *owner == dummy.asm.symbol,
-            Entry::Glue if code.kind_name == exit_stub::NAME => true,
-            Entry::Glue => code.kind == dummy.kind && code.kind_name == BAILOUT,
-            Entry::Script { function, .. } if self.plan[*function].catches() => true,
+            Entry::Glue if code.kind_name == BAILOUT => code.kind == dummy.kind,
+            Entry::Glue => [exit_stub::NAME, OSR].contains(&&*code.kind_name),
+            Entry::Script { function, .. } => {
+                let routine = &self.plan[*function];
+                routine.catches()
+                    || routine.is_generator
+                    || is_osr_target && self.osr_hook(code.kind).is_empty()
+                    || self.plan.bails_out_to(dummy.kind) == Some(code.kind)
+            }
             _ => self.plan.bails_out_to(dummy.kind) == Some(code.kind),
         })
     }

@@ -24,6 +24,8 @@ use crate::{
 
 /// What expectations call the kind of a bailout's glue.
 pub(super) const BAILOUT: &str = "bailout";
+/// The same for the glue of an OSR between two JIT tiers.
+pub(super) const OSR: &str = "osr";
 
 impl Generator<'_> {
     pub fn osr(&mut self, asm: &mut Masm, body: &Body, to: KindId, origin: &Origin) {
@@ -38,7 +40,7 @@ impl Generator<'_> {
         if plan.frame(body.kind).role == Role::Interpreter {
             self.leave_interpreter(asm, body, to, origin);
         } else {
-            let glue = self.transfer(asm, body, "osr", to, (&Hook::new(), self.osr_hook(to)));
+            let glue = self.transfer(asm, body, OSR, to, (&Hook::new(), self.osr_hook(to)));
             asm.jump(glue);
         }
         asm.bind(&stay);
@@ -235,7 +237,7 @@ impl Generator<'_> {
 }
 
 impl<'a> Generator<'a> {
-    fn osr_hook(&self, kind: KindId) -> &'a Hook {
+    pub fn osr_hook(&self, kind: KindId) -> &'a Hook {
         let frame = self.plan.frame(kind);
         frame.osr_enter.as_ref().unwrap_or(&frame.enter)
     }
