@@ -26,9 +26,9 @@ pub struct Mutants {
     /// The seed of the sample
     #[arg(long, value_name = "N", default_value_t = 0, requires = "sample")]
     seed: u64,
-    /// Try each mutant in at most this many cases, the likeliest first
-    #[arg(long, value_name = "N", default_value = "24")]
-    cases: NonZeroUsize,
+    /// Try each mutant in at most this many cases, the likeliest first [default: all]
+    #[arg(long, value_name = "N")]
+    cases: Option<NonZeroUsize>,
     /// List every mutant, and not only the survivors
     #[arg(long)]
     all: bool,
@@ -51,7 +51,9 @@ impl Mutants {
         if let Some(count) = self.sample {
             mutants.keep_sample(count.get(), self.seed);
         }
-        mutants.keep_likeliest(self.cases.get());
+        if let Some(count) = self.cases {
+            mutants.keep_likeliest(count.get());
+        }
         progress.expect_cases(mutants.count());
         let score = mutants.run(self.jobs.map_or(0, usize::from), || progress.finish_case())?;
         drop(progress);

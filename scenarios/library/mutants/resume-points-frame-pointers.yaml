@@ -5,5 +5,5 @@ extends: win64-resume-points-fixed
 engine: spidermonkey-frame-pointers
 functions:
   inner: { body: [call: leaf] }
-only: leaf
+only: [leaf, main]
 expect: { gecko: exact }

@@ -3,9 +3,10 @@ description: >-
   number. A fresh stack is all zeros, and would hide that.
 override:
   frames:
+    # The numbers are odd, so that as an exit frame each looks like one of wasm.
     native-with-locals:
       role: native
-      slots: [return-address, saved-fp, a: 0x110, b: 0x220, c: 0x330, d: 0x440, e: 0x550, f: 0x660]
+      slots: [return-address, saved-fp, a: 0x111, b: 0x221, c: 0x331, d: 0x441, e: 0x551, f: 0x661]
       frame-pointer: saved-fp
 functions:
   main:   { body: [call: outer] }

@@ -15,7 +15,7 @@ functions:
       .cfi_offset rbx, -16
       sub rsp, 16
       .cfi_def_cfa_offset 32
-      or ebx, 1
+      or ebx, -1
       jnz f.cold
       back:
         add rsp, 16
