@@ -58,7 +58,7 @@ fn dwarf_is_exact_with_tables_on() {
 
 #[test]
 fn windows_is_exact_with_tables_on() {
-    assert_exact(ENGINES[0], "windows", 400..430);
+    assert_exact(ENGINES[0], "windows", 400..460);
     assert_exact(ENGINES[1], "windows", 430..460);
 }
 
