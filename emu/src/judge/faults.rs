@@ -169,7 +169,9 @@ impl<'p> Readings<'_, '_, 'p> {
     /// that differs must be the work of one that strikes. Gives the one with this verdict.
     fn coincidence(&mut self, present: &[Present<'_>], first_known: usize) -> Option<usize> {
         let (verdict, is_known) = (self.stop.verdict, |p: &Present<'_>| p.index >= first_known);
-        present.iter().copied().find(is_known).filter(|_| !self.stop.has_false_register)?;
+        if self.stop.has_false_register || !present.iter().any(is_known) {
+            return None;
+        }
         PREFIX_LIMITS.into_iter().find_map(|limit| {
             let reading = self.get(limit);
             let striking: Vec<_> = present.iter().copied().filter(|&p| reading.shows(p)).collect();

@@ -1,9 +1,9 @@
 //! Checks the stack pointers and callee-saved registers that an answer recovers.
 
-use unwind_core::{Answer, Location, Register, View};
+use unwind_core::{Answer, CodeAddress, Location, Register, View};
 
 use super::Moment;
-use crate::{machine::STACK, report::RegisterMismatch};
+use crate::{machine::STACK, oracle::TrueFrame, report::RegisterMismatch};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Mismatch {
@@ -15,6 +15,41 @@ pub(super) struct Mismatch {
     pub(super) actual: Option<u64>,
 }
 
+/// A frame of machine code in an answer, beside the true frame that it is.
+struct Claim<'a> {
+    index: usize,
+    at: CodeAddress,
+    sp: Option<u64>,
+    /// As [`Answer::registers`] lists them.
+    values: &'a [(usize, Register, u64)],
+    truth: &'a TrueFrame,
+}
+
+/// Those of an answer whose frames are true, innermost first.
+fn claims<'a>(
+    answer: &'a Answer,
+    view: View,
+    moment: &Moment<'a, '_>,
+) -> impl Iterator<Item = Claim<'a>> {
+    let (mut true_frames, all) = (moment.oracle.stack(view).frames(), answer.registers());
+    let frames = answer.frames().iter().enumerate();
+    let code = frames.filter_map(|(index, frame)| match frame.location {
+        Location::Code(at) => Some((index, frame, at)),
+        _ => None,
+    });
+    code.map_while(move |(index, frame, at)| {
+        let truth = true_frames.find(|truth| truth.is(&frame.location))?;
+        let before = |index| all.partition_point(|value| value.0 < index);
+        Some(Claim {
+            index,
+            at,
+            sp: frame.sp,
+            values: &all[before(index)..before(index + 1)],
+            truth,
+        })
+    })
+}
+
 /// The first false value in an answer whose frames are true.
 pub(super) fn first_mismatch(
     answer: &Answer,
@@ -22,17 +57,9 @@ pub(super) fn first_mismatch(
     moment: &Moment<'_, '_>,
 ) -> Option<Mismatch> {
     let sp = moment.machine.arch().stack_pointer();
-    let mut true_frames = moment.oracle.stack(view).frames();
-    let mut recovered = answer.registers().iter().peekable();
-    for (index, frame) in answer.frames().iter().enumerate() {
-        let values = std::iter::from_fn(|| recovered.next_if(|entry| entry.0 == index));
-        if !matches!(frame.location, Location::Code(_)) {
-            values.for_each(drop);
-            continue;
-        }
-        let truth = true_frames.find(|truth| truth.is(&frame.location))?;
-        let values = values.map(|&(_, register, value)| (register, value));
-        for (register, actual) in frame.sp.map(|value| (sp, value)).into_iter().chain(values) {
+    for Claim { index, sp: stated_sp, values, truth, .. } in claims(answer, view, moment) {
+        let values = values.iter().map(|&(_, register, value)| (register, value));
+        for (register, actual) in stated_sp.map(|value| (sp, value)).into_iter().chain(values) {
             let saved = || moment.oracle.saved_register(truth, register, moment.machine);
             let expected = if register == sp { truth.sp } else { saved() };
             if let Some(expected) = expected.filter(|&expected| expected != actual) {
@@ -55,16 +82,8 @@ pub(super) fn first_omission(
     let Moment { oracle, machine, process, code, .. } = *moment;
     let saved = process.arch.callee_saved(process.os);
     let mut lost: Vec<Option<Mismatch>> = vec![None; saved.len()];
-    let mut true_frames = oracle.stack(view).frames();
-    let mut recovered = answer.registers();
-    for (index, frame) in answer.frames().iter().enumerate() {
-        let values;
-        (values, recovered) = recovered.split_at(recovered.partition_point(|v| v.0 <= index));
-        let Location::Code(at) = frame.location else { continue };
-        let truth = true_frames.find(|truth| truth.is(&frame.location))?;
-        if index == 0 {
-            continue;
-        }
+    let callers = claims(answer, view, moment).filter(|claim| claim.index > 0);
+    for Claim { index, at, values, truth, .. } in callers {
         let is_native = code.symbols.function_at(at).is_some_and(|function| function.native);
         for (&register, lost) in saved.iter().zip(&mut lost) {
             if values.iter().any(|value| value.1 == register) {

@@ -1,5 +1,7 @@
 //! The regions that cover whole functions, and depend on what other code there is.
 
+use unwind_core::KindId;
+
 use super::{
     Generator, exit_stub,
     program::{Code, Entry},
@@ -13,8 +15,11 @@ impl Generator<'_> {
         let targets = std::mem::take(&mut self.osr_targets).into_iter();
         let targets: Vec<_> = targets.map(|(function, to)| self.code_of(function, to)).collect();
         self.cover("osr-target", |_, code| targets.contains(&code.asm.symbol));
+
+        let dummies = self.code.values().filter(|code| code.listed == TableEntry::Dummy);
+        let dummies: Vec<_> = dummies.map(|code| (code.asm.symbol.clone(), code.kind)).collect();
         self.cover("after-unrecorded", |this, code| {
-            this.can_inherit_dummy_call_site(code, targets.contains(&code.asm.symbol))
+            dummies.iter().any(|dummy| this.can_inherit_call_site(code, dummy, &targets))
         });
     }
 
@@ -25,22 +30,27 @@ impl Generator<'_> {
         }
     }
 
-    /// Whether `code` can run while the last call site points into other code with a dummy entry.
+    /// Whether `code` can run while the last call site points into the code with this symbol and kind.
     /// That takes a way into it which is neither a call nor a return, since those store a new site.
-    fn can_inherit_dummy_call_site(&self, code: &Code, is_osr_target: bool) -> bool {
-        let mut dummies = self.code.values().filter(|code| code.listed == TableEntry::Dummy);
-        dummies.any(|dummy| match &code.entry {
-            Entry::InlineCache { owner, .. } => *owner == dummy.asm.symbol,
-            Entry::Glue if code.kind_name == BAILOUT => code.kind == dummy.kind,
+    fn can_inherit_call_site(
+        &self,
+        code: &Code,
+        (symbol, kind): &(String, KindId),
+        osr_targets: &[String],
+    ) -> bool {
+        let is_bailed_out_to = self.plan.bails_out_to(*kind) == Some(code.kind);
+        match &code.entry {
+            Entry::InlineCache { owner, .. } => owner == symbol,
+            Entry::Glue if code.kind_name == BAILOUT => code.kind == *kind,
             Entry::Glue => [exit_stub::NAME, OSR].contains(&&*code.kind_name),
             Entry::Script { function, .. } => {
                 let routine = &self.plan[*function];
-                routine.catches()
+                is_bailed_out_to
+                    || routine.catches()
                     || routine.is_generator
-                    || is_osr_target && self.osr_hook(code.kind).is_empty()
-                    || self.plan.bails_out_to(dummy.kind) == Some(code.kind)
+                    || osr_targets.contains(&code.asm.symbol) && self.osr_hook(code.kind).is_empty()
             }
-            _ => self.plan.bails_out_to(dummy.kind) == Some(code.kind),
-        })
+            _ => is_bailed_out_to,
+        }
     }
 }

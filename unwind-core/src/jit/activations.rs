@@ -11,7 +11,7 @@ use alloc::{format, vec::Vec};
 
 use super::{
     Field, FrameRole, MissingEntry,
-    explain::Clue,
+    explain::{Clue, Step},
     frames::{Cursor, Frames, not_in_table},
 };
 use crate::{CodeAddress, CodeEntry, CodeKind, KindId, ScriptFrame, ScriptId, UnwindError};
@@ -24,8 +24,7 @@ const EXIT_TAG: u64 = 1;
 pub(super) struct JitFrame {
     pub frame: ScriptFrame,
     pub clue: Clue,
-    /// The index of the layout by which the walk leaves it.
-    pub layout: Option<usize>,
+    pub step: Option<Step>,
     /// The address of its physical frame.
     pub address: u64,
     /// The address of its activation.
@@ -280,11 +279,10 @@ impl<'a> Walk<'a> {
     }
 
     fn push(&mut self, frame: ScriptFrame, host: &Cursor<'a>, clue: Clue) {
-        let mut layouts = self.frames.layouts.frames.iter();
         self.found.frames.push(JitFrame {
             frame,
             clue,
-            layout: layouts.position(|layout| core::ptr::eq(layout, host.layout)),
+            step: Step::of(host.layout),
             address: host.address,
             activation: self.activation,
             end: self.end,

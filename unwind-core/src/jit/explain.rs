@@ -2,7 +2,7 @@
 
 use alloc::{format, string::String};
 
-use super::{FrameLayout, Layouts, Link, activations::JitFrame};
+use super::{FrameLayout, Link, activations::JitFrame};
 use crate::{Frame, Method};
 
 /// How a walk found a frame, and the code address that names it.
@@ -23,13 +23,26 @@ impl Clue {
     }
 }
 
+/// The slots by which a walk leaves a frame.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Step {
+    return_address: i64,
+    link: &'static str,
+    link_offset: i64,
+}
+
+impl Step {
+    pub fn of(layout: &FrameLayout) -> Option<Self> {
+        let (link, link_offset) = match layout.link {
+            Link::SavedFp => ("saved frame pointer", layout.saved_fp?),
+            Link::Descriptor => ("descriptor", layout.descriptor?),
+        };
+        Some(Self { return_address: layout.return_address, link, link_offset })
+    }
+}
+
 /// The rule for `answer[index]`, unless that is a native frame. `found` has the answer's JIT frames.
-pub(super) fn rule(
-    answer: &[Frame],
-    index: usize,
-    found: &[JitFrame],
-    layouts: &Layouts,
-) -> Option<String> {
+pub(super) fn rule(answer: &[Frame], index: usize, found: &[JitFrame]) -> Option<String> {
     let is_jit = |frame: &&Frame| matches!(frame.method, Method::CodeTable | Method::Fallback);
     let frame = answer.get(index)?;
     if frame.method == Method::LabelStack {
@@ -47,14 +60,10 @@ pub(super) fn rule(
         Clue::LastFrameAlone => "the last profiling frame, which neither pc nor call site fits",
         Clue::Callee => "found from its callee and named by the return address",
     };
-    let step = frame.layout.and_then(|layout| step(layouts.frames.get(layout)?));
-    Some(step.map_or(clue.into(), |step| format!("{clue}; {step}")))
-}
-
-fn step(layout: &FrameLayout) -> Option<String> {
-    let (link, offset) = match layout.link {
-        Link::SavedFp => ("saved frame pointer", layout.saved_fp?),
-        Link::Descriptor => ("descriptor", layout.descriptor?),
+    let Some(Step { return_address, link, link_offset }) = frame.step else {
+        return Some(clue.into());
     };
-    Some(format!("return address at frame{:+}, {link} at frame{offset:+}", layout.return_address))
+    Some(format!(
+        "{clue}; return address at frame{return_address:+}, {link} at frame{link_offset:+}"
+    ))
 }

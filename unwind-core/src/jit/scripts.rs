@@ -86,7 +86,7 @@ impl Jit {
 
     /// The rule for a script or a label in `answer`, which must be of the latest sample.
     pub(super) fn rule(&self, answer: &Answer, frame: usize) -> Option<String> {
-        explain::rule(answer.frames(), frame, &self.found.frames, &self.layouts)
+        explain::rule(answer.frames(), frame, &self.found.frames)
     }
 }
 
