@@ -3,26 +3,25 @@
 //! [`check()`] emulates the program once, and gives one [`Run`] for each [`Subject`] and, within that,
 //! each [`Sampler`]. [`observe`] also shows each [`Stop`] to a closure.
 
-mod check;
+// `docs/architecture.md` gives the order in which these may import from one another.
 mod code;
-pub mod cycles;
-pub mod expectation;
-pub mod external;
+mod inspect;
 mod judge;
 mod linux;
 pub mod load;
-mod machine;
-mod options;
+mod model;
 mod oracle;
-pub mod profile;
-pub mod program;
+mod page;
 pub mod render;
-pub mod report;
-mod root;
+mod session;
+mod tracee;
 
-pub use check::{Judgement, Observed, Stop, check, observe};
-pub use expectation::{Expectation, Fault};
-pub use options::{Options, Sampler, Subject};
+pub use code::cycles;
+pub use inspect::profile;
+pub use judge::external;
+pub use model::{
+    Expectation, Fault, Finding, Options, Program, Report, Run, Sampler, Subject, Verdict,
+    expectation, program, report,
+};
 pub use oracle::{TrueFrame, TrueStack};
-pub use program::Program;
-pub use report::{Finding, Report, Run, Verdict};
+pub use session::{Judgement, Observed, Stop, check, observe};

@@ -4,10 +4,12 @@ use std::ops::Range;
 
 use super::{Code, Site};
 use crate::{
-    cycles::Cycles,
-    machine::Memory,
-    program::Function,
-    report::{FunctionCoverage, Instruction, RegionCoverage},
+    code::cycles::Cycles,
+    model::{
+        program::Function,
+        report::{FunctionCoverage, Instruction, RegionCoverage},
+    },
+    tracee::unicorn::Memory,
 };
 
 /// Bounds the work on a symbol whose size is absurd.

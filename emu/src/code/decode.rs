@@ -6,7 +6,7 @@ use capstone::{
 };
 use unwind_core::Arch;
 
-use crate::cycles::Cost;
+use crate::code::cycles::Cost;
 
 /// The longest instruction of either architecture.
 pub(crate) const MAX_LENGTH: usize = 15;

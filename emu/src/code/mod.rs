@@ -1,17 +1,24 @@
 //! The program's code as a run meets it: each address is decoded and looked up once.
 
 mod coverage;
+pub mod cycles;
 mod decode;
+pub(crate) mod execute;
 mod symbols;
 mod text;
+pub(crate) mod unjudged;
 
+use cycles::Cycles;
 use decode::{Decoder, MAX_LENGTH};
 pub(crate) use decode::{Flow, Instruction, Special};
 use rustc_hash::FxHashMap;
 pub(crate) use symbols::{FunctionId, Symbols};
 use unwind_core::Arch;
 
-use crate::{Options, cycles::Cycles, machine::Memory, program::Mark};
+use crate::{
+    model::{Options, program::Mark},
+    tracee::unicorn::Memory,
+};
 
 /// An index into the sites of a [`Code`], in the order in which they were first reached.
 pub(crate) type SiteId = usize;

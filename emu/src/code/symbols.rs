@@ -5,10 +5,8 @@ use std::{borrow::Cow, cmp::Reverse, ops::Range};
 use unwind_core::{CodeAddress, KindId, Location};
 
 use crate::{
-    Program,
-    machine::{Memory, STACK},
-    program::Function,
-    report::FrameName,
+    model::{Program, program::Function, report::FrameName},
+    tracee::unicorn::{Memory, STACK},
 };
 
 const GARBAGE: &str = "<garbage>";

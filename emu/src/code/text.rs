@@ -6,7 +6,7 @@ use super::{
     Symbols,
     decode::{Flow, Instruction, number},
 };
-use crate::machine::Memory;
+use crate::tracee::unicorn::Memory;
 
 /// A smaller immediate is taken for a number even if memory is mapped there.
 const LOWEST_ADDRESS: u64 = 0x1_0000;

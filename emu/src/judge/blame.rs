@@ -14,10 +14,12 @@ use unwind_core::{
 
 use super::{Moment, Outcome, difference::common_prefix, findings::describe};
 use crate::{
-    Sampler,
-    machine::STACK,
+    model::{
+        Sampler,
+        report::{Blame, TableDiagnosis},
+    },
     oracle::{TrueFrame, TrueStack},
-    report::{Blame, TableDiagnosis},
+    tracee::unicorn::STACK,
 };
 
 /// The process's unwind tables, which are not indexed until a finding needs them.

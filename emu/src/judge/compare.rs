@@ -2,7 +2,7 @@
 
 use unwind_core::Frame;
 
-use crate::{Verdict, oracle::TrueStack};
+use crate::{model::Verdict, oracle::TrueStack};
 
 /// `exact`, `truncated`, `skipped` or `wrong`. `scratch` saves an allocation.
 #[inline]

@@ -10,7 +10,10 @@ use super::{
     places::{Places, is_in},
     reading::{Present, Reading},
 };
-use crate::{Expectation, Fault, Finding, Sampler, Verdict, code::Code, program::Function};
+use crate::{
+    code::Code,
+    model::{Expectation, Fault, Finding, Sampler, Verdict, program::Function},
+};
 
 /// In recursion, one gap can be read as lying at several depths. `top` and `caller` must get the
 /// reading that they fit.

@@ -9,9 +9,8 @@ use super::{
     faults::{Faults, Inexact},
 };
 use crate::{
-    Finding, Verdict,
-    code::{FunctionId, SiteId},
-    cycles::Cycles,
+    code::{FunctionId, SiteId, cycles::Cycles},
+    model::{Finding, Verdict},
 };
 
 /// How many frames past the true stack's length a finding keeps of an answer.

@@ -3,6 +3,7 @@
 mod blame;
 mod compare;
 mod difference;
+pub mod external;
 mod faults;
 mod findings;
 mod guard;
@@ -20,12 +21,13 @@ use unwind_core::{
 };
 
 use crate::{
-    Finding, Run, Sampler, Subject, Verdict,
-    code::{Code, SiteId},
-    cycles::Cycles,
-    machine::{Machine, STACK},
+    code::{Code, SiteId, cycles::Cycles},
+    model::{
+        Finding, Run, Sampler, Subject, Verdict,
+        report::{FrameName, NamedFrame, Share},
+    },
     oracle::Oracle,
-    report::{FrameName, NamedFrame, Share},
+    tracee::unicorn::{Machine, STACK},
 };
 
 /// Everything about one stop that is the same for every unwinder.

@@ -4,7 +4,9 @@ use unwind_core::{CodeAddress, Location, View};
 
 use super::Moment;
 use crate::{
-    Fault, code::Symbols, expectation::split_offset, oracle::TrueStack, program::Function,
+    code::Symbols,
+    model::{Fault, expectation::split_offset, program::Function},
+    oracle::TrueStack,
 };
 
 pub(super) struct Places<'a> {

@@ -6,7 +6,11 @@ use super::{
     difference::Difference,
     places::{Places, is_at},
 };
-use crate::{Fault, Verdict, code::Symbols, expectation::Selector, oracle::TrueStack};
+use crate::{
+    code::Symbols,
+    model::{Fault, Verdict, expectation::Selector},
+    oracle::TrueStack,
+};
 
 /// One way to pair an answer's frames with the true ones.
 pub(super) struct Reading<'a, 'p> {

@@ -3,7 +3,7 @@
 use unwind_core::{Answer, CodeAddress, Location, Register, View};
 
 use super::Moment;
-use crate::{machine::STACK, oracle::TrueFrame, report::RegisterMismatch};
+use crate::{model::report::RegisterMismatch, oracle::TrueFrame, tracee::unicorn::STACK};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Mismatch {

@@ -3,15 +3,15 @@
 use unwind_core::{Memory, Process, StackWords, UnwindError};
 
 use crate::{
-    Sampler,
-    machine::{self, STACK},
+    model::Sampler,
+    tracee::unicorn::{self, STACK},
 };
 
 /// What a signal handler leaves on the stack. As a word it is no address, with or without a signature.
 const GARBAGE: u8 = 0xa5;
 
 pub(super) struct SampledMemory<'a> {
-    memory: &'a machine::Memory,
+    memory: &'a unicorn::Memory,
     process: &'a Process,
     sampler: Sampler,
     /// From here to the top of the stack, every sampler sees what the program left.
@@ -23,7 +23,7 @@ impl<'a> SampledMemory<'a> {
     #[inline]
     pub(super) fn new(
         sampler: Sampler,
-        memory: &'a machine::Memory,
+        memory: &'a unicorn::Memory,
         process: &'a Process,
         sp: u64,
     ) -> Self {

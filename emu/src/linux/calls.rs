@@ -2,6 +2,8 @@
 
 use unwind_core::Arch;
 
+use crate::model::ID;
+
 const ENOENT: i64 = 2;
 pub(super) const EBADF: i64 = 9;
 pub(super) const EAGAIN: i64 = 11;
@@ -16,9 +18,6 @@ pub(super) const ETIMEDOUT: i64 = 110;
 
 /// A call's value, or its `errno`.
 pub(super) type Reply = Result<u64, i64>;
-
-/// The number of the process, its thread, its user and its group.
-pub(super) const ID: u64 = 1000;
 
 /// What the kernel does for a call. `at` is the index of the argument that matters.
 #[derive(Clone, Copy)]

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::calls::{EFAULT, Reply};
-use crate::machine::{Machine, PAGE};
+use crate::{model::PAGE, tracee::unicorn::Machine};
 
 pub(super) fn get<const N: usize>(machine: &Machine, address: u64) -> Result<[u8; N], i64> {
     let mut bytes = [0; N];

@@ -7,7 +7,10 @@ use super::{
     calls::{EBADF, EINVAL, ENOMEM, Reply},
     guest::clear,
 };
-use crate::machine::{Access, Machine, PAGE};
+use crate::{
+    model::PAGE,
+    tracee::unicorn::{Access, Machine},
+};
 
 const BREAK: Range<u64> = 0x6080_0000_0000..0x6080_0400_0000;
 const MAPPINGS: Range<u64> = 0x6090_0000_0000..0x6090_1000_0000;

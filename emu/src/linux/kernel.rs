@@ -9,7 +9,7 @@ use super::{
     guest::{get, put, put_words},
     heap::{Heap, pages, protect},
 };
-use crate::{check::execute::Host, machine::Machine};
+use crate::{code::execute::Host, tracee::unicorn::Machine};
 
 const ARCH_SET_FS: u64 = 0x1002;
 const MADV_DONTNEED: u64 = 4;

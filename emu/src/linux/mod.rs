@@ -8,7 +8,5 @@ mod calls;
 mod guest;
 mod heap;
 mod kernel;
-mod start_up;
 
 pub(crate) use kernel::Kernel;
-pub(crate) use start_up::{HWCAP, StartUp};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use unwind_core::{Arch, Module, Os, Process};
 
 use super::{LoadError, functions::functions, image::Image, names::demangle};
-use crate::{Program, program::Function};
+use crate::model::{Program, program::Function};
 
 pub(super) fn program(
     name: &str,

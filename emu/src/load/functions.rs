@@ -9,7 +9,7 @@ use super::{
     image::{Image, Symbol},
     names::demangle,
 };
-use crate::program::{Function, Region};
+use crate::model::program::{Function, Region};
 
 /// What is known of the code that starts at one address.
 #[derive(Default)]

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ops::Range};
 use unwind_core::{Arch, Os, Section};
 
 use super::LoadError;
-use crate::{linux::StartUp, program::Segment};
+use crate::model::{StartUp, program::Segment};
 
 /// The most memory that an image may ask for.
 const MAX_SIZE: u64 = 256 << 20;

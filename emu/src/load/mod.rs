@@ -26,6 +26,7 @@ mod pe;
 mod raw;
 mod reader;
 mod rehearsal;
+pub(crate) mod root;
 
 use std::{fs::File, io::Read, ops::Range, path::Path};
 
@@ -34,7 +35,7 @@ pub use format::Format;
 pub use raw::RawCode;
 use unwind_core::Arch;
 
-use crate::Program;
+use crate::model::Program;
 
 /// With the image's own limit, this keeps a run within 2 GB of address space.
 const MAX_FILE_SIZE: u64 = 512 << 20;

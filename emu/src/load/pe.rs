@@ -17,7 +17,7 @@ use super::{
     image::{Access, Image, Symbol, THREAD_DATA},
     reader::Reader,
 };
-use crate::program::Segment;
+use crate::model::program::Segment;
 
 const IMAGE_REL_BASED_ABSOLUTE: u8 = 0;
 const IMAGE_REL_BASED_DIR64: u8 = 10;

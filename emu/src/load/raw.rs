@@ -8,7 +8,7 @@ use super::{
     LoadError, entry,
     image::{Access, Image, Symbol},
 };
-use crate::Program;
+use crate::model::Program;
 
 /// Machine code and its unwind tables, as a JIT has them in memory.
 ///

@@ -6,12 +6,10 @@ use unwind_core::{Arch, Os, Process};
 
 use super::{LoadError, image::Image};
 use crate::{
-    Options, Program,
-    check::{execute::Bare, unjudged::Unjudged},
-    code::{Code, Flow, Site, Symbols},
-    linux::{HWCAP, StartUp},
-    machine::Machine,
-    root,
+    code::{Code, Flow, Site, Symbols, execute::Bare, unjudged::Unjudged},
+    load::root,
+    model::{HWCAP, Options, Program, StartUp},
+    tracee::unicorn::Machine,
 };
 
 const MAX_INSTRUCTIONS: u64 = 1_000_000;
@@ -49,7 +47,7 @@ pub(super) fn find_main(image: &Image, start_up: &StartUp) -> Result<Option<u64>
             && image.code.iter().any(|code| code.contains(&machine.register(first)))
     };
     let main = rehearse(image, |unjudged| {
-        start_up.push_arguments(unjudged.machine).ok()?;
+        unjudged.machine.push(&start_up.stack(image.arch, unjudged.machine.sp())).ok()?;
         unjudged.run_until(start_up.entry, passes_code).ok()?;
         Some(unjudged.machine.register(first))
     })?;
@@ -82,5 +80,11 @@ fn rehearse<T>(
     if let Some((pointer, _)) = image.thread {
         machine.set_thread_pointer(os, pointer).map_err(|error| failed(&error))?;
     }
-    Ok(act(&mut Unjudged { machine, code, host: &mut Bare, limit: MAX_INSTRUCTIONS }))
+    Ok(act(&mut Unjudged {
+        machine,
+        code,
+        host: &mut Bare,
+        limit: MAX_INSTRUCTIONS,
+        home: root::START,
+    }))
 }

@@ -6,7 +6,7 @@ use super::{
     error::Error,
     script_audit::{Event, ScriptAudit},
 };
-use crate::Program;
+use crate::model::Program;
 
 /// Far more than any program has, and few enough for an answer to hold.
 const MAX_FRAMES: usize = 30_000;

@@ -5,7 +5,7 @@ use unwind_core::{LabelId, Registers, ScriptId};
 use super::{Oracle, Scene, Violation, error::Error, physical::Frame, transfer::return_slot};
 use crate::{
     code::Site,
-    program::{Mark, Operand},
+    model::program::{Mark, Operand},
 };
 
 impl Site {

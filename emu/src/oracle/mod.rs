@@ -31,6 +31,8 @@ mod script_audit;
 mod transfer;
 mod views;
 
+use std::ops::Range;
+
 pub(crate) use error::Violation;
 use logical::LogicalStack;
 use physical::PhysicalStack;
@@ -39,9 +41,8 @@ pub use views::{TrueFrame, TrueStack};
 
 use crate::{
     code::{Code, SiteId},
-    machine::Machine,
-    program::Mark,
-    root,
+    model::program::Mark,
+    tracee::unicorn::Machine,
 };
 
 /// The state before an instruction runs.
@@ -70,11 +71,18 @@ pub(crate) struct Oracle<'p> {
     retpoline_sp: Option<u64>,
     /// Whether the program is a scenario, which is held to the stricter audit.
     strict: bool,
+    /// The only code that may run with no unfinished call.
+    root: Range<u64>,
 }
 
 impl<'p> Oracle<'p> {
     /// An oracle that keeps these views, and the values of these registers at each call.
-    pub(crate) fn new(code: &Code<'p>, views: &[View], saved: &'static [Register]) -> Self {
+    pub(crate) fn new(
+        code: &Code<'p>,
+        views: &[View],
+        saved: &'static [Register],
+        root: Range<u64>,
+    ) -> Self {
         let program = code.symbols.program();
         Self {
             physical: PhysicalStack::new(saved),
@@ -84,6 +92,7 @@ impl<'p> Oracle<'p> {
             abandoned_by: None,
             retpoline_sp: None,
             strict: program.prediction.is_some(),
+            root,
         }
     }
 
@@ -100,7 +109,7 @@ impl<'p> Oracle<'p> {
         if scene.now.sp != before.sp {
             self.watch_sp(before, scene)?;
         }
-        if self.depth() == 0 && !root::CODE.contains(&site.pc) {
+        if self.depth() == 0 && !self.root.contains(&site.pc) {
             return Err(Violation::new(before.site, error::Error::PastRoot));
         }
         self.views.update(&mut self.physical, &mut self.logical, site, scene.now.sp);

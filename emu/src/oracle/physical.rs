@@ -2,7 +2,7 @@
 
 use unwind_core::Register;
 
-use crate::{code::FunctionId, machine::Machine};
+use crate::{code::FunctionId, tracee::unicorn::Machine};
 
 #[derive(Clone, Debug)]
 pub(super) struct Frame {

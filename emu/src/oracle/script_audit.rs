@@ -3,7 +3,7 @@
 use unwind_core::KindId;
 
 use super::error::Error;
-use crate::{Program, program::ScriptEvent};
+use crate::model::{Program, program::ScriptEvent};
 
 /// A [`ScriptEvent`] with its script named, since the prediction knows no addresses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use unwind_core::{CodeAddress, Location, Memory as _};
 use super::{Oracle, Position, Scene, Violation, error::Error, physical::Frame};
 use crate::{
     code::{Flow, Site},
-    machine::{SIGNATURE_MASK, STACK},
+    tracee::unicorn::{SIGNATURE_MASK, STACK},
 };
 
 /// How far below its caller's sp a local subroutine's copy of the link register is looked for.

@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 
-use super::{
-    elide::listed,
-    escape::markdown_code,
-    figures::{counted, grouped},
-    group::grouped_by,
-    text::settings,
+use super::group::grouped_by;
+use crate::{
+    model::{Finding, Report, Run, Verdict},
+    page::{
+        elide::listed,
+        escape::markdown_code,
+        figures::{counted, grouped},
+    },
 };
-use crate::{Finding, Report, Run, Verdict};
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const MOST_ROWS: usize = 80;
@@ -21,7 +22,7 @@ const MOST_ROWS: usize = 80;
 pub fn diff(old: &Report, new: &Report) -> String {
     let (mut appeared, mut went, mut outcomes) = (Vec::new(), Vec::new(), Vec::new());
     let both = old.runs.iter().map(|run| (0, run)).chain(new.runs.iter().map(|run| (1, run)));
-    for versions in grouped_by(both, |(_, run)| (run.name.clone(), settings(run))) {
+    for versions in grouped_by(both, |(_, run)| (run.name.clone(), run.settings())) {
         let side = |wanted| versions.iter().filter(move |v| v.0 == wanted).map(|v| v.1);
         // Files in different folders may share a name. They pair off in order.
         for index in 0..side(0).count().max(side(1).count()) {
@@ -60,7 +61,7 @@ pub fn diff(old: &Report, new: &Report) -> String {
 }
 
 fn name(run: &Run) -> String {
-    format!("{} | {}", markdown_code(&run.name), markdown_code(&settings(run)))
+    format!("{} | {}", markdown_code(&run.name), markdown_code(&run.settings()))
 }
 
 fn outcome(run: Option<&Run>) -> &'static str {

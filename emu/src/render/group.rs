@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use indexmap::IndexMap;
 
-use crate::Finding;
+use crate::model::Finding;
 
 /// Groups items by a key, in the order in which the keys first appear.
 pub(super) fn grouped_by<T, K: Hash + Eq>(

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use serde::de::Error as _;
 
-use crate::Report;
+use crate::model::Report;
 
 /// The report as indented JSON.
 pub fn json(report: &Report) -> String {

@@ -1,7 +1,7 @@
 //! JUnit XML, which CI systems show as a list of tests.
 
-use super::{Text, escape::markup, group::grouped_by, text::settings};
-use crate::Run;
+use super::{Text, group::grouped_by};
+use crate::{model::Run, page::escape::markup};
 
 /// One suite for each program, and one case for each run. An unwinder that is not as expected is a
 /// failure, and a run that cannot be trusted is an error; both carry their part of the text report.
@@ -13,7 +13,7 @@ pub fn junit(text: &Text<'_>) -> String {
         let name = markup(&suite[0].1.name);
         xml += &format!("  <testsuite name=\"{name}\" {}>\n", counts(suite.iter().map(|r| r.1)));
         for (index, run) in suite {
-            let case = markup(&settings(run));
+            let case = markup(&run.settings());
             xml += &format!("    <testcase classname=\"{name}\" name=\"{case}\"");
             if run.as_expected {
                 xml += "/>\n";

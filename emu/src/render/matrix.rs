@@ -1,7 +1,10 @@
 //! A table of unwinders against programs.
 
-use super::{Table, escape::markdown_code, figures::percent, group::grouped_by};
-use crate::{Report, Run, Sampler, Verdict};
+use super::group::grouped_by;
+use crate::{
+    model::{Report, Run, Sampler, Verdict},
+    page::{Table, escape::markdown_code, figures::percent},
+};
 
 /// A Markdown table, aligned so that it reads in a terminal too. A cell is the share of judged stops
 /// that were exact, with `!` after it if the run was not as expected.

@@ -1,13 +1,17 @@
 //! The text that a reviewer reads in a pull request.
 
 use super::{
-    Page, Table,
-    elide::{Shown, ends},
     group::{grouped_by, neighbours},
-    stacks::Stacks,
     totals::{Detail, verdict_table},
 };
-use crate::{Finding, Run, Sampler};
+use crate::{
+    model::{Finding, Run, Sampler},
+    page::{
+        Page, Table,
+        elide::{Shown, ends},
+        stacks::Stacks,
+    },
+};
 
 /// A verdict table for the runs of one program, then each unwinder's faults, function by function.
 ///

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use unwind_core::{Arch, Os, View};
 
 use super::*;
-use crate::{Finding, Report, Run, Sampler, Verdict};
+use crate::model::{Finding, Report, Run, Sampler, Verdict};
 
 /// `f+4 main+9` as frames. `main+9?` is optional.
 fn frames(text: &str) -> Vec<Value> {

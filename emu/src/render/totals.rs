@@ -1,11 +1,13 @@
 //! The table of verdicts that text reports and snapshots share.
 
-use super::{
-    Line, Page, Table, Tone,
-    figures::{grouped, percent_of_time},
-    group::grouped_by,
+use super::group::grouped_by;
+use crate::{
+    model::{Run, Verdict, report::Share},
+    page::{
+        Line, Page, Table, Tone,
+        figures::{grouped, percent_of_time},
+    },
 };
-use crate::{Run, Verdict, report::Share};
 
 /// Reads one of the names that tell runs apart.
 type Key = fn(&Run) -> &str;

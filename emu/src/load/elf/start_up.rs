@@ -3,12 +3,12 @@
 use goblin::elf::Elf;
 
 use crate::{
-    linux::StartUp,
     load::{
         LoadError,
         image::{Image, Symbol},
         rehearsal::find_main,
     },
+    model::StartUp,
 };
 
 /// The file's start-up code, if it needs no other file and leads from `_start` to a `main`.

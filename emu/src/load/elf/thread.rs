@@ -16,7 +16,7 @@ use crate::{
         format::part,
         image::{Image, THREAD_DATA},
     },
-    program::Segment,
+    model::program::Segment,
 };
 
 /// Zeros on each side, where C libraries keep the stack protector's canary and their own fields.

@@ -13,13 +13,9 @@
 //!                      pages    [stop, lines] for the stops that are explained
 //! ```
 
-mod flame;
-mod timeline;
-
 use serde::Serialize;
-pub use timeline::Timeline;
 
-use crate::Verdict;
+use crate::{inspect::Timeline, model::Verdict};
 
 #[derive(Serialize)]
 struct Data<'a> {

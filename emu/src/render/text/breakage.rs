@@ -2,17 +2,16 @@
 
 use std::cmp::Reverse;
 
-use super::{Text, cause};
+use super::Text;
 use crate::{
-    Finding,
-    render::{
-        Line, Page, Table, Tone,
+    model::{Finding, report::Share},
+    page::{
+        Line, Page, Table, Tone, cause,
         elide::{Shown, ends, listed},
         figures::{counted, percent_of_time},
-        group::grouped_by,
         stacks::Stacks,
     },
-    report::Share,
+    render::group::grouped_by,
 };
 
 /// Findings whose walks all broke on leaving one function. A function with a bad table spoils every

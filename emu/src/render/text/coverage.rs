@@ -2,14 +2,16 @@
 
 use super::Text;
 use crate::{
-    Run,
-    render::{
+    model::{
+        Run,
+        report::{FunctionCoverage, Instruction},
+    },
+    page::{
         Page, Table, Tone,
         elide::{Shown, ends, listed},
         figures::{counted, grouped},
-        group::grouped_by,
     },
-    report::{FunctionCoverage, Instruction},
+    render::group::grouped_by,
 };
 
 pub(super) fn never_ran(text: &Text<'_>) -> Page {

@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 
 use super::Text;
 use crate::{
-    Finding,
-    render::{Page, Tone, elide::listed, figures::counted, group::grouped_by},
+    model::Finding,
+    page::{Page, Tone, elide::listed, figures::counted},
+    render::group::grouped_by,
 };
 
 /// Over several programs, only this many faults are described: the commonest.

@@ -1,19 +1,22 @@
 //! The report that a person reads in a terminal.
 
 mod breakage;
-pub(super) mod cause;
 mod coverage;
 mod expected;
 
 use breakage::Breakage;
 
 use super::{
-    Line, Page, Tone,
-    figures::{counted, grouped},
     group::grouped_by,
     totals::{Detail, verdict_table},
 };
-use crate::{Finding, Report, Run, Sampler};
+use crate::{
+    model::{Finding, Report, Run},
+    page::{
+        Line, Page, Tone,
+        figures::{counted, grouped},
+    },
+};
 
 /// A run shows at most this many of its faults in full, unless the report is verbose.
 const MOST_FAULTS: usize = 10;
@@ -105,7 +108,7 @@ impl<'a> Text<'a> {
         let run = &self.report.runs[index];
         let mut page = Page::new();
         let title = |tone: Tone, word| {
-            tone.of(word).then(Tone::Strong, format_args!(" {}: {}", run.name, settings(run)))
+            tone.of(word).then(Tone::Strong, format_args!(" {}: {}", run.name, run.settings()))
         };
         let shown = run.findings.iter().filter(|finding| self.verbose || !finding.is_expected());
         let breakages = Breakage::all(shown);
@@ -142,19 +145,6 @@ impl<'a> Text<'a> {
 
     fn is_about_one_program(&self) -> bool {
         self.report.runs.iter().all(|run| run.name == self.report.runs[0].name)
-    }
-}
-
-/// What tells a run from the others of its program: `dwarf on aarch64 linux, copy sampler`.
-pub(super) fn settings(run: &Run) -> String {
-    let target = match run.unwinder.as_str() {
-        // An input that could not be read has one run, of no unwinder.
-        "" => format!("{} {}", run.arch, run.os),
-        unwinder => format!("{unwinder} on {} {}", run.arch, run.os),
-    };
-    match run.sampler {
-        Sampler::Signal => target,
-        sampler => format!("{target}, {sampler} sampler"),
     }
 }
 

@@ -1,0 +1,31 @@
+//! The instructions on each side of a stop.
+
+use std::{collections::HashMap, ops::Range};
+
+use crate::{inspect::listing::Listing, page::Page, session::Stop};
+
+const BEFORE: usize = 4;
+const AFTER: usize = 3;
+
+/// Where the instructions of each function start. x86-64 cannot be decoded backwards, so a
+/// function is decoded once from its first byte.
+#[derive(Default)]
+pub(super) struct Neighbourhoods {
+    starts: HashMap<(String, Range<u64>), Vec<u64>>,
+}
+
+impl Neighbourhoods {
+    pub(super) fn around(&mut self, stop: &Stop<'_>) -> Page {
+        let (function, pc) = (stop.function(), stop.pc());
+        let listing = Listing { stop, function };
+        let key = (function.name.clone(), function.range.clone());
+        let starts = self
+            .starts
+            .entry(key)
+            .or_insert_with(|| listing.starts(function.range.start).collect());
+        // Data in the code can put that decoding out of step, and then nothing before is known.
+        let before =
+            starts.binary_search(&pc).map_or(&[][..], |i| &starts[i.saturating_sub(BEFORE)..i]);
+        listing.excerpt(before.iter().copied().chain(listing.starts(pc).take(1 + AFTER)))
+    }
+}

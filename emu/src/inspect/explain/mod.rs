@@ -1,0 +1,101 @@
+//! Everything about one stop: the code, the registers, the stack, and what each unwinder made of it.
+
+mod answer;
+mod code;
+mod memory;
+mod place;
+
+use std::ops::Range;
+
+use code::Neighbourhoods;
+pub use place::Place;
+
+use crate::{
+    judge,
+    model::{Program, Subject, program::Function},
+    page::{Page, Tone},
+    session::{Judgement, Stop},
+};
+
+/// What the maker of a program knows about its memory. `()` knows nothing.
+pub trait Legend {
+    /// What the word at `offset` in a frame of `function` is for. Offsets count from the frame's
+    /// CFA, which is its caller's stack pointer at the call. `read` gives the word at any offset.
+    fn slot(
+        &self,
+        _function: &Function,
+        _offset: i64,
+        _read: &dyn Fn(i64) -> Option<u64>,
+    ) -> Option<String> {
+        None
+    }
+
+    /// The names of the words at [`Process::runtime`](unwind_core::Process::runtime).
+    fn runtime_fields(&self) -> &[String] {
+        &[]
+    }
+}
+
+impl Legend for () {}
+
+/// Explains the stops of one run of a program.
+pub struct Explainer<'a> {
+    pub(super) program: &'a Program,
+    legend: &'a dyn Legend,
+    twins: Vec<Subject<'a>>,
+    /// The modules that the twins were last told of.
+    attached: Vec<Range<u64>>,
+    code: Neighbourhoods,
+}
+
+impl<'a> Explainer<'a> {
+    /// `twins` are second instances of the unwinders being judged. They are asked for their rules,
+    /// so that explaining one stop cannot change the answer at a later one.
+    pub fn new(program: &'a Program, legend: &'a dyn Legend, twins: Vec<Subject<'a>>) -> Self {
+        Self { program, legend, twins, attached: Vec::new(), code: Neighbourhoods::default() }
+    }
+
+    /// The state at `stop`, then each of these answers beside the truth.
+    pub(super) fn page(&mut self, stop: &Stop<'_>, judgements: &[Judgement<'_>]) -> Page {
+        let (function, process) = (stop.function(), stop.process());
+        let offset = stop.pc() - function.range.start;
+        let mut page = Page::new();
+        page.line(
+            Tone::Strong.of(format!("stop {}: {}+{offset}", stop.number(), function.name)).then(
+                Tone::Dim,
+                format_args!("  in {} on {} {}", self.program.name, process.arch, process.os),
+            ),
+        );
+        page.nest(2, self.code.around(stop));
+
+        let mut blamed = Vec::new();
+        for judgement in judgements {
+            let finding =
+                judgement.finding_with_rules(&mut |frame| self.rule(stop, judgement, frame));
+            let culprit =
+                finding.blame.as_ref().and_then(|b| stop.truth(judgement.view()).get(b.index));
+            blamed.extend(culprit.map(|frame| frame.depth));
+            // Blame quotes a rule itself, but an answer that is all right or all false has none.
+            let first_rule =
+                finding.blame.is_none().then(|| self.rule(stop, judgement, 0)).flatten();
+            page.section(answer::describe(stop, judgement, &finding, first_rule));
+        }
+        let memory = memory::State { stop, program: self.program, legend: self.legend };
+        page.section(memory.registers());
+        page.section(memory.runtime());
+        page.section(memory.stack(&blamed));
+        page
+    }
+
+    /// The rule by which an unwinder left the frame of its answer that has this index.
+    fn rule(&mut self, stop: &Stop<'_>, judgement: &Judgement<'_>, frame: usize) -> Option<String> {
+        let modules = stop.process().modules.iter().map(|module| module.range.clone());
+        if !modules.clone().eq(self.attached.iter().cloned()) {
+            self.attached = modules.collect();
+            self.twins
+                .retain_mut(|twin| judge::attach(&mut *twin.unwinder, stop.process()).is_none());
+        }
+        let twin = self.twins.iter_mut().find(|twin| twin.name == judgement.unwinder())?;
+        stop.with_sample(judgement.sampler(), |sample| twin.unwinder.explain(sample, frame))
+    }
+}

@@ -1,0 +1,130 @@
+//! What to check, and how.
+
+use std::{fmt, str::FromStr, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+use unwind_core::{UnknownName, Unwinder};
+
+use crate::model::Expectation;
+
+/// What memory is worth at a stop.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sampler {
+    /// Below the red zone the stack holds fixed garbage, as after a signal handler.
+    #[default]
+    Signal,
+    /// All of it is as the program left it.
+    Suspend,
+    /// Only the stack from sp upward and the modules' files can be read, as with `perf`.
+    Copy,
+}
+
+/// An unwinder to judge. Each makes one [`Run`](crate::Run) per sampler.
+#[non_exhaustive]
+pub struct Subject<'a> {
+    /// The name that reports give it.
+    pub name: String,
+    /// The unwinder.
+    pub unwinder: Box<dyn Unwinder + 'a>,
+    /// What it must do.
+    pub expectation: Expectation,
+    /// Whether it must recover every callee-saved register of each native frame, as a debugger does.
+    /// What it recovers is then judged whatever [`Options::registers`] says.
+    pub all_registers: bool,
+}
+
+/// How to run a program.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// The samplers under which each unwinder is asked.
+    pub samplers: Vec<Sampler>,
+    /// Whether recovered stack pointers and callee-saved registers must be true as well.
+    pub registers: bool,
+    /// A run that needs more stops than this ends in an error.
+    pub max_stops: u64,
+    /// If not empty, only stops in these functions or kinds are judged.
+    pub only: Vec<String>,
+    /// Stops in these functions or kinds are not judged.
+    pub skip: Vec<String>,
+    /// Called now and then with the number of stops since the last call.
+    pub progress: Option<Arc<dyn Fn(u64) + Send + Sync>>,
+}
+
+impl Sampler {
+    /// Every sampler.
+    pub const ALL: [Self; 3] = [Self::Signal, Self::Suspend, Self::Copy];
+
+    /// `signal`, `suspend` or `copy`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Signal => "signal",
+            Self::Suspend => "suspend",
+            Self::Copy => "copy",
+        }
+    }
+}
+
+impl fmt::Display for Sampler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Sampler {
+    type Err = UnknownName;
+
+    fn from_str(name: &str) -> Result<Self, UnknownName> {
+        let found = Self::ALL.into_iter().find(|sampler| sampler.name() == name);
+        found.ok_or_else(|| UnknownName::new("sampler", name, "`signal`, `suspend` or `copy`"))
+    }
+}
+
+impl<'a> Subject<'a> {
+    /// An unwinder that must be exact at every stop.
+    pub fn new(name: impl Into<String>, unwinder: Box<dyn Unwinder + 'a>) -> Self {
+        Self {
+            name: name.into(),
+            unwinder,
+            expectation: Expectation::exact(),
+            all_registers: false,
+        }
+    }
+
+    /// The same unwinder with another expectation.
+    pub fn expecting(self, expectation: Expectation) -> Self {
+        Self { expectation, ..self }
+    }
+}
+
+impl Options {
+    /// The default of [`max_stops`](Self::max_stops).
+    pub const DEFAULT_MAX_STOPS: u64 = 50_000_000;
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            samplers: vec![Sampler::default()],
+            registers: false,
+            max_stops: Self::DEFAULT_MAX_STOPS,
+            only: Vec::new(),
+            skip: Vec::new(),
+            progress: None,
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! What a check found. These types are the JSON report; they hold no absolute address.
+
+mod coverage;
+mod finding;
+mod table;
+mod verdict;
+
+pub use coverage::{FunctionCoverage, Instruction, RegionCoverage};
+pub use finding::{Blame, Finding, FrameName, NamedFrame, RegisterMismatch};
+use serde::{Deserialize, Serialize};
+pub use table::TableDiagnosis;
+use unwind_core::{Arch, Os, View};
+pub use verdict::{Tally, Verdict};
+
+use crate::model::Sampler;
+
+/// Any number of runs.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The version of the JSON format.
+    pub version: u32,
+    /// The runs, in the order in which they were asked for.
+    pub runs: Vec<Run>,
+}
+
+/// How one unwinder did on one program under one sampler.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Run {
+    /// The program's name.
+    pub name: String,
+    /// Its instruction set.
+    pub arch: Arch,
+    /// Its operating system.
+    pub os: Os,
+    /// What memory was worth at each stop.
+    pub sampler: Sampler,
+    /// The unwinder's name.
+    pub unwinder: String,
+    /// The view in which it answers.
+    pub view: View,
+    /// Whether there is no error, no unexpected finding and no absent fault.
+    pub as_expected: bool,
+    /// Why the run cannot be trusted or did not finish. The figures cover the stops before it.
+    pub error: Option<String>,
+    /// How many instructions ran.
+    pub stops: u64,
+    /// At how many of them a frame of this view was being entered, left or moved.
+    pub stops_in_window: u64,
+    /// An estimate of how long they took.
+    pub cycles: u64,
+    /// The stops, by verdict.
+    pub verdicts: Tally,
+    /// One for each instruction and inexact verdict, expected or not, in address order.
+    pub findings: Vec<Finding>,
+    /// The cycles, by verdict.
+    #[serde(default)]
+    pub verdict_cycles: Tally,
+    /// The judged stops whose answer does not end in the true stack's outermost frame.
+    #[serde(default)]
+    pub rootless: Share,
+    /// The faults that the expectation lists and that never occurred, as a scenario writes them.
+    #[serde(default)]
+    pub absent_faults: Vec<String>,
+    /// The functions that were entered, in address order.
+    #[serde(default)]
+    pub functions: Vec<FunctionCoverage>,
+}
+
+/// A part of a run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Share {
+    /// Its stops.
+    pub stops: u64,
+    /// Their cycles.
+    pub cycles: u64,
+}
+
+impl Report {
+    /// The version of the JSON format that this library writes.
+    pub const VERSION: u32 = 1;
+
+    /// A report of these runs.
+    pub fn new(runs: Vec<Run>) -> Self {
+        Self { version: Self::VERSION, runs }
+    }
+
+    /// Whether every run is as expected.
+    pub fn as_expected(&self) -> bool {
+        self.runs.iter().all(|run| run.as_expected)
+    }
+
+    /// Whether any run ended in an error, which is the fault of the input and not of an unwinder.
+    pub fn has_errors(&self) -> bool {
+        self.runs.iter().any(|run| run.error.is_some())
+    }
+}
+
+impl Run {
+    /// A run with no stops yet. Give it an `error` to report a program that could not be built.
+    pub fn new(
+        name: impl Into<String>,
+        (arch, os): (Arch, Os),
+        sampler: Sampler,
+        unwinder: impl Into<String>,
+        view: View,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            arch,
+            os,
+            sampler,
+            unwinder: unwinder.into(),
+            view,
+            as_expected: false,
+            error: None,
+            stops: 0,
+            stops_in_window: 0,
+            cycles: 0,
+            verdicts: Tally::default(),
+            findings: Vec::new(),
+            verdict_cycles: Tally::default(),
+            rootless: Share::default(),
+            absent_faults: Vec::new(),
+            functions: Vec::new(),
+        }
+    }
+
+    /// What tells it from the other runs of its program: `dwarf on aarch64 linux, copy sampler`.
+    pub(crate) fn settings(&self) -> String {
+        let target = match self.unwinder.as_str() {
+            // An input that could not be read has one run, of no unwinder.
+            "" => format!("{} {}", self.arch, self.os),
+            unwinder => format!("{unwinder} on {} {}", self.arch, self.os),
+        };
+        match self.sampler {
+            Sampler::Signal => target,
+            sampler => format!("{target}, {sampler} sampler"),
+        }
+    }
+
+    /// The findings that the expectation does not account for.
+    pub fn unexpected(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| !finding.is_expected())
+    }
+}

@@ -1,0 +1,189 @@
+//! What an observer sees at each stop.
+
+use std::ops::Range;
+
+use unwind_core::{
+    Answer, CodeTable, Location, Memory, Process, Registers, Sample, UnwindError, View,
+};
+
+use crate::{
+    code::cycles::Cycles,
+    judge::{Judge, Moment},
+    model::{
+        Finding, Sampler, Subject, Verdict,
+        program::Function,
+        report::{FrameName, NamedFrame},
+    },
+    oracle::TrueStack,
+    tracee::unicorn::STACK,
+};
+
+/// The state before one instruction runs, once every unwinder has been judged there.
+pub struct Stop<'a> {
+    pub(super) moment: &'a Moment<'a, 'a>,
+    pub(super) subjects: &'a [Subject<'a>],
+    /// For each subject, one for each sampler.
+    pub(super) judges: &'a [Vec<Judge>],
+}
+
+/// What one unwinder said at a stop under one sampler.
+#[derive(Clone, Copy)]
+pub struct Judgement<'a> {
+    moment: &'a Moment<'a, 'a>,
+    name: &'a str,
+    judge: &'a Judge,
+}
+
+impl<'a> Stop<'a> {
+    /// How many stops came before it.
+    pub fn number(&self) -> u64 {
+        self.moment.number
+    }
+
+    /// The address of the instruction.
+    pub fn pc(&self) -> u64 {
+        self.moment.pc
+    }
+
+    /// The stack pointer.
+    pub fn sp(&self) -> u64 {
+        self.moment.sp
+    }
+
+    /// The time spent here.
+    pub fn cycles(&self) -> Cycles {
+        self.moment.cycles
+    }
+
+    /// Whether unwinders were asked. If not, the true stacks may hold abandoned frames.
+    pub fn is_judged(&self) -> bool {
+        self.moment.is_judged
+    }
+
+    /// The general-purpose registers.
+    pub fn registers(&self) -> &'a dyn Registers {
+        self.moment.machine
+    }
+
+    /// The memory, as the program left it.
+    pub fn memory(&self) -> &'a dyn Memory {
+        self.moment.machine.memory()
+    }
+
+    /// The bounds of the stack.
+    pub fn stack_bounds(&self) -> Range<u64> {
+        STACK
+    }
+
+    /// What unwinders have been told of the process. It includes the root's module.
+    pub fn process(&self) -> &'a Process {
+        self.moment.process
+    }
+
+    /// The JIT's code table as it stands now.
+    pub fn code_table(&self) -> &'a CodeTable {
+        self.moment.code_table
+    }
+
+    /// Calls `ask` with what an unwinder gets here under `sampler`.
+    pub fn with_sample<T>(&self, sampler: Sampler, ask: impl FnOnce(&Sample<'_>) -> T) -> T {
+        self.moment.with_sample(sampler, ask)
+    }
+
+    /// The function that holds the instruction. Code with no symbol is named after its module.
+    pub fn function(&self) -> &'a Function {
+        let code = self.moment.code;
+        code.symbols.function(code.sites[self.moment.site].function)
+    }
+
+    /// The function that holds `address` now.
+    pub fn function_at(&self, address: u64) -> Option<&'a Function> {
+        let symbols = &self.moment.code.symbols;
+        symbols.find(address).map(|id| symbols.function(id))
+    }
+
+    /// The disassembly of the instruction.
+    pub fn instruction(&self) -> String {
+        let Moment { code, site, machine, .. } = *self.moment;
+        code.text(&code.sites[site], machine.memory())
+    }
+
+    /// The disassembly and the length of the instruction at any address.
+    pub fn instruction_at(&self, address: u64) -> Option<(String, u8)> {
+        self.moment.code.disassemble(address, self.moment.machine.memory())
+    }
+
+    /// The true stack.
+    pub fn truth(&self, view: View) -> &'a TrueStack {
+        self.moment.oracle.stack(view)
+    }
+
+    /// The true stack as a report shows it, innermost first.
+    pub fn named_truth(&self, view: View) -> Vec<NamedFrame> {
+        self.moment.named_truth(view)
+    }
+
+    /// What a report calls a frame, true or not.
+    pub fn name(&self, location: Location) -> FrameName {
+        self.moment.name(location)
+    }
+
+    /// Every answer, in the order of the runs.
+    pub fn judgements(&self) -> impl Iterator<Item = Judgement<'a>> + use<'a> {
+        let moment = self.moment;
+        self.subjects.iter().zip(self.judges).flat_map(move |(subject, judges)| {
+            judges.iter().map(move |judge| Judgement { moment, name: &subject.name, judge })
+        })
+    }
+}
+
+impl<'a> Judgement<'a> {
+    /// The unwinder's name.
+    pub fn unwinder(&self) -> &'a str {
+        self.name
+    }
+
+    /// The sampler.
+    pub fn sampler(&self) -> Sampler {
+        self.judge.sampler
+    }
+
+    /// The view that the answer is in.
+    pub fn view(&self) -> View {
+        self.judge.outcome.view
+    }
+
+    /// The answer. It is empty at an unjudged stop.
+    pub fn answer(&self) -> &'a Answer {
+        &self.judge.outcome.answer
+    }
+
+    /// Why the answer ended early or never came.
+    pub fn error(&self) -> Option<&'a UnwindError> {
+        self.judge.outcome.error.as_ref()
+    }
+
+    /// The verdict.
+    pub fn verdict(&self) -> Verdict {
+        self.judge.outcome.verdict
+    }
+
+    /// Whether the stop is exact, unjudged, or matches a fault of the expectation.
+    pub fn is_expected(&self) -> bool {
+        self.judge.outcome.is_expected()
+    }
+
+    /// This one stop as a finding, whatever its verdict: both stacks named, and the blame.
+    pub fn finding(&self) -> Finding {
+        self.finding_with_rules(&mut |_| None)
+    }
+
+    /// `explain` gives the unwinder's rule for the frame of its answer that has some index.
+    pub(crate) fn finding_with_rules(
+        &self,
+        explain: &mut dyn FnMut(usize) -> Option<String>,
+    ) -> Finding {
+        let (cycles, unexpected) = (self.moment.cycles.whole(), u64::from(!self.is_expected()));
+        Finding { count: 1, cycles, unexpected, ..self.judge.example(self.moment, explain) }
+    }
+}

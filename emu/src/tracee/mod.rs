@@ -1,0 +1,3 @@
+//! The thread that is being watched.
+
+pub(crate) mod unicorn;
