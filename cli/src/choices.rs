@@ -10,7 +10,7 @@ use stepwind_scenarios::{
 };
 use unwind_core::{Arch, Os};
 
-use crate::commands::Error;
+use crate::error::Error;
 
 /// Which program to build.
 #[derive(Args)]

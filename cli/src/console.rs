@@ -9,7 +9,7 @@ use std::{
 
 use stepwind_emu::render::{Page, Tone};
 
-use crate::commands::Error;
+use crate::error::Error;
 
 /// Prints text for programs, as it is.
 pub fn print(text: &str) -> Result<(), Error> {

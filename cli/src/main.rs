@@ -3,6 +3,7 @@
 mod choices;
 mod commands;
 mod console;
+mod error;
 mod progress;
 
 use std::process::ExitCode;

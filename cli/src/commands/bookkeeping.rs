@@ -10,8 +10,8 @@ use stepwind_scenarios::{
 };
 use unwind_core::Arch;
 
-use super::{Error, Status};
-use crate::console;
+use super::Status;
+use crate::{console, error::Error};
 
 /// The engine that the others are measured against.
 const YARDSTICK: &str = "ideal";

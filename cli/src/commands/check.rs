@@ -6,8 +6,8 @@ use clap::{Args, ValueEnum};
 use stepwind_emu::render::{self, Text, Timeline};
 use stepwind_scenarios::suite::{Case, Suite};
 
-use super::{Error, Status};
-use crate::{choices::Choices, console, progress::Progress};
+use super::Status;
+use crate::{choices::Choices, console, error::Error, progress::Progress};
 
 /// Judge unwinders at every instruction of scenarios or binaries
 #[derive(Args)]

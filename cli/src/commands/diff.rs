@@ -9,8 +9,8 @@ use std::{
 use clap::Args;
 use stepwind_emu::{Report, render};
 
-use super::{Error, Status};
-use crate::console;
+use super::Status;
+use crate::{console, error::Error};
 
 /// Print, as Markdown, which faults appeared between two reports and which went
 #[derive(Args)]

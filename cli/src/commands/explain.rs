@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use clap::Args;
 use stepwind_emu::render::{self, Place};
 
-use super::{Error, Status};
+use super::Status;
 use crate::{
     choices::{Choices, one_case},
     console,
+    error::Error,
     progress::Progress,
 };
 

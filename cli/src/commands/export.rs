@@ -9,10 +9,11 @@ use std::{
 use clap::Args;
 use stepwind_scenarios::export::executable;
 
-use super::{Error, Status};
+use super::Status;
 use crate::{
     choices::{Program, one_case},
     console,
+    error::Error,
 };
 
 /// Write a scenario as a static Linux executable, for real hardware, gdb and objdump

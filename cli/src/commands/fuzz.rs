@@ -16,8 +16,8 @@ use stepwind_scenarios::{
     suite::Suite,
 };
 
-use super::{Error, Status};
-use crate::{choices::Choices, console, progress::Progress};
+use super::Status;
+use crate::{choices::Choices, console, error::Error, progress::Progress};
 
 /// Run random chains, and save the first that fails as a small scenario
 #[derive(Args)]

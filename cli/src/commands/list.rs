@@ -4,8 +4,8 @@ use clap::{Args, ValueEnum};
 use stepwind_emu::render::{Page, Table, Tone};
 use stepwind_scenarios::{UNWINDERS, files::Shelf};
 
-use super::{Error, Status};
-use crate::console;
+use super::Status;
+use crate::{console, error::Error};
 
 /// List the built-in scenarios, engines and unwinders
 #[derive(Args)]

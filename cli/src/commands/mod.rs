@@ -16,8 +16,7 @@ mod show;
 use clap::Subcommand;
 use stepwind_emu::Report;
 
-/// What is wrong with the input. It is printed, and the exit status is [`Status::BadInput`].
-pub type Error = Box<dyn std::error::Error>;
+use crate::error::Error;
 
 /// The exit status.
 #[derive(Clone, Copy)]

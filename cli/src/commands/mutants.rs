@@ -8,8 +8,8 @@ use stepwind_scenarios::{
     suite::{Selection, Suite},
 };
 
-use super::{Error, Status};
-use crate::{console, progress::Progress};
+use super::Status;
+use crate::{console, error::Error, progress::Progress};
 
 /// Plant faults in bookkeeping, layouts and tables, and count those that scenarios catch
 #[derive(Args)]

@@ -6,8 +6,8 @@ use clap::Args;
 use stepwind_emu::render::{Line, Page, Tone};
 use stepwind_scenarios::files::{BuiltIn, Shelf};
 
-use super::{Error, Status};
-use crate::{choices::quoted, console};
+use super::Status;
+use crate::{choices::quoted, console, error::Error};
 
 /// Start a scenario: a commented example, or a copy of a built-in scenario or engine
 #[derive(Args)]

@@ -13,10 +13,11 @@ use stepwind_emu::{
     render::Tone,
 };
 
-use super::{Error, Status};
+use super::Status;
 use crate::{
     choices::{self, Choices},
     console,
+    error::Error,
     progress::Progress,
 };
 

@@ -3,8 +3,8 @@
 use clap::{Args, ValueEnum};
 use stepwind_scenarios::{files::Shelf, json_schema};
 
-use super::{Error, Status};
-use crate::console;
+use super::Status;
+use crate::{console, error::Error};
 
 /// Print the JSON Schema that gives editors completion for scenarios or engines
 #[derive(Args)]

@@ -13,10 +13,11 @@ use stepwind_scenarios::{
 };
 use unwind_core::Arch;
 
-use super::{Error, Status};
+use super::Status;
 use crate::{
     choices::{Program, one_case},
     console,
+    error::Error,
 };
 
 /// Print a scenario's code, with its regions and marks, and the slots of its frames
