@@ -9,22 +9,22 @@ use crate::{
         program::Function,
         report::{FunctionCoverage, Instruction, RegionCoverage},
     },
-    tracee::unicorn::Memory,
+    tracee::Tracee,
 };
 
 /// Bounds the work on a symbol whose size is absurd.
 const MAX_GAP: u64 = 1 << 20;
 
-impl Code<'_> {
+impl Code {
     /// Every function that has a stop, in address order.
-    pub(crate) fn coverage(&self, memory: &Memory) -> Vec<FunctionCoverage> {
+    pub(crate) fn coverage(&self, tracee: &dyn Tracee) -> Vec<FunctionCoverage> {
         let mut sites: Vec<_> = self.sites.iter().filter(|site| site.stops > 0).collect();
         sites.sort_by_key(|s| (self.symbols.function(s.function).range.start, s.function, s.pc));
         let by_function = sites.chunk_by(|a, b| a.function == b.function);
-        by_function.map(|sites| self.function_coverage(sites, memory)).collect()
+        by_function.map(|sites| self.function_coverage(sites, tracee)).collect()
     }
 
-    fn function_coverage(&self, sites: &[&Site], memory: &Memory) -> FunctionCoverage {
+    fn function_coverage(&self, sites: &[&Site], tracee: &dyn Tracee) -> FunctionCoverage {
         let function = self.symbols.function(sites[0].function);
         let mut never_ran = Vec::new();
         if self.symbols.is_named(sites[0].function) {
@@ -34,7 +34,7 @@ impl Code<'_> {
                 self.list(
                     from..to.min(from.saturating_add(MAX_GAP)),
                     function,
-                    memory,
+                    tracee,
                     &mut never_ran,
                 );
             }
@@ -49,7 +49,7 @@ impl Code<'_> {
         }
         let (stops, cycles) = total(sites.iter());
         let (name, kind) = (function.name.clone(), function.kind.clone());
-        let instructions_run = sites.len() as u64;
+        let instructions_run = sites.chunk_by(|a, b| a.pc == b.pc).count() as u64;
         FunctionCoverage { name, kind, stops, cycles, instructions_run, never_ran, regions }
     }
 
@@ -58,17 +58,17 @@ impl Code<'_> {
         &self,
         gap: Range<u64>,
         function: &Function,
-        memory: &Memory,
+        tracee: &dyn Tracee,
         list: &mut Vec<Instruction>,
     ) {
         let mut buffer = vec![0; gap.end.saturating_sub(gap.start) as usize];
-        let (mut bytes, mut pc) = (memory.read_some(gap.start, &mut buffer), gap.start);
+        let (mut bytes, mut pc) = (tracee.read_some(gap.start, &mut buffer), gap.start);
         while !bytes.is_empty()
             && let Some(instruction) = self.decoder.decode(bytes, pc)
         {
             let size = instruction.length;
             if !instruction.is_padding() {
-                let text = self.symbols.disassemble(&instruction, pc, memory);
+                let text = self.symbols.disassemble(&instruction, pc, tracee);
                 list.push(Instruction { offset: pc - function.range.start, size, text });
             }
             (bytes, pc) = (&bytes[size.into()..], pc + u64::from(size));

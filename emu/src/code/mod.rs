@@ -1,29 +1,49 @@
-//! The program's code as a run meets it: each address is decoded and looked up once.
+//! What is at an address, now. Each instruction is decoded and looked up once.
+//!
+//! The map owns what it knows, and learns of changes through [`Event`]s.
 
 mod coverage;
 pub mod cycles;
 mod decode;
-pub(crate) mod execute;
+mod names;
+mod stepper;
 mod symbols;
 mod text;
-pub(crate) mod unjudged;
+
+use std::{collections::BTreeSet, ops::Range};
 
 use cycles::Cycles;
 use decode::{Decoder, MAX_LENGTH};
-pub(crate) use decode::{Flow, Instruction, Special};
-use rustc_hash::FxHashMap;
+pub(crate) use decode::{Flow, Instruction};
+use rustc_hash::{FxHashMap, FxHashSet};
+pub(crate) use stepper::{Fault, Pause, Stepper};
 pub(crate) use symbols::{FunctionId, Symbols};
-use unwind_core::Arch;
+use unwind_core::Module;
 
 use crate::{
-    model::{Options, program::Mark},
-    tracee::unicorn::Memory,
+    model::{
+        Options,
+        program::{Function, Mark},
+    },
+    tracee::Tracee,
 };
 
 /// An index into the sites of a [`Code`], in the order in which they were first reached.
 pub(crate) type SiteId = usize;
 
-/// An instruction of a function, which control has reached.
+/// A change to the code of a running program.
+pub(crate) enum Event {
+    /// A module has come, which unwinders are to be told of.
+    Mapped(Module),
+    /// The modules and functions that start in this range are gone.
+    Unmapped(Range<u64>),
+    /// These functions have come.
+    Added(Vec<Function>),
+    /// The bytes in this range, or the right to write them, may have changed.
+    Changed(Range<u64>),
+}
+
+/// An instruction of a function, which control has reached. Other bytes there are another site.
 pub(crate) struct Site {
     pub(crate) pc: u64,
     pub(crate) instruction: Instruction,
@@ -32,132 +52,182 @@ pub(crate) struct Site {
     pub(crate) native: bool,
     /// Whether the options ask for its stops to be judged.
     pub(crate) selected: bool,
+    /// Whether [`Code::watch`] has been called with its address.
+    pub(crate) watched: bool,
     pub(crate) marks: Box<[Mark]>,
-    /// The indices of the revisions that take effect here.
-    pub(crate) revisions: Box<[usize]>,
     pub(crate) stops: u64,
     pub(crate) cycles: Cycles,
+    /// The instruction's bytes, then zeros.
     bytes: [u8; MAX_LENGTH],
-    /// Whether the program may have changed its bytes since they were decoded.
-    mutable: bool,
+    state: State,
     /// The site that came next last time, which saves most look-ups.
     successor: Option<(u64, SiteId)>,
 }
 
-pub(crate) struct Code<'p> {
-    pub(crate) symbols: Symbols<'p>,
-    pub(crate) sites: Vec<Site>,
-    options: &'p Options,
-    decoder: Decoder,
-    current: FxHashMap<u64, SiteId>,
-    /// Sites from before a revision, which are taken up again if their function is still there.
-    retired: FxHashMap<(u64, FunctionId), SiteId>,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Fixed,
+    /// The program can rewrite it at any time.
+    Mutable,
+    /// Something else may be at its address.
+    Retired,
 }
 
-impl<'p> Code<'p> {
-    pub(crate) fn new(
-        arch: Arch,
-        symbols: Symbols<'p>,
-        options: &'p Options,
-    ) -> Result<Self, capstone::Error> {
-        let (current, retired) = Default::default();
-        let decoder = Decoder::new(arch)?;
-        Ok(Self { symbols, sites: Vec::new(), options, decoder, current, retired })
+pub(crate) struct Code {
+    pub(crate) symbols: Symbols,
+    pub(crate) sites: Vec<Site>,
+    only: Vec<String>,
+    skip: Vec<String>,
+    decoder: Decoder,
+    current: FxHashMap<u64, SiteId>,
+    /// The keys of `current`, in order.
+    addresses: BTreeSet<u64>,
+    /// Each is taken up again if the same instruction of the same function comes back.
+    retired: FxHashMap<(u64, FunctionId, [u8; MAX_LENGTH]), SiteId>,
+    watched: FxHashSet<u64>,
+}
+
+impl Code {
+    pub(crate) fn new(symbols: Symbols, options: &Options) -> Result<Self, capstone::Error> {
+        Ok(Self {
+            decoder: Decoder::new(symbols.process().arch)?,
+            symbols,
+            sites: Vec::new(),
+            only: options.only.clone(),
+            skip: options.skip.clone(),
+            current: FxHashMap::default(),
+            addresses: BTreeSet::new(),
+            retired: FxHashMap::default(),
+            watched: FxHashSet::default(),
+        })
+    }
+
+    pub(crate) fn apply(&mut self, event: Event) {
+        match event {
+            Event::Mapped(module) => {
+                self.retire(module.range.clone());
+                self.symbols.map(module);
+            }
+            Event::Unmapped(range) => {
+                let reach = self.symbols.unmap(&range);
+                self.retire(range.start..reach);
+            }
+            Event::Added(functions) => {
+                functions.iter().for_each(|function| self.retire(function.range.clone()));
+                self.symbols.add(functions);
+            }
+            Event::Changed(range) => self.retire(range),
+        }
+    }
+
+    /// Marks whatever instruction is at `pc`, now or later.
+    pub(crate) fn watch(&mut self, pc: u64) {
+        self.watched.insert(pc);
+        if let Some(&id) = self.current.get(&pc) {
+            self.sites[id].watched = true;
+        }
     }
 
     /// The site at `pc`, where control has come from `previous`.
     #[inline]
-    pub(crate) fn arrive(&mut self, previous: Option<SiteId>, pc: u64, memory: &Memory) -> SiteId {
-        let id = match previous.and_then(|previous| self.sites[previous].successor) {
-            Some((expected, id)) if expected == pc => id,
-            _ => {
-                let id = self.current.get(&pc).copied().unwrap_or_else(|| self.add(pc, memory));
-                if let Some(previous) = previous {
-                    self.sites[previous].successor = Some((pc, id));
-                }
-                id
+    pub(crate) fn arrive(
+        &mut self,
+        previous: Option<SiteId>,
+        pc: u64,
+        tracee: &impl Tracee,
+    ) -> SiteId {
+        let known = match previous.and_then(|previous| self.sites[previous].successor) {
+            Some((expected, id)) if expected == pc && self.sites[id].state == State::Fixed => {
+                return id;
             }
+            _ => self.current.get(&pc).copied(),
         };
-        if self.sites[id].mutable {
-            self.refresh(id, memory);
+        let id = match known {
+            Some(id) if self.sites[id].state == State::Fixed || self.is_intact(id, tracee) => id,
+            _ => self.add(pc, tracee),
+        };
+        if let Some(previous) = previous {
+            self.sites[previous].successor = Some((pc, id));
         }
         id
     }
 
-    /// Decodes a site again if the program has rewritten it.
-    fn refresh(&mut self, id: SiteId, memory: &Memory) {
+    fn is_intact(&self, id: SiteId, tracee: &impl Tracee) -> bool {
         let site = &self.sites[id];
         let length = usize::from(site.instruction.length);
-        if memory.read_some(site.pc, &mut [0; MAX_LENGTH][..length]) != &site.bytes[..length] {
-            (self.sites[id].instruction, self.sites[id].bytes) = self.decode(site.pc, memory);
-        }
+        tracee.read_some(site.pc, &mut [0; MAX_LENGTH][..length]) == &site.bytes[..length]
     }
 
-    fn decode(&self, pc: u64, memory: &Memory) -> (Instruction, [u8; MAX_LENGTH]) {
-        let mut bytes = [0; MAX_LENGTH];
-        let instruction = self.decoder.decode(memory.read_some(pc, &mut bytes), pc);
-        (instruction.unwrap_or_else(|| self.decoder.unknown()), bytes)
+    fn retire(&mut self, range: Range<u64>) {
+        let inside = self.addresses.range(range.start..).take_while(|&&pc| pc < range.end);
+        for pc in inside.copied().collect::<Vec<_>>() {
+            self.addresses.remove(&pc);
+            if let Some(id) = self.current.remove(&pc) {
+                let site = &mut self.sites[id];
+                site.state = State::Retired;
+                self.retired.insert((pc, site.function, site.bytes), id);
+            }
+        }
     }
 
     #[cold]
-    fn add(&mut self, pc: u64, memory: &Memory) -> SiteId {
+    fn add(&mut self, pc: u64, tracee: &dyn Tracee) -> SiteId {
+        self.retire(pc..pc.saturating_add(1));
+        let mapping = tracee.mapping(pc);
+        let is_mutable = mapping.as_ref().is_some_and(|mapping| mapping.is_mutable);
         let function = self.symbols.find(pc).unwrap_or_else(|| {
-            self.symbols.add_unnamed(memory.block(pc).unwrap_or(pc..pc.saturating_add(1)))
+            self.symbols.add_unnamed(mapping.map_or(pc..pc.saturating_add(1), |found| found.range))
         });
-        let id = self.retired.remove(&(pc, function)).unwrap_or_else(|| {
-            self.sites.push(self.site(pc, function, memory));
+        let mut bytes = [0; MAX_LENGTH];
+        let instruction = self.decoder.decode(tracee.read_some(pc, &mut bytes), pc);
+        let instruction = instruction.unwrap_or_else(|| self.decoder.unknown());
+        bytes[instruction.length.into()..].fill(0);
+
+        let id = self.retired.remove(&(pc, function, bytes)).unwrap_or_else(|| {
+            self.sites.push(self.site(pc, function, instruction, bytes));
             self.sites.len() - 1
         });
+        let site = &mut self.sites[id];
+        site.state = if is_mutable { State::Mutable } else { State::Fixed };
+        site.watched = self.watched.contains(&pc);
         self.current.insert(pc, id);
+        self.addresses.insert(pc);
         id
     }
 
-    fn site(&self, pc: u64, id: FunctionId, memory: &Memory) -> Site {
+    fn site(
+        &self,
+        pc: u64,
+        id: FunctionId,
+        instruction: Instruction,
+        bytes: [u8; MAX_LENGTH],
+    ) -> Site {
         let function = self.symbols.function(id);
         let is_in = |names: &[String]| names.iter().any(|name| function.is_called(name));
-        let Options { only, skip, .. } = self.options;
-        let revisions = self.symbols.program().revisions.iter().enumerate();
-        let (instruction, bytes) = self.decode(pc, memory);
         Site {
             pc,
             instruction,
             function: id,
             native: function.native,
-            selected: (only.is_empty() || is_in(only)) && !is_in(skip),
+            selected: (self.only.is_empty() || is_in(&self.only)) && !is_in(&self.skip),
+            watched: false,
             marks: function.marks.iter().filter(|(at, _)| *at == pc).map(|mark| mark.1).collect(),
-            revisions: revisions.filter(|(_, r)| r.at == pc).map(|(index, _)| index).collect(),
             stops: 0,
             cycles: Cycles::ZERO,
             bytes,
-            mutable: memory.access(pc).is_some_and(|access| access.write),
+            state: State::Retired,
             successor: None,
         }
     }
 
-    /// Applies the program's revision with this index.
-    pub(crate) fn revise(&mut self, index: usize) {
-        self.symbols.revise(index);
-        self.sites.iter_mut().for_each(|site| site.successor = None);
-        for (pc, id) in self.current.drain() {
-            self.retired.insert((pc, self.sites[id].function), id);
-        }
-    }
-
-    /// Takes note of code that has become writable.
-    pub(crate) fn protection_changed(&mut self, memory: &Memory) {
-        for site in &mut self.sites {
-            site.mutable |= memory.access(site.pc).is_none_or(|access| access.write);
-        }
-    }
-
-    pub(crate) fn text(&self, site: &Site, memory: &Memory) -> String {
-        self.symbols.disassemble(&site.instruction, site.pc, memory)
+    pub(crate) fn text(&self, site: &Site, tracee: &dyn Tracee) -> String {
+        self.symbols.disassemble(&site.instruction, site.pc, tracee)
     }
 
     /// The text and the length of the instruction at `pc`, whether or not it has run.
-    pub(crate) fn disassemble(&self, pc: u64, memory: &Memory) -> Option<(String, u8)> {
-        let instruction = self.decoder.decode(memory.read_some(pc, &mut [0; MAX_LENGTH]), pc)?;
-        Some((self.symbols.disassemble(&instruction, pc, memory), instruction.length))
+    pub(crate) fn disassemble(&self, pc: u64, tracee: &dyn Tracee) -> Option<(String, u8)> {
+        let instruction = self.decoder.decode(tracee.read_some(pc, &mut [0; MAX_LENGTH]), pc)?;
+        Some((self.symbols.disassemble(&instruction, pc, tracee), instruction.length))
     }
 
     /// Whether `pc` is the return address of a call that has run.
@@ -175,9 +245,9 @@ impl<'p> Code<'p> {
     }
 
     /// ``main+12 (`pop rbp`)``, for an error message.
-    pub(crate) fn describe(&self, id: SiteId, memory: &Memory) -> String {
+    pub(crate) fn describe(&self, id: SiteId, tracee: &dyn Tracee) -> String {
         let site = &self.sites[id];
         let name = &self.symbols.function(site.function).name;
-        format!("{name}+{} (`{}`)", self.offset(site), self.text(site, memory))
+        format!("{name}+{} (`{}`)", self.offset(site), self.text(site, tracee))
     }
 }

@@ -25,7 +25,7 @@ pub fn listing(program: &Program, is_wanted: impl Fn(&Function) -> bool) -> Resu
     let mut to_come: Vec<_> = revised.filter(|function| is_wanted(function)).collect();
     let mut page = Page::new();
     let observed = observe(program, &mut [], &Options::default(), |stop| {
-        let entered = to_come.extract_if(.., |function| std::ptr::eq(*function, stop.function()));
+        let entered = to_come.extract_if(.., |function| *function == stop.function());
         for function in present.drain(..).chain(entered) {
             page.section(Listing { stop, function }.whole());
         }

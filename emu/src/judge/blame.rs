@@ -19,7 +19,6 @@ use crate::{
         report::{Blame, TableDiagnosis},
     },
     oracle::{TrueFrame, TrueStack},
-    tracee::unicorn::STACK,
 };
 
 /// The process's unwind tables, which are not indexed until a finding needs them.
@@ -35,12 +34,8 @@ impl Tables {
 /// Describes the rule by which the unwinder left the frame of its answer that has this index.
 pub(crate) type Explain<'a> = &'a mut dyn FnMut(usize) -> Option<String>;
 
-pub(super) fn blame(
-    outcome: &Outcome,
-    moment: &Moment<'_, '_>,
-    explain: Explain<'_>,
-) -> Option<Blame> {
-    let (truth, frames) = (moment.oracle.stack(outcome.view), outcome.frames());
+pub(super) fn blame(outcome: &Outcome, moment: &Moment<'_>, explain: Explain<'_>) -> Option<Blame> {
+    let (truth, frames) = (moment.context.stack(outcome.view), outcome.frames());
     let limit = outcome.mismatch.map(|mismatch| mismatch.index).or_else(|| astray(frames, truth));
     let (answered, true_frames) = common_prefix(frames, truth, limit.unwrap_or(usize::MAX));
     let last_right = true_frames.checked_sub(1).filter(|_| outcome.verdict.is_inexact())?;
@@ -66,7 +61,7 @@ pub(super) fn blame(
     Some(Blame {
         index,
         frame: moment.name(frame.location),
-        caller_sp: above(moment.oracle.caller_sp(frame)),
+        caller_sp: above(moment.context.caller_sp(frame)),
         answered_caller_sp: above(answered_caller.and_then(|caller| caller.sp)),
         table,
         table_rule,
@@ -102,15 +97,15 @@ impl Trial {
     }
 }
 
-struct Inquiry<'a, 'm, 'p> {
+struct Inquiry<'a, 'm> {
     outcome: &'a Outcome,
-    moment: &'a Moment<'m, 'p>,
+    moment: &'a Moment<'m>,
     truth: &'a TrueStack,
     /// Whether the answer's first false frame is false in its stack pointer or a register.
     sp_matters: bool,
 }
 
-impl Inquiry<'_, '_, '_> {
+impl Inquiry<'_, '_> {
     /// The trial of the answer's last true frame, or of an inner one that spoilt it. A table that
     /// finds its caller but has the stack pointer or a register wrong breaks a later step.
     fn culprit(&self, last_right: usize, unwinder_rule: Option<&str>) -> Option<Trial> {
@@ -173,7 +168,8 @@ impl Inquiry<'_, '_, '_> {
         let registers = FrameRegisters { moment: self.moment, frame, recovered };
         let step = self.moment.with_sample(sampler, |sample| {
             let registers = if index == 0 { sample.registers } else { &registers };
-            let sample = Sample::new(at.address(), sp, registers, sample.memory, STACK);
+            let sample =
+                Sample::new(at.address(), sp, registers, sample.memory, sample.stack.clone());
             self.with_tables(|tables| tables.step(&sample, at))
         });
         Some(match step {
@@ -201,7 +197,12 @@ impl Inquiry<'_, '_, '_> {
             (None, _) => Some(TableDiagnosis::WrongReturnAddress),
             (_, Err(error)) => self.unusable(&error),
             (Some((_, caller)), Ok(cfa)) if caller.sp != Some(cfa) => {
-                let cfa = STACK.contains(&cfa).then_some(cfa.wrapping_sub(sp) as i64);
+                let cfa = self
+                    .moment
+                    .context
+                    .bounds()
+                    .contains(&cfa)
+                    .then_some(cfa.wrapping_sub(sp) as i64);
                 Some(TableDiagnosis::WrongCfa { cfa })
             }
             (Some((_, caller)), _) if is_at(caller, address) => {
@@ -225,18 +226,18 @@ impl Inquiry<'_, '_, '_> {
     /// The register that made the finding, or else the first, to which `step` gives a false value.
     /// If the finding is that a register has no value, so is giving it none.
     fn false_register(&self, caller: &TrueFrame, step: &TableStep) -> Option<TableDiagnosis> {
-        let Moment { oracle, machine, .. } = *self.moment;
+        let Moment { context, tracee, .. } = *self.moment;
         let wanted = self.outcome.mismatch.map(|mismatch| mismatch.register);
         let is_false = |&&(register, value): &&(Register, u64)| {
             wanted.is_none_or(|wanted| wanted == register)
-                && oracle.saved_register(caller, register, machine).is_some_and(|v| v != value)
+                && context.saved_register(caller, register, tracee).is_some_and(|v| v != value)
         };
         let omitted = self.outcome.mismatch.filter(|mismatch| {
             mismatch.actual.is_none() && step.registers.iter().all(|v| v.0 != mismatch.register)
         });
         let register = step.registers.iter().find(is_false).map(|value| value.0);
         let register = register.or(omitted.map(|mismatch| mismatch.register))?;
-        Some(TableDiagnosis::WrongRegister { register: register.name(machine.arch()).into() })
+        Some(TableDiagnosis::WrongRegister { register: register.name(tracee.arch()).into() })
     }
 
     fn unusable(&self, error: &UnwindError) -> Option<TableDiagnosis> {
@@ -256,16 +257,16 @@ impl Inquiry<'_, '_, '_> {
 }
 
 /// A caller's registers: true where the oracle has them.
-struct FrameRegisters<'a, 'm, 'p> {
-    moment: &'a Moment<'m, 'p>,
+struct FrameRegisters<'a, 'm> {
+    moment: &'a Moment<'m>,
     frame: &'a TrueFrame,
     recovered: &'a [(Register, u64)],
 }
 
-impl Registers for FrameRegisters<'_, '_, '_> {
+impl Registers for FrameRegisters<'_, '_> {
     fn get(&self, register: Register) -> Option<u64> {
         let recovered = || self.recovered.iter().find(|(known, _)| *known == register);
-        let truth = self.moment.oracle.saved_register(self.frame, register, self.moment.machine);
+        let truth = self.moment.context.saved_register(self.frame, register, self.moment.tracee);
         truth.or_else(|| Some(recovered()?.1))
     }
 }

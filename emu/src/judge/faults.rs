@@ -91,7 +91,7 @@ impl Faults {
         &mut self,
         candidates: &[usize],
         stop: &Inexact<'_>,
-        moment: &Moment<'_, '_>,
+        moment: &Moment<'_>,
     ) -> Option<usize> {
         if candidates.is_empty() {
             return None;
@@ -128,7 +128,7 @@ impl Faults {
     }
 
     /// Sites are listed in the order in which control first reached them.
-    pub(super) fn note_progress(&mut self, code: &Code<'_>) {
+    pub(super) fn note_progress(&mut self, code: &Code) {
         let new_sites = &code.sites[std::mem::replace(&mut self.sites_seen, code.sites.len())..];
         let is_reached = |place: &String| {
             new_sites.iter().any(|site| is_in(place, code.symbols.function(site.function), site.pc))
@@ -141,18 +141,18 @@ impl Faults {
 }
 
 /// The ways to read one stop.
-struct Readings<'a, 'm, 'p> {
+struct Readings<'a, 'm> {
     stop: &'a Inexact<'a>,
-    moment: &'a Moment<'m, 'p>,
+    moment: &'a Moment<'m>,
     places: &'a Places<'a>,
     difference: &'a mut Difference,
 }
 
-impl<'p> Readings<'_, '_, 'p> {
+impl Readings<'_, '_> {
     /// The one that takes no more than `limit` frames to be right from the top.
-    fn get(&mut self, limit: usize) -> Reading<'_, 'p> {
+    fn get(&mut self, limit: usize) -> Reading<'_> {
         let Self { stop, moment, places, difference } = self;
-        let truth = moment.oracle.stack(stop.view);
+        let truth = moment.context.stack(stop.view);
         difference.find(stop.answer, truth, limit);
         Reading { answer: stop.answer, truth, difference, places, symbols: &moment.code.symbols }
     }

@@ -18,7 +18,7 @@ const MAX_SURPLUS: usize = 8;
 
 struct Entry {
     finding: Finding,
-    order: (u64, FunctionId),
+    order: (u64, FunctionId, SiteId),
     cycles: Cycles,
     /// The faults that name its place and verdict.
     candidates: Vec<usize>,
@@ -38,7 +38,7 @@ impl Findings {
     pub(super) fn record(
         &mut self,
         outcome: &Outcome,
-        moment: &Moment<'_, '_>,
+        moment: &Moment<'_>,
         explain: Explain<'_>,
     ) -> Option<usize> {
         let site = &moment.code.sites[moment.site];
@@ -46,7 +46,7 @@ impl Findings {
             let function = moment.code.symbols.function(site.function);
             Entry {
                 finding: example(outcome, moment, explain),
-                order: (site.pc, site.function),
+                order: (site.pc, site.function, moment.site),
                 cycles: Cycles::ZERO,
                 candidates: self.faults.candidates(function, site.pc),
             }
@@ -78,7 +78,7 @@ impl Findings {
 }
 
 /// This stop as a finding that has counted nothing yet.
-pub(super) fn example(outcome: &Outcome, moment: &Moment<'_, '_>, explain: Explain<'_>) -> Finding {
+pub(super) fn example(outcome: &Outcome, moment: &Moment<'_>, explain: Explain<'_>) -> Finding {
     let (code, site) = (moment.code, &moment.code.sites[moment.site]);
     let function = code.symbols.function(site.function);
     let expected = moment.named_truth(outcome.view);
@@ -93,7 +93,7 @@ pub(super) fn example(outcome: &Outcome, moment: &Moment<'_, '_>, explain: Expla
     Finding {
         function: function.name.clone(),
         offset: code.offset(site),
-        instruction: code.text(site, moment.machine.memory()),
+        instruction: code.text(site, moment.tracee),
         verdict: outcome.verdict,
         count: 0,
         first_stop: moment.number,
@@ -116,8 +116,8 @@ pub(super) fn example(outcome: &Outcome, moment: &Moment<'_, '_>, explain: Expla
 }
 
 /// The error's message, with names in place of addresses.
-pub(super) fn describe(error: &UnwindError, frames: &[Frame], moment: &Moment<'_, '_>) -> String {
-    let (symbols, memory) = (&moment.code.symbols, moment.machine.memory());
+pub(super) fn describe(error: &UnwindError, frames: &[Frame], moment: &Moment<'_>) -> String {
+    let (symbols, memory) = (&moment.code.symbols, moment.tracee);
     // Tables are searched for a return address at minus one, but reports show the address itself.
     let last = frames.last().and_then(|frame| match frame.location {
         Location::Code(at) => Some(at),
@@ -130,7 +130,7 @@ pub(super) fn describe(error: &UnwindError, frames: &[Frame], moment: &Moment<'_
     };
     let message = match error {
         UnwindError::UnknownRegister(register) => {
-            return format!("no value for {}", register.name(moment.machine.arch()));
+            return format!("no value for {}", register.name(moment.tracee.arch()));
         }
         error => error.to_string(),
     };
@@ -142,7 +142,7 @@ pub(super) fn describe(error: &UnwindError, frames: &[Frame], moment: &Moment<'_
         // A short number is an opcode or an offset, and a long one that is not mapped may be the
         // remains of an address.
         match u64::from_str_radix(digits, 16) {
-            Ok(value) if value > u32::MAX.into() || memory.block(value).is_some() => {
+            Ok(value) if value > u32::MAX.into() || memory.mapping(value).is_some() => {
                 named.extend([&name(value), rest]);
             }
             _ => named.extend(["0x", piece]),

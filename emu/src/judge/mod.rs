@@ -17,7 +17,8 @@ use faults::Faults;
 use findings::Findings;
 use sampler::SampledMemory;
 use unwind_core::{
-    Answer, CodeTable, Ending, Frame, Location, Process, Sample, UnwindError, Unwinder, View,
+    Answer, CodeTable, Ending, Frame, Location, Process, Sample, StackWords, UnwindError, Unwinder,
+    View,
 };
 
 use crate::{
@@ -26,21 +27,23 @@ use crate::{
         Finding, Run, Sampler, Subject, Verdict,
         report::{FrameName, NamedFrame, Share},
     },
-    oracle::Oracle,
-    tracee::unicorn::{Machine, STACK},
+    oracle::Context,
+    tracee::Tracee,
 };
 
 /// Everything about one stop that is the same for every unwinder.
-pub(crate) struct Moment<'a, 'p> {
+pub(crate) struct Moment<'a> {
     pub(crate) number: u64,
     pub(crate) site: SiteId,
     pub(crate) pc: u64,
     pub(crate) sp: u64,
     pub(crate) cycles: Cycles,
     pub(crate) is_judged: bool,
-    pub(crate) machine: &'a Machine,
-    pub(crate) code: &'a Code<'p>,
-    pub(crate) oracle: &'a Oracle<'p>,
+    pub(crate) tracee: &'a dyn Tracee,
+    /// As much of the stack as the tracee can lend.
+    pub(crate) stack_words: StackWords<'a>,
+    pub(crate) code: &'a Code,
+    pub(crate) context: &'a Context<'a>,
     pub(crate) process: &'a Process,
     pub(crate) code_table: &'a CodeTable,
     pub(crate) tables: &'a Tables,
@@ -117,14 +120,14 @@ impl Judge {
     }
 
     #[inline]
-    pub(crate) fn judge(&mut self, unwinder: &mut dyn Unwinder, moment: &Moment<'_, '_>) {
+    pub(crate) fn judge(&mut self, unwinder: &mut dyn Unwinder, moment: &Moment<'_>) {
         self.outcome.answer.clear();
         (self.outcome.error, self.outcome.mismatch) = (None, None);
         let verdict = if moment.is_judged { self.ask(unwinder, moment) } else { Verdict::Unjudged };
         (self.outcome.verdict, self.outcome.fault) = (verdict, None);
         self.verdicts[verdict as usize].add(moment.cycles);
         self.stops_in_window +=
-            u64::from(moment.is_judged && moment.oracle.in_window(self.outcome.view));
+            u64::from(moment.is_judged && moment.context.in_window(self.outcome.view));
         if verdict.is_inexact() {
             let mut explain = |frame| {
                 let ask =
@@ -139,7 +142,7 @@ impl Judge {
     }
 
     #[inline]
-    fn ask(&mut self, unwinder: &mut dyn Unwinder, moment: &Moment<'_, '_>) -> Verdict {
+    fn ask(&mut self, unwinder: &mut dyn Unwinder, moment: &Moment<'_>) -> Verdict {
         let Outcome { view, answer, error, mismatch, .. } = &mut self.outcome;
         if self.unattached.is_some() {
             error.clone_from(&self.unattached);
@@ -156,7 +159,7 @@ impl Judge {
             }
         }
         let verdict =
-            compare::compare(answer.frames(), moment.oracle.stack(*view), &mut self.scratch);
+            compare::compare(answer.frames(), moment.context.stack(*view), &mut self.scratch);
         if answer.wants_registers() && matches!(verdict, Verdict::Exact | Verdict::Truncated) {
             *mismatch = registers::first_mismatch(answer, *view, moment);
             if self.all_registers && mismatch.is_none() {
@@ -167,7 +170,7 @@ impl Judge {
     }
 
     /// The latest stop as a finding that has counted nothing yet.
-    pub(crate) fn example(&self, moment: &Moment<'_, '_>, explain: blame::Explain<'_>) -> Finding {
+    pub(crate) fn example(&self, moment: &Moment<'_>, explain: blame::Explain<'_>) -> Finding {
         let mut finding = findings::example(&self.outcome, moment, explain);
         if let Some(index) = self.outcome.fault {
             self.findings.faults.attribute(index, &mut finding);
@@ -176,7 +179,7 @@ impl Judge {
     }
 
     /// Takes note of where control went after the last inexact stop.
-    pub(crate) fn finish(&mut self, code: &Code<'_>) {
+    pub(crate) fn finish(&mut self, code: &Code) {
         self.findings.faults.note_progress(code);
     }
 
@@ -209,29 +212,33 @@ impl Outcome {
         }
     }
 
-    fn reaches_root(&self, moment: &Moment<'_, '_>) -> bool {
-        let root = moment.oracle.stack(self.view).frames().next_back();
+    fn reaches_root(&self, moment: &Moment<'_>) -> bool {
+        let root = moment.context.stack(self.view).frames().next_back();
         root.zip(self.frames().last()).is_some_and(|(root, last)| root.is(&last.location))
     }
 }
 
-impl Moment<'_, '_> {
+impl Moment<'_> {
     #[inline]
     pub(crate) fn with_sample<T>(&self, sampler: Sampler, ask: impl FnOnce(&Sample<'_>) -> T) -> T {
-        let memory = SampledMemory::new(sampler, self.machine.memory(), self.process, self.sp);
-        let mut sample = Sample::new(self.pc, self.sp, self.machine, &memory, STACK);
+        let memory = SampledMemory::new(sampler, self);
+        let mut sample = Sample::new(self.pc, self.sp, self.tracee, &memory, self.context.bounds());
         sample.code_table = self.code_table;
         ask(&sample)
     }
 
     pub(crate) fn name(&self, location: Location) -> FrameName {
-        self.code.symbols.name(location, self.machine.memory())
+        self.code.symbols.name(location, self.tracee)
     }
 
     pub(crate) fn named_truth(&self, view: View) -> Vec<NamedFrame> {
         let name =
             |location, optional| NamedFrame { name: self.name(location), method: None, optional };
-        self.oracle.stack(view).frames().map(|frame| name(frame.location, frame.optional)).collect()
+        self.context
+            .stack(view)
+            .frames()
+            .map(|frame| name(frame.location, frame.optional))
+            .collect()
     }
 
     pub(crate) fn named_answer(&self, frames: &[Frame]) -> Vec<NamedFrame> {

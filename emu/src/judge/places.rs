@@ -16,10 +16,10 @@ pub(super) struct Places<'a> {
 }
 
 impl<'a> Places<'a> {
-    pub(super) fn of(moment: &Moment<'a, '_>) -> Self {
-        let frames = moment.oracle.stack(View::Physical).frames().rev();
+    pub(super) fn of(moment: &Moment<'a>) -> Self {
+        let frames = moment.context.stack(View::Physical).frames().rev();
         let frames = frames.map(|frame| locate(frame.location, &moment.code.symbols)).collect();
-        Self { frames, scripts: moment.oracle.stack(View::Script) }
+        Self { frames, scripts: moment.context.stack(View::Script) }
     }
 
     /// Whether the frame at `depth` is in `place`.
@@ -54,7 +54,7 @@ impl<'a> Places<'a> {
 }
 
 /// Whether `location` is code in `place`.
-pub(super) fn is_at(place: &str, location: Location, symbols: &Symbols<'_>) -> bool {
+pub(super) fn is_at(place: &str, location: Location, symbols: &Symbols) -> bool {
     holds(place, locate(location, symbols))
 }
 
@@ -63,7 +63,7 @@ pub(super) fn is_in(place: &str, function: &Function, pc: u64) -> bool {
     holds(place, Some((function, CodeAddress::Interrupted(pc))))
 }
 
-fn locate<'a>(location: Location, symbols: &'a Symbols<'_>) -> Option<(&'a Function, CodeAddress)> {
+fn locate(location: Location, symbols: &Symbols) -> Option<(&Function, CodeAddress)> {
     let Location::Code(at) = location else { return None };
     Some((symbols.function_at(at)?, at))
 }

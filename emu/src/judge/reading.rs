@@ -13,12 +13,12 @@ use crate::{
 };
 
 /// One way to pair an answer's frames with the true ones.
-pub(super) struct Reading<'a, 'p> {
+pub(super) struct Reading<'a> {
     pub(super) answer: &'a [Frame],
     pub(super) truth: &'a TrueStack,
     pub(super) difference: &'a Difference,
     pub(super) places: &'a Places<'a>,
-    pub(super) symbols: &'a Symbols<'p>,
+    pub(super) symbols: &'a Symbols,
 }
 
 /// A fault whose place fits the stop.
@@ -30,7 +30,7 @@ pub(super) struct Present<'a> {
     pub(super) floor: usize,
 }
 
-impl Reading<'_, '_> {
+impl Reading<'_> {
     /// Whether `fault` admits each frame that differs. With no selectors it admits any.
     pub(super) fn differs_only_by(&self, present: Present<'_>) -> bool {
         let (Difference { missing, extra }, fault) = (self.difference, present.fault);

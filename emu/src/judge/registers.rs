@@ -3,7 +3,7 @@
 use unwind_core::{Answer, CodeAddress, Location, Register, View};
 
 use super::Moment;
-use crate::{model::report::RegisterMismatch, oracle::TrueFrame, tracee::unicorn::STACK};
+use crate::{model::report::RegisterMismatch, oracle::TrueFrame};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Mismatch {
@@ -29,9 +29,9 @@ struct Claim<'a> {
 fn claims<'a>(
     answer: &'a Answer,
     view: View,
-    moment: &Moment<'a, '_>,
+    moment: &Moment<'a>,
 ) -> impl Iterator<Item = Claim<'a>> {
-    let (mut true_frames, all) = (moment.oracle.stack(view).frames(), answer.registers());
+    let (mut true_frames, all) = (moment.context.stack(view).frames(), answer.registers());
     let frames = answer.frames().iter().enumerate();
     let code = frames.filter_map(|(index, frame)| match frame.location {
         Location::Code(at) => Some((index, frame, at)),
@@ -51,16 +51,12 @@ fn claims<'a>(
 }
 
 /// The first false value in an answer whose frames are true.
-pub(super) fn first_mismatch(
-    answer: &Answer,
-    view: View,
-    moment: &Moment<'_, '_>,
-) -> Option<Mismatch> {
-    let sp = moment.machine.arch().stack_pointer();
+pub(super) fn first_mismatch(answer: &Answer, view: View, moment: &Moment<'_>) -> Option<Mismatch> {
+    let sp = moment.tracee.arch().stack_pointer();
     for Claim { index, sp: stated_sp, values, truth, .. } in claims(answer, view, moment) {
         let values = values.iter().map(|&(_, register, value)| (register, value));
         for (register, actual) in stated_sp.map(|value| (sp, value)).into_iter().chain(values) {
-            let saved = || moment.oracle.saved_register(truth, register, moment.machine);
+            let saved = || moment.context.saved_register(truth, register, moment.tracee);
             let expected = if register == sp { truth.sp } else { saved() };
             if let Some(expected) = expected.filter(|&expected| expected != actual) {
                 return Some(Mismatch { index, register, expected, actual: Some(actual) });
@@ -74,12 +70,8 @@ pub(super) fn first_mismatch(
 /// no value. It is reported at the frame where the walk lost it.
 ///
 /// JIT code and glue are owed none, since their conventions need not preserve any.
-pub(super) fn first_omission(
-    answer: &Answer,
-    view: View,
-    moment: &Moment<'_, '_>,
-) -> Option<Mismatch> {
-    let Moment { oracle, machine, process, code, .. } = *moment;
+pub(super) fn first_omission(answer: &Answer, view: View, moment: &Moment<'_>) -> Option<Mismatch> {
+    let Moment { context, tracee, process, code, .. } = *moment;
     let saved = process.arch.callee_saved(process.os);
     let mut lost: Vec<Option<Mismatch>> = vec![None; saved.len()];
     let callers = claims(answer, view, moment).filter(|claim| claim.index > 0);
@@ -88,7 +80,7 @@ pub(super) fn first_omission(
         for (&register, lost) in saved.iter().zip(&mut lost) {
             if values.iter().any(|value| value.1 == register) {
                 *lost = None;
-            } else if let Some(expected) = oracle.saved_register(truth, register, machine) {
+            } else if let Some(expected) = context.saved_register(truth, register, tracee) {
                 let first =
                     *lost.get_or_insert(Mismatch { index, register, expected, actual: None });
                 if is_native {
@@ -101,16 +93,17 @@ pub(super) fn first_omission(
 }
 
 impl Mismatch {
-    pub(super) fn describe(self, moment: &Moment<'_, '_>) -> RegisterMismatch {
-        let memory = moment.machine.memory();
-        let describe = |value: u64| match memory.block(value) {
-            Some(STACK) => format!("sp{:+}", value.wrapping_sub(moment.sp) as i64),
-            Some(_) => moment.code.symbols.describe(value, memory),
+    pub(super) fn describe(self, moment: &Moment<'_>) -> RegisterMismatch {
+        let describe = |value: u64| match moment.tracee.mapping(value) {
+            _ if moment.context.bounds().contains(&value) => {
+                format!("sp{:+}", value.wrapping_sub(moment.sp) as i64)
+            }
+            Some(_) => moment.code.symbols.describe(value, moment.tracee),
             None => format!("{value:#x}"),
         };
         RegisterMismatch {
             index: self.index,
-            register: self.register.name(moment.machine.arch()).into(),
+            register: self.register.name(moment.tracee.arch()).into(),
             expected: describe(self.expected),
             actual: self.actual.map(describe),
         }

@@ -1,19 +1,20 @@
 //! The guest's memory as each sampler finds it.
 
+use std::ops::Range;
+
 use unwind_core::{Memory, Process, StackWords, UnwindError};
 
-use crate::{
-    model::Sampler,
-    tracee::unicorn::{self, STACK},
-};
+use super::Moment;
+use crate::model::Sampler;
 
 /// What a signal handler leaves on the stack. As a word it is no address, with or without a signature.
 const GARBAGE: u8 = 0xa5;
 
 pub(super) struct SampledMemory<'a> {
-    memory: &'a unicorn::Memory,
+    memory: &'a dyn Memory,
     process: &'a Process,
     sampler: Sampler,
+    stack: Range<u64>,
     /// From here to the top of the stack, every sampler sees what the program left.
     intact: u64,
     intact_words: StackWords<'a>,
@@ -21,24 +22,18 @@ pub(super) struct SampledMemory<'a> {
 
 impl<'a> SampledMemory<'a> {
     #[inline]
-    pub(super) fn new(
-        sampler: Sampler,
-        memory: &'a unicorn::Memory,
-        process: &'a Process,
-        sp: u64,
-    ) -> Self {
+    pub(super) fn new(sampler: Sampler, moment: &Moment<'a>) -> Self {
+        let Moment { tracee, process, sp, stack_words: lent, .. } = *moment;
+        let stack = moment.context.bounds();
         let intact = match sampler {
             Sampler::Signal => sp.saturating_sub(process.arch.red_zone(process.os)),
-            Sampler::Suspend => STACK.start,
+            Sampler::Suspend => stack.start,
             Sampler::Copy => sp,
         };
-        Self {
-            memory,
-            process,
-            sampler,
-            intact,
-            intact_words: memory.words_from(intact.max(STACK.start)).unwrap_or_default(),
-        }
+        let spoilt = intact.saturating_sub(lent.address).div_ceil(8);
+        let words = lent.words.get(spoilt as usize..).unwrap_or_default();
+        let intact_words = StackWords { address: lent.address.wrapping_add(8 * spoilt), words };
+        Self { memory: tracee, process, sampler, stack, intact, intact_words }
     }
 
     #[inline(never)]
@@ -57,11 +52,11 @@ impl<'a> SampledMemory<'a> {
 
 impl Memory for SampledMemory<'_> {
     fn read(&self, address: u64, buffer: &mut [u8]) -> Result<(), UnwindError> {
-        if self.sampler == Sampler::Copy && !(self.intact..STACK.end).contains(&address) {
+        if self.sampler == Sampler::Copy && !(self.intact..self.stack.end).contains(&address) {
             return self.read_file(address, buffer);
         }
         self.memory.read(address, buffer)?;
-        if (STACK.start..self.intact).contains(&address) {
+        if (self.stack.start..self.intact).contains(&address) {
             let spoilt = buffer.len().min((self.intact - address) as usize);
             buffer[..spoilt].fill(GARBAGE);
         }

@@ -9,7 +9,10 @@ use super::{
     guest::{get, put, put_words},
     heap::{Heap, pages, protect},
 };
-use crate::{code::execute::Host, tracee::unicorn::Machine};
+use crate::tracee::{
+    Tracee,
+    unicorn::{Machine, MachineError},
+};
 
 const ARCH_SET_FS: u64 = 0x1002;
 const MADV_DONTNEED: u64 = 4;
@@ -24,27 +27,36 @@ pub(crate) struct Kernel {
     random: u64,
 }
 
-impl Host for Kernel {
-    fn system_call(&mut self, machine: &mut Machine) -> Result<ControlFlow<()>, String> {
+/// Why a system call ends the run. Each message continues a sentence that begins with the instruction.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("is system call {0}, which Stepwind does not provide")]
+    Unknown(u64),
+    #[error("is `{name}`, which {reason}")]
+    Unfollowable { name: &'static str, reason: String },
+    #[error(transparent)]
+    Machine(#[from] MachineError),
+}
+
+impl Kernel {
+    /// Carries out `syscall` or `svc`. Breaks if the process exits.
+    pub fn system_call(&mut self, machine: &mut Machine) -> Result<ControlFlow<()>, Error> {
         // The number, then the four arguments that any call here needs.
         let registers = match machine.arch() {
             Arch::X86_64 => [0, 5, 4, 1, 10],
             Arch::Aarch64 => [8, 0, 1, 2, 3],
         };
         let [number, arguments @ ..] = registers.map(|number| machine.register(Register(number)));
-        let (name, call) = calls::find(machine.arch(), number)
-            .ok_or_else(|| format!("is system call {number}, which Stepwind does not provide"))?;
+        let (name, call) = calls::find(machine.arch(), number).ok_or(Error::Unknown(number))?;
         let reply = self.answer(call, arguments, machine);
-        let Some(reply) = reply.map_err(|reason| format!("is `{name}`, which {reason}"))? else {
+        let Some(reply) = reply.map_err(|reason| Error::Unfollowable { name, reason })? else {
             return Ok(ControlFlow::Break(()));
         };
         let value = reply.unwrap_or_else(|errno| -errno as u64);
-        machine.set_register(Register(0), value).map_err(|error| error.to_string())?;
+        machine.set_register(Register(0), value)?;
         Ok(ControlFlow::Continue(()))
     }
-}
 
-impl Kernel {
     pub fn new() -> Self {
         Self { heap: Heap::new(), nanoseconds: 1_000_000_000 * SECOND, random: 1 }
     }

@@ -9,4 +9,4 @@ mod guest;
 mod heap;
 mod kernel;
 
-pub(crate) use kernel::Kernel;
+pub(crate) use kernel::{Error, Kernel};

@@ -1,15 +1,14 @@
 //! The two things about an ELF file that only running a little of it can tell.
 
-use std::fmt::Display;
+use std::{fmt::Display, ops::ControlFlow};
 
-use unwind_core::{Arch, Os, Process};
+use unwind_core::{Arch, Os, Process, Register};
 
-use super::{LoadError, image::Image};
+use super::{LoadError, image::Image, root};
 use crate::{
-    code::{Code, Flow, Site, Symbols, execute::Bare, unjudged::Unjudged},
-    load::root,
+    code::{Code, Flow, Pause, Site, Stepper, Symbols},
     model::{HWCAP, Options, Program, StartUp},
-    tracee::unicorn::Machine,
+    tracee::{Tracee, unicorn::Machine},
 };
 
 const MAX_INSTRUCTIONS: u64 = 1_000_000;
@@ -21,11 +20,11 @@ pub(super) fn resolve_indirect(image: &mut Image) -> Result<(), LoadError> {
     if slots.is_empty() {
         return Ok(());
     }
-    let choices: Vec<_> = rehearse(image, |unjudged| {
+    let choices: Vec<_> = rehearse(image, |stepper| {
         let resolve = |&(slot, resolver)| {
-            let choice = unjudged.call(resolver, &[HWCAP]).ok()?;
+            let choice = call(stepper, resolver, &[HWCAP])?;
             // A later resolver may call through this slot.
-            unjudged.machine.write(slot, &choice.to_le_bytes()).ok().and(Some(choice))
+            stepper.machine.write(slot, &choice.to_le_bytes()).ok().and(Some(choice))
         };
         slots.iter().map(resolve).collect()
     })?;
@@ -46,10 +45,10 @@ pub(super) fn find_main(image: &Image, start_up: &StartUp) -> Result<Option<u64>
         matches!(site.instruction.flow, Flow::Call | Flow::Jump)
             && image.code.iter().any(|code| code.contains(&machine.register(first)))
     };
-    let main = rehearse(image, |unjudged| {
-        unjudged.machine.push(&start_up.stack(image.arch, unjudged.machine.sp())).ok()?;
-        unjudged.run_until(start_up.entry, passes_code).ok()?;
-        Some(unjudged.machine.register(first))
+    let main = rehearse(image, |stepper| {
+        stepper.machine.push(&start_up.stack(image.arch, stepper.machine.sp())).ok()?;
+        run_until(stepper, start_up.entry, passes_code)?;
+        Some(stepper.machine.register(first))
     })?;
     Ok(main.map(|main| past_wrapper(image, start_up.entry, main).unwrap_or(main)))
 }
@@ -62,29 +61,47 @@ fn past_wrapper(image: &Image, start: u64, main: u64) -> Option<u64> {
     (is_in_start && branch >> 26 == 0b101).then(|| (main + 4).wrapping_add_signed(distance))
 }
 
+/// Runs from `pc` to the first instruction at which `is_done`, if it gets there.
+fn run_until(
+    stepper: &mut Stepper,
+    pc: u64,
+    is_done: impl Fn(&Machine, &Site) -> bool,
+) -> Option<()> {
+    let mut steps = 0;
+    stepper.pc = pc;
+    let pause = stepper.run(|machine, code, site| {
+        steps += 1;
+        match is_done(machine, &code.sites[site]) {
+            false if steps <= MAX_INSTRUCTIONS => ControlFlow::Continue(()),
+            is_done => ControlFlow::Break(is_done),
+        }
+    });
+    matches!(pause, Pause::Stopped(true)).then_some(())
+}
+
+/// Calls a function, and then puts the registers back as they were.
+fn call(stepper: &mut Stepper, function: u64, arguments: &[u64]) -> Option<u64> {
+    let saved = stepper.machine.save().ok()?;
+    stepper.machine.prepare_call(arguments, root::START).ok()?;
+    let returned = run_until(stepper, function, |_, site| site.pc == root::START);
+    let result = stepper.machine.register(Register(0));
+    stepper.machine.restore(&saved).ok().and(returned).and(Some(result))
+}
+
 /// Puts a copy of the image in a machine with no operating system.
-fn rehearse<T>(
-    image: &Image,
-    act: impl FnOnce(&mut Unjudged<'_, '_>) -> T,
-) -> Result<T, LoadError> {
+fn rehearse<T>(image: &Image, act: impl FnOnce(&mut Stepper) -> T) -> Result<T, LoadError> {
     let Image { arch, os, .. } = *image;
     let failed = |error: &dyn Display| LoadError::Emulator(error.to_string());
-    let (program, options) = (Program::new("", Process::new(arch, os), 0), Options::default());
-    let code = Code::new(arch, Symbols::new(&program, root::function()), &options);
-    let code = &mut code.map_err(|error| failed(&error))?;
+    let program = Program::new("", Process::new(arch, os), 0);
+    let code = Code::new(Symbols::new(&program, program.process.clone()), &Options::default());
+    let code = code.map_err(|error| failed(&error))?;
 
     let (root, _) = root::image(arch, os);
     let thread = image.thread.iter().map(|(_, data)| data);
     let segments: Vec<_> = image.segments.iter().chain(thread).chain([&root]).collect();
-    let machine = &mut Machine::new(arch, &segments, false).map_err(|error| failed(&error))?;
+    let mut machine = Machine::new(arch, &segments, false).map_err(|error| failed(&error))?;
     if let Some((pointer, _)) = image.thread {
         machine.set_thread_pointer(os, pointer).map_err(|error| failed(&error))?;
     }
-    Ok(act(&mut Unjudged {
-        machine,
-        code,
-        host: &mut Bare,
-        limit: MAX_INSTRUCTIONS,
-        home: root::START,
-    }))
+    Ok(act(&mut Stepper { machine, code, pc: 0 }))
 }

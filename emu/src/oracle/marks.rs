@@ -1,11 +1,12 @@
 //! What each mark does to the two stacks.
 
-use unwind_core::{LabelId, Registers, ScriptId};
+use unwind_core::{LabelId, ScriptId};
 
-use super::{Oracle, Scene, Violation, error::Error, physical::Frame, transfer::return_slot};
+use super::{Context, Scene, Violation, error::Error, physical::Frame, transfer::return_slot};
 use crate::{
     code::Site,
     model::program::{Mark, Operand},
+    tracee::Tracee,
 };
 
 impl Site {
@@ -15,12 +16,16 @@ impl Site {
     }
 }
 
-impl<'p> Oracle<'p> {
-    pub(super) fn apply(&mut self, mark: Mark, scene: Scene<'_, 'p>) -> Result<(), Violation> {
+impl Context<'_> {
+    pub(super) fn apply(
+        &mut self,
+        mark: Mark,
+        scene: Scene<'_, impl Tracee>,
+    ) -> Result<(), Violation> {
         self.try_apply(mark, scene).map_err(|error| Violation::new(scene.now.site, error))
     }
 
-    fn try_apply(&mut self, mark: Mark, scene: Scene<'_, 'p>) -> Result<(), Error> {
+    fn try_apply(&mut self, mark: Mark, scene: Scene<'_, impl Tracee>) -> Result<(), Error> {
         match mark {
             Mark::PushScript { script, tier, inlined } => {
                 self.make_top_firm();
@@ -39,7 +44,7 @@ impl<'p> Oracle<'p> {
                     self.land_at_sp(scene)?;
                 }
                 let caller_sp = self.top()?.caller_sp.saturating_sub(below.into());
-                self.physical.push(Frame::new(0, caller_sp), scene.machine);
+                self.physical.push(Frame::new(0, caller_sp), scene.tracee);
                 self.set_return_address(return_address, scene)?;
                 self.logical.rehost_innermost(scripts, self.depth())?;
             }
@@ -54,7 +59,7 @@ impl<'p> Oracle<'p> {
     }
 
     /// Lands in the frame that owns the stack at sp.
-    fn land_at_sp(&mut self, scene: Scene<'_, 'p>) -> Result<(), Error> {
+    fn land_at_sp(&mut self, scene: Scene<'_, impl Tracee>) -> Result<(), Error> {
         // With the return address in a register, a frame can be live and hold no stack at all.
         let is_bare = return_slot(scene) == 0 && self.abandoned_by.is_none();
         self.land(self.physical.depth_at(scene.now.sp.saturating_sub(is_bare.into())))
@@ -66,7 +71,11 @@ impl<'p> Oracle<'p> {
             .ok_or_else(|| Error::BadMark("needs a frame, and there is none".into()))
     }
 
-    fn set_return_address(&mut self, address: Operand, scene: Scene<'_, 'p>) -> Result<(), Error> {
+    fn set_return_address(
+        &mut self,
+        address: Operand,
+        scene: Scene<'_, impl Tracee>,
+    ) -> Result<(), Error> {
         let (address, symbols) = (value(address, scene)?, &scene.code.symbols);
         let caller = symbols.find(address.wrapping_sub(1));
         let top = self.top()?;
@@ -76,10 +85,10 @@ impl<'p> Oracle<'p> {
     }
 }
 
-fn value(operand: Operand, scene: Scene<'_, '_>) -> Result<u64, Error> {
+fn value(operand: Operand, scene: Scene<'_, impl Tracee>) -> Result<u64, Error> {
     match operand {
         Operand::Constant(value) => Ok(value),
-        Operand::Register(register) => scene.machine.get(register).ok_or_else(|| {
+        Operand::Register(register) => scene.tracee.get(register).ok_or_else(|| {
             Error::BadMark(format!("reads DWARF register {}, which does not exist", register.0))
         }),
     }

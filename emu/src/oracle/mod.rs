@@ -33,7 +33,7 @@ mod views;
 
 use std::ops::Range;
 
-pub(crate) use error::Violation;
+pub(crate) use error::{Error, Violation};
 use logical::LogicalStack;
 use physical::PhysicalStack;
 use unwind_core::{Register, View};
@@ -41,8 +41,11 @@ pub use views::{TrueFrame, TrueStack};
 
 use crate::{
     code::{Code, SiteId},
-    model::program::Mark,
-    tracee::unicorn::Machine,
+    model::{
+        Program,
+        program::{Mark, Prediction},
+    },
+    tracee::Tracee,
 };
 
 /// The state before an instruction runs.
@@ -53,14 +56,33 @@ pub(crate) struct Position {
 }
 
 /// What the oracle looks at.
-#[derive(Clone, Copy)]
-pub(crate) struct Scene<'a, 'p> {
-    pub(crate) machine: &'a Machine,
-    pub(crate) code: &'a Code<'p>,
+pub(crate) struct Scene<'a, T> {
+    pub(crate) tracee: &'a T,
+    pub(crate) code: &'a Code,
     pub(crate) now: Position,
 }
 
+impl<T> Clone for Scene<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Scene<'_, T> {}
+
+/// What every stack of one run is held to, and what is kept of it.
 pub(crate) struct Oracle<'p> {
+    pub(crate) program: &'p Program,
+    pub(crate) views: Vec<View>,
+    /// The registers whose values are kept at each call.
+    pub(crate) saved: &'static [Register],
+    /// The only code that may run with no unfinished call.
+    pub(crate) root: Range<u64>,
+}
+
+/// All that is known of one stack.
+pub(crate) struct Context<'p> {
+    bounds: Range<u64>,
     physical: PhysicalStack,
     logical: LogicalStack<'p>,
     views: views::Views,
@@ -69,36 +91,37 @@ pub(crate) struct Oracle<'p> {
     abandoned_by: Option<SiteId>,
     /// Where sp will be once a `ret` has taken the overwritten return address of a local call.
     retpoline_sp: Option<u64>,
-    /// Whether the program is a scenario, which is held to the stricter audit.
-    strict: bool,
-    /// The only code that may run with no unfinished call.
+    /// A scenario has one, and is held to the stricter audit.
+    prediction: Option<&'p Prediction>,
     root: Range<u64>,
 }
 
 impl<'p> Oracle<'p> {
-    /// An oracle that keeps these views, and the values of these registers at each call.
-    pub(crate) fn new(
-        code: &Code<'p>,
-        views: &[View],
-        saved: &'static [Register],
-        root: Range<u64>,
-    ) -> Self {
-        let program = code.symbols.program();
-        Self {
-            physical: PhysicalStack::new(saved),
-            logical: LogicalStack::new(program),
-            views: views::Views::new(views),
+    /// The context of a stack on which nothing has run yet.
+    pub(crate) fn context(&self, bounds: Range<u64>) -> Context<'p> {
+        Context {
+            bounds,
+            physical: PhysicalStack::new(self.saved),
+            logical: LogicalStack::new(self.program),
+            views: views::Views::new(&self.views),
             previous: None,
             abandoned_by: None,
             retpoline_sp: None,
-            strict: program.prediction.is_some(),
-            root,
+            prediction: self.program.prediction.as_ref(),
+            root: self.root.clone(),
         }
+    }
+}
+
+impl Context<'_> {
+    #[inline]
+    pub(crate) fn bounds(&self) -> Range<u64> {
+        self.bounds.clone()
     }
 
     /// Follows the last instruction to the one about to run, and applies the marks there.
     #[inline]
-    pub(crate) fn step(&mut self, scene: Scene<'_, 'p>) -> Result<(), Violation> {
+    pub(crate) fn step(&mut self, scene: Scene<'_, impl Tracee>) -> Result<(), Violation> {
         let Some(before) = self.previous.replace(scene.now) else { return Ok(()) };
         let site = &scene.code.sites[scene.now.site];
         let arrived = self.follow(before, scene)?;
@@ -110,7 +133,7 @@ impl<'p> Oracle<'p> {
             self.watch_sp(before, scene)?;
         }
         if self.depth() == 0 && !self.root.contains(&site.pc) {
-            return Err(Violation::new(before.site, error::Error::PastRoot));
+            return Err(Violation::new(before.site, Error::PastRoot));
         }
         self.views.update(&mut self.physical, &mut self.logical, site, scene.now.sp);
         Ok(())
@@ -120,18 +143,18 @@ impl<'p> Oracle<'p> {
     /// `None` if the process exited.
     pub(crate) fn finish(
         &self,
-        scene: Scene<'_, 'p>,
+        scene: Scene<'_, impl Tracee>,
         result: Option<u64>,
     ) -> Result<(), Violation> {
         let site = scene.now.site;
-        let Some(prediction) = &scene.code.symbols.program().prediction else { return Ok(()) };
+        let Some(prediction) = self.prediction else { return Ok(()) };
         let Some(result) = result else {
-            return Err(Violation::new(site, error::Error::FramesRemain(self.depth())));
+            return Err(Violation::new(site, Error::FramesRemain(self.depth())));
         };
         self.logical.finish().map_err(|error| Violation::new(site, error))?;
         match prediction.result {
             Some(predicted) if predicted != result => {
-                Err(Violation::new(site, error::Error::WrongResult { result, predicted }))
+                Err(Violation::new(site, Error::WrongResult { result, predicted }))
             }
             _ => Ok(()),
         }
@@ -166,9 +189,9 @@ impl<'p> Oracle<'p> {
         &self,
         frame: &TrueFrame,
         register: Register,
-        machine: &Machine,
+        tracee: &dyn Tracee,
     ) -> Option<u64> {
-        self.physical.saved_register(frame.depth, register, machine)
+        self.physical.saved_register(frame.depth, register, tracee)
     }
 
     /// The stack pointer of the caller of the physical frame that is, or hosts, `frame`.

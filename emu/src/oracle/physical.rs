@@ -2,7 +2,7 @@
 
 use unwind_core::Register;
 
-use crate::{code::FunctionId, tracee::unicorn::Machine};
+use crate::{code::FunctionId, tracee::Tracee};
 
 #[derive(Clone, Debug)]
 pub(super) struct Frame {
@@ -69,10 +69,10 @@ impl PhysicalStack {
     }
 
     #[inline]
-    pub(super) fn push(&mut self, frame: Frame, machine: &Machine) {
+    pub(super) fn push(&mut self, frame: Frame, tracee: &impl Tracee) {
         self.changed_from(self.frames.len());
         self.frames.push(frame);
-        self.values.extend(self.registers.iter().map(|&register| machine.register(register)));
+        self.values.extend(self.registers.iter().map(|&register| tracee.register(register)));
     }
 
     #[inline]
@@ -103,11 +103,11 @@ impl PhysicalStack {
         &self,
         depth: usize,
         register: Register,
-        machine: &Machine,
+        tracee: &dyn Tracee,
     ) -> Option<u64> {
         let index = self.registers.iter().position(|&saved| saved == register)?;
         match self.frames.get(depth) {
-            None => Some(machine.register(register)),
+            None => Some(tracee.register(register)),
             Some(frame) => frame.called.then(|| self.values[depth * self.registers.len() + index]),
         }
     }

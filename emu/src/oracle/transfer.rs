@@ -1,24 +1,24 @@
 //! What each transfer of control, and each write to sp, does to the shadow stack.
 
-use unwind_core::{CodeAddress, Location, Memory as _};
+use unwind_core::{CodeAddress, Location};
 
-use super::{Oracle, Position, Scene, Violation, error::Error, physical::Frame};
+use super::{Context, Position, Scene, Violation, error::Error, physical::Frame};
 use crate::{
     code::{Flow, Site},
-    tracee::unicorn::{SIGNATURE_MASK, STACK},
+    tracee::{SIGNATURE_MASK, Tracee},
 };
 
 /// How far below its caller's sp a local subroutine's copy of the link register is looked for.
 const MAX_SPILL_DISTANCE: u64 = 0x1000;
 
-impl<'p> Oracle<'p> {
+impl Context<'_> {
     /// Follows the instruction at `before`. Returns whether control has arrived somewhere, which it
     /// has not between two rounds of a repeated instruction.
     #[inline]
     pub(super) fn follow(
         &mut self,
         before: Position,
-        scene: Scene<'_, 'p>,
+        scene: Scene<'_, impl Tracee>,
     ) -> Result<bool, Violation> {
         let sites = &scene.code.sites;
         let (from, to) = (&sites[before.site], &sites[scene.now.site]);
@@ -38,8 +38,8 @@ impl<'p> Oracle<'p> {
         Ok(true)
     }
 
-    fn call(&mut self, before: Position, scene: Scene<'_, 'p>) -> Result<(), Violation> {
-        let Scene { code, machine, now } = scene;
+    fn call(&mut self, before: Position, scene: Scene<'_, impl Tracee>) -> Result<(), Violation> {
+        let Scene { code, tracee, now } = scene;
         let (from, to) = (&code.sites[before.site], &code.sites[now.site]);
         if let Some(write) = self.abandoned_by.take() {
             // A function that has only moved sp into its caller's frame, and goes on, is no longjmp.
@@ -61,12 +61,17 @@ impl<'p> Oracle<'p> {
             called: true,
             ..Frame::new(return_address, before.sp)
         };
-        self.physical.push(frame, machine);
+        self.physical.push(frame, tracee);
         Ok(())
     }
 
     /// An indirect transfer is a return, a jump into an ancestor, or a jump that keeps the frame.
-    fn leave(&mut self, from: &Site, to: &Site, scene: Scene<'_, 'p>) -> Result<(), Error> {
+    fn leave(
+        &mut self,
+        from: &Site,
+        to: &Site,
+        scene: Scene<'_, impl Tracee>,
+    ) -> Result<(), Error> {
         let sp = scene.now.sp;
         let Some(top) = self.physical.top() else { return Ok(()) };
         if to.pc == top.return_address && sp >= top.caller_sp {
@@ -98,7 +103,7 @@ impl<'p> Oracle<'p> {
         if keeps_frame && is_jump || to.has_landing_mark() {
             return Ok(());
         }
-        let name = |at| scene.code.symbols.name(Location::Code(at), scene.machine.memory());
+        let name = |at| scene.code.symbols.name(Location::Code(at), scene.tracee);
         Err(Error::WrongReturn {
             actual: name(CodeAddress::Interrupted(to.pc)).to_string(),
             expected: name(CodeAddress::Return(top.return_address)).to_string(),
@@ -118,9 +123,14 @@ impl<'p> Oracle<'p> {
     }
 
     /// The frame at `depth` returns, and any above it are abandoned.
-    fn return_from(&mut self, depth: usize, by: &Site, scene: Scene<'_, 'p>) -> Result<(), Error> {
+    fn return_from(
+        &mut self,
+        depth: usize,
+        by: &Site,
+        scene: Scene<'_, impl Tracee>,
+    ) -> Result<(), Error> {
         let frames = &self.physical.frames()[depth..];
-        if self.strict {
+        if self.prediction.is_some() {
             let released = if let Flow::Return(bytes) = by.instruction.flow { bytes } else { 0 };
             let predicted = frames[0].caller_sp + frames[0].pops + u64::from(released);
             if scene.now.sp != predicted {
@@ -143,7 +153,11 @@ impl<'p> Oracle<'p> {
 
     /// Follows a transfer while frames are abandoned. Until it lands, it may pass through glue.
     #[cold]
-    fn try_to_land(&mut self, before: Position, scene: Scene<'_, 'p>) -> Result<(), Violation> {
+    fn try_to_land(
+        &mut self,
+        before: Position,
+        scene: Scene<'_, impl Tracee>,
+    ) -> Result<(), Violation> {
         let Scene { code, now, .. } = scene;
         let (from, to) = (&code.sites[before.site], &code.sites[now.site]);
         let fail = |error| Violation::new(before.site, error);
@@ -159,7 +173,7 @@ impl<'p> Oracle<'p> {
         let is_inside = !starts_function(to, scene);
         let in_caller = self.ended_frame(now.sp, |frame| frame.caller == Some(to.function));
         // A compiler may put a call and its landing pad in two symbols, such as `f` and `f.cold`.
-        let is_far = !self.strict && flow != Flow::Jump && leaves;
+        let is_far = self.prediction.is_none() && flow != Flow::Jump && leaves;
         let by_sp = is_far.then(|| self.physical.depth_at(now.sp));
         match (returned.or(in_caller.or(by_sp).filter(|_| is_inside)), self.abandoned_by) {
             (Some(depth), _) => self.land(depth).map_err(fail),
@@ -173,7 +187,7 @@ impl<'p> Oracle<'p> {
     /// A local call's frame ends when its return address is popped or overwritten, and becomes a
     /// firm one when control leaves the function.
     #[cold]
-    fn watch_local_call(&mut self, at: &Site, scene: Scene<'_, 'p>) {
+    fn watch_local_call(&mut self, at: &Site, scene: Scene<'_, impl Tracee>) {
         while let Some(top) = self.physical.top().filter(|top| top.local) {
             if holds_return_address(top, scene) {
                 if top.caller != Some(at.function) {
@@ -200,12 +214,12 @@ impl<'p> Oracle<'p> {
     pub(super) fn watch_sp(
         &mut self,
         before: Position,
-        scene: Scene<'_, 'p>,
+        scene: Scene<'_, impl Tracee>,
     ) -> Result<(), Violation> {
         let sp = scene.now.sp;
         let adjusted = || scene.code.sites[before.site].instruction.adjusts_sp;
-        if !(STACK.start..=STACK.end).contains(&sp) {
-            let overflows = adjusted() && sp < STACK.start;
+        if !(self.bounds.start..=self.bounds.end).contains(&sp) {
+            let overflows = adjusted() && sp < self.bounds.start;
             let error = if overflows { Error::Overflow } else { Error::SecondStack };
             return Err(Violation::new(before.site, error));
         }
@@ -227,26 +241,26 @@ impl<'p> Oracle<'p> {
 }
 
 /// How many bytes a call pushes.
-pub(super) fn return_slot(scene: Scene<'_, '_>) -> u64 {
-    if scene.machine.arch().link_register().is_some() { 0 } else { 8 }
+pub(super) fn return_slot(scene: Scene<'_, impl Tracee>) -> u64 {
+    if scene.tracee.arch().link_register().is_some() { 0 } else { 8 }
 }
 
-fn starts_function(site: &Site, scene: Scene<'_, '_>) -> bool {
+fn starts_function(site: &Site, scene: Scene<'_, impl Tracee>) -> bool {
     scene.code.offset(site) == 0
 }
 
 /// Whether the return address of a local call is still where the call put it, or, if that was the
 /// link register, has been pushed from there.
-fn holds_return_address(frame: &Frame, scene: Scene<'_, '_>) -> bool {
-    let (machine, sp) = (scene.machine, scene.now.sp);
+fn holds_return_address(frame: &Frame, scene: Scene<'_, impl Tracee>) -> bool {
+    let (tracee, sp) = (scene.tracee, scene.now.sp);
     let is_it = |value: u64| value & !SIGNATURE_MASK == frame.return_address & !SIGNATURE_MASK;
-    let is_at = |address| machine.memory().word(address).is_ok_and(is_it);
-    match machine.arch().link_register() {
+    let is_at = |address| tracee.word(address).is_ok_and(is_it);
+    match tracee.arch().link_register() {
         None => sp < frame.caller_sp && is_at(frame.caller_sp - 8),
         Some(_) if sp > frame.caller_sp => false,
         Some(link) => {
             let lowest = sp.max(frame.caller_sp.saturating_sub(MAX_SPILL_DISTANCE));
-            is_it(machine.register(link)) || (lowest..frame.caller_sp).step_by(8).any(is_at)
+            is_it(tracee.register(link)) || (lowest..frame.caller_sp).step_by(8).any(is_at)
         }
     }
 }

@@ -1,77 +1,95 @@
-//! Sets up the machine, and brings a program to its first stop.
+//! Sets up the machine, and brings a program to the root's first instruction.
+
+use std::ops::ControlFlow;
 
 use unwind_core::{Os, Process};
 
-use super::stop_loop::{Panel, Session, Summary};
+use super::{
+    error::Error,
+    guest::{End, Guest, fail},
+};
 use crate::{
-    code::{
-        Code, Symbols,
-        execute::{Bare, Host},
-        unjudged::Unjudged,
-    },
+    code::{Code, Event, Stepper, Symbols},
     linux::Kernel,
     load::root,
     model::{Options, Program, StartUp},
-    tracee::unicorn::{Machine, SIGNATURE_MASK, STACK},
+    tracee::{
+        SIGNATURE_MASK, Tracee,
+        unicorn::{Machine, STACK},
+    },
 };
 
 const MAX_START_UP: u64 = 500_000_000;
 
-pub(super) fn run(program: &Program, options: &Options, panel: Panel<'_, '_>) -> Summary {
-    start(program, options, panel)
-        .unwrap_or_else(|error| Summary { error: Some(error), ..Summary::default() })
-}
-
-fn start(program: &Program, options: &Options, panel: Panel<'_, '_>) -> Result<Summary, String> {
+pub(super) fn boot<'p>(program: &'p Program, options: &Options) -> Result<Guest<'p>, Error> {
     let Process { arch, os, .. } = program.process;
     let limit = arch.argument_registers(os).len();
     if program.arguments.len() > limit {
-        return Err(format!("the entry can take at most {limit} arguments on {arch} {os}"));
+        return Err(Error::TooManyArguments { limit, arch, os });
     }
     let (root_segment, root_module) = root::image(arch, os);
     let segments: Vec<_> = program.segments.iter().chain([&root_segment]).collect();
-    let mut machine =
-        Machine::new(arch, &segments, program.signs_pointers).map_err(|e| e.to_string())?;
-    let symbols = Symbols::new(program, root::function());
-    let mut code =
-        Code::new(arch, symbols, options).map_err(|e| format!("cannot decode {arch}: {e}"))?;
-
+    let mut machine = Machine::new(arch, &segments, program.signs_pointers)?;
     if let Some(pointer) = program.thread_pointer {
-        machine.set_thread_pointer(os, pointer).map_err(|error| error.to_string())?;
+        machine.set_thread_pointer(os, pointer)?;
     }
-    let host: &mut dyn Host = if program.has_kernel { &mut Kernel::new() } else { &mut Bare };
-    if let Some(start_up) = &program.start_up {
-        run_to_main(start_up, &mut machine, &mut code, host)?;
-    }
-    root::prepare(&mut machine, program).map_err(|error| error.to_string())?;
+    let mut code = code_map(program, options)?;
+    code.apply(Event::Mapped(root_module));
+    code.apply(Event::Added(vec![root::function()]));
 
+    let kernel = program.has_kernel.then(Kernel::new);
+    let mut guest = Guest { program, stepper: Stepper { machine, code, pc: 0 }, kernel };
+    if let Some(start_up) = &program.start_up {
+        run_to_main(&mut guest, start_up).map_err(|error| Error::BeforeMain(error.into()))?;
+    }
+    root::prepare(&mut guest.stepper.machine, program)?;
+    guest.stepper.pc = root::START;
+    Ok(guest)
+}
+
+fn code_map(program: &Program, options: &Options) -> Result<Code, Error> {
     let mut process = program.process.clone();
-    process.modules.push(root_module);
     if program.signs_pointers && process.signature_mask == 0 {
         process.signature_mask = SIGNATURE_MASK;
     }
-    Ok(Session::new(&code, options, process, panel).run(&mut machine, &mut code, host))
+    let code = Code::new(Symbols::new(program, process), options);
+    code.map_err(|error| Error::Decoder(program.process.arch, error))
 }
 
 /// Runs until `main` is about to. Its arguments stay in place only if it is the entry.
-fn run_to_main(
-    start_up: &StartUp,
-    machine: &mut Machine,
-    code: &mut Code<'_>,
-    host: &mut dyn Host,
-) -> Result<(), String> {
-    machine.push(&start_up.stack(machine.arch(), STACK.end)).map_err(|error| error.to_string())?;
-    let mut unjudged = Unjudged { machine, code, host, limit: MAX_START_UP, home: root::START };
-    let failed = |error| format!("before `main`, {error}");
-    unjudged.run_until(start_up.entry, |_, site| site.pc == start_up.main).map_err(failed)?;
+fn run_to_main(guest: &mut Guest<'_>, start_up: &StartUp) -> Result<(), Error> {
+    let arch = guest.stepper.machine.arch();
+    guest.stepper.machine.push(&start_up.stack(arch, STACK.end))?;
+    run_unjudged(guest, start_up.entry, start_up.main)?;
     if let Some(find_fde) = start_up.find_fde {
-        let bases = STACK.start;
-        unjudged.call(find_fde, &[start_up.main, bases]).map_err(failed)?;
+        let (saved, bases) = (guest.stepper.machine.save()?, STACK.start);
+        guest.stepper.machine.prepare_call(&[start_up.main, bases], root::START)?;
+        run_unjudged(guest, find_fde, root::START)?;
+        guest.stepper.machine.restore(&saved)?;
     }
-    if code.symbols.program().entry != start_up.main {
-        for &register in machine.arch().argument_registers(Os::Linux) {
-            machine.set_register(register, 0).map_err(|error| error.to_string())?;
+    if guest.program.entry != start_up.main {
+        for &register in arch.argument_registers(Os::Linux) {
+            guest.stepper.machine.set_register(register, 0)?;
         }
     }
     Ok(())
+}
+
+fn run_unjudged(guest: &mut Guest<'_>, from: u64, to: u64) -> Result<(), Error> {
+    let mut steps = 0;
+    guest.stepper.pc = from;
+    let end = guest.run(|machine, code, site| {
+        steps += 1;
+        if code.sites[site].pc == to {
+            ControlFlow::Break(None)
+        } else if steps > MAX_START_UP {
+            fail(Error::TooManyInstructions {
+                limit: MAX_START_UP,
+                place: code.describe(site, machine),
+            })
+        } else {
+            ControlFlow::Continue(())
+        }
+    })?;
+    if end == End::Exited { Err(Error::Exits) } else { Ok(()) }
 }

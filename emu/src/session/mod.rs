@@ -1,20 +1,23 @@
 //! Runs a program once, and judges every unwinder under every sampler along the way.
 
 mod boot;
+mod error;
+mod guest;
+mod panel;
+mod revisions;
 mod stop;
 mod stop_loop;
 
 use std::ops::ControlFlow;
 
+use error::Error;
+use panel::{Observer, Panel};
 pub use stop::{Judgement, Stop};
-use stop_loop::Panel;
 
 use crate::{
     judge::Judge,
     model::{Options, Program, Run, Subject},
 };
-
-type Observer<'a> = &'a mut dyn FnMut(&Stop<'_>) -> ControlFlow<()>;
 
 /// What [`observe`] found.
 #[derive(Clone, Debug)]
@@ -58,8 +61,10 @@ fn judge(
     };
     let mut judges: Vec<_> = subjects.iter().map(judges_of).collect();
     let observer = observer.map(|observer| observer as Observer<'_>);
-    let summary = boot::run(program, options, Panel { subjects, judges: &mut judges, observer });
+    let summary =
+        stop_loop::run(program, options, Panel { subjects, judges: &mut judges, observer });
 
+    let error = summary.error.map(|error| error.to_string());
     let mut runs = Vec::new();
     for (subject, judges) in subjects.iter().zip(judges) {
         for judge in judges {
@@ -67,10 +72,9 @@ fn judge(
             let mut run = Run::new(&program.name, target, judge.sampler, &subject.name, view);
             judge.report(&mut run, summary.is_whole);
             run.functions.clone_from(&summary.functions);
-            run.error.clone_from(&summary.error);
+            run.error.clone_from(&error);
             if summary.is_whole && run.verdicts.judged() == 0 {
-                run.error =
-                    Some("no stop was judged: --only and --skip leave out all that ran".into());
+                run.error = Some(Error::NothingJudged.to_string());
             }
             run.as_expected = run.error.is_none()
                 && run.absent_faults.is_empty()
@@ -78,5 +82,5 @@ fn judge(
             runs.push(run);
         }
     }
-    Observed { runs, error: summary.error }
+    Observed { runs, error }
 }

@@ -7,7 +7,7 @@ use unwind_core::{
 };
 
 use crate::{
-    code::cycles::Cycles,
+    code::{FunctionId, cycles::Cycles},
     judge::{Judge, Moment},
     model::{
         Finding, Sampler, Subject, Verdict,
@@ -15,12 +15,11 @@ use crate::{
         report::{FrameName, NamedFrame},
     },
     oracle::TrueStack,
-    tracee::unicorn::STACK,
 };
 
 /// The state before one instruction runs, once every unwinder has been judged there.
 pub struct Stop<'a> {
-    pub(super) moment: &'a Moment<'a, 'a>,
+    pub(super) moment: &'a Moment<'a>,
     pub(super) subjects: &'a [Subject<'a>],
     /// For each subject, one for each sampler.
     pub(super) judges: &'a [Vec<Judge>],
@@ -29,7 +28,7 @@ pub struct Stop<'a> {
 /// What one unwinder said at a stop under one sampler.
 #[derive(Clone, Copy)]
 pub struct Judgement<'a> {
-    moment: &'a Moment<'a, 'a>,
+    moment: &'a Moment<'a>,
     name: &'a str,
     judge: &'a Judge,
 }
@@ -62,22 +61,32 @@ impl<'a> Stop<'a> {
 
     /// The general-purpose registers.
     pub fn registers(&self) -> &'a dyn Registers {
-        self.moment.machine
+        self.moment.tracee
     }
 
     /// The memory, as the program left it.
     pub fn memory(&self) -> &'a dyn Memory {
-        self.moment.machine.memory()
+        self.moment.tracee
     }
 
     /// The bounds of the stack.
     pub fn stack_bounds(&self) -> Range<u64> {
-        STACK
+        self.moment.context.bounds()
     }
 
     /// What unwinders have been told of the process. It includes the root's module.
     pub fn process(&self) -> &'a Process {
         self.moment.process
+    }
+
+    /// It changes whenever a module comes or goes.
+    pub(crate) fn generation(&self) -> u64 {
+        self.moment.code.symbols.generation()
+    }
+
+    /// Tells apart the functions that have one address at different times.
+    pub(crate) fn function_id(&self) -> FunctionId {
+        self.moment.code.sites[self.moment.site].function
     }
 
     /// The JIT's code table as it stands now.
@@ -104,18 +113,18 @@ impl<'a> Stop<'a> {
 
     /// The disassembly of the instruction.
     pub fn instruction(&self) -> String {
-        let Moment { code, site, machine, .. } = *self.moment;
-        code.text(&code.sites[site], machine.memory())
+        let Moment { code, site, tracee, .. } = *self.moment;
+        code.text(&code.sites[site], tracee)
     }
 
     /// The disassembly and the length of the instruction at any address.
     pub fn instruction_at(&self, address: u64) -> Option<(String, u8)> {
-        self.moment.code.disassemble(address, self.moment.machine.memory())
+        self.moment.code.disassemble(address, self.moment.tracee)
     }
 
     /// The true stack.
     pub fn truth(&self, view: View) -> &'a TrueStack {
-        self.moment.oracle.stack(view)
+        self.moment.context.stack(view)
     }
 
     /// The true stack as a report shows it, innermost first.

@@ -1,21 +1,23 @@
-//! Follows and judges each stop, from the root's call to its return.
+//! Follows each instruction with the oracle, and shows each stop to the panel.
 
-use std::{borrow::Cow, ops::ControlFlow};
+use std::ops::ControlFlow;
 
-use unwind_core::{CodeTable, Process, Register, View};
+use unwind_core::Register;
 
-use super::{Observer, Stop, boot};
+use super::{
+    boot::boot,
+    error::{Cause, Error},
+    guest::{End, Guest, Next, fail},
+    panel::Panel,
+    revisions::Revisions,
+};
 use crate::{
-    code::{
-        Code, SiteId,
-        cycles::Pipeline,
-        execute::{End, Host, execute},
-    },
-    judge::{self, Judge, Moment, Tables},
+    code::{Code, SiteId, Stepper, cycles::Pipeline},
+    judge::{Moment, Tables},
     load::root,
-    model::{Options, Program, Subject, report::FunctionCoverage},
-    oracle::{Oracle, Position, Scene, Violation},
-    tracee::unicorn::Machine,
+    model::{Options, Program, report::FunctionCoverage},
+    oracle::{Context, Oracle, Position, Scene},
+    tracee::{Tracee, unicorn::STACK},
 };
 
 /// More unfinished calls than this are taken for endless recursion.
@@ -30,28 +32,21 @@ const RESULT: Register = Register(0);
 /// How a session went.
 #[derive(Default)]
 pub(super) struct Summary {
-    pub(super) error: Option<String>,
+    pub(super) error: Option<Error>,
     /// Whether the program ran to its end, so that whatever can occur has.
     pub(super) is_whole: bool,
     pub(super) functions: Vec<FunctionCoverage>,
 }
 
-/// The unwinders, their judges, and whoever else is watching.
-pub(super) struct Panel<'a, 's> {
-    pub(super) subjects: &'a mut [Subject<'s>],
-    /// For each subject, one for each sampler.
-    pub(super) judges: &'a mut [Vec<Judge>],
-    pub(super) observer: Option<Observer<'a>>,
-}
-
-pub(super) struct Session<'a, 's, 'p> {
+struct Session<'a, 's, 'p> {
     program: &'p Program,
     options: &'p Options,
     panel: Panel<'a, 's>,
-    process: Process,
+    /// The generation of the modules that the unwinders were last told of.
+    attached: Option<u64>,
     tables: Tables,
-    code_table: Cow<'p, CodeTable>,
-    oracle: Oracle<'p>,
+    revisions: Revisions<'p>,
+    context: Context<'p>,
     pipeline: Pipeline,
     stops: u64,
     /// The stop at which to report progress or give up next.
@@ -63,93 +58,81 @@ pub(super) struct Session<'a, 's, 'p> {
     returned: bool,
 }
 
+pub(super) fn run(program: &Program, options: &Options, panel: Panel<'_, '_>) -> Summary {
+    match boot(program, options) {
+        Ok(mut guest) => Session::new(program, options, panel, &mut guest.stepper.code).run(guest),
+        Err(error) => Summary { error: Some(error), ..Summary::default() },
+    }
+}
+
 impl<'a, 's, 'p> Session<'a, 's, 'p> {
-    pub(super) fn new(
-        code: &Code<'p>,
+    fn new(
+        program: &'p Program,
         options: &'p Options,
-        process: Process,
         panel: Panel<'a, 's>,
+        code: &mut Code,
     ) -> Self {
-        let program = code.symbols.program();
-        let mut views: Vec<_> = panel.subjects.iter().map(|s| s.unwinder.view()).collect();
-        let expectations = panel.subjects.iter().map(|subject| &subject.expectation);
-        let mut faults = expectations.flat_map(|e| e.faults.iter().chain(&e.known));
-        if panel.observer.is_some() || faults.any(|fault| !fault.jit_frame.is_empty()) {
-            views.extend([View::Script, View::Merged]);
-        }
-        let all = process.arch.callee_saved(process.os);
-        // Blame needs the frame pointer, to tell a table that loses it from one that relies on it.
-        let frame_pointer = all.iter().find(|saved| **saved == process.arch.frame_pointer());
-        let needs_all = options.registers || panel.subjects.iter().any(|s| s.all_registers);
-        let saved = frame_pointer.filter(|_| !needs_all).map_or(all, std::slice::from_ref);
-        let mut session = Self {
+        let (views, saved) = (panel.views(), panel.registers(&program.process, options));
+        let oracle = Oracle { program, views, saved, root: root::CODE };
+        Self {
             program,
             options,
             depth_limit: if panel.subjects.is_empty() { MAX_DEPTH } else { REHEARSAL_DEPTH },
             panel,
-            process,
+            attached: None,
             tables: Tables::default(),
-            code_table: Cow::Borrowed(&program.code_table),
-            oracle: Oracle::new(code, &views, saved, root::CODE),
+            revisions: Revisions::new(program, code),
+            context: oracle.context(STACK),
             pipeline: Pipeline::new(),
             stops: 0,
             checkpoint: 0,
             reported: 0,
             last: None,
             returned: false,
-        };
-        session.attach();
-        session
+        }
     }
 
-    pub(super) fn run(
-        mut self,
-        machine: &mut Machine,
-        code: &mut Code<'p>,
-        host: &mut dyn Host,
-    ) -> Summary {
-        let end = execute(machine, code, host, root::START, |machine, code, site| {
-            self.stop(machine, code, site)
-        });
+    fn run(mut self, mut guest: Guest<'p>) -> Summary {
+        self.attach(&guest.stepper.code);
+        let end = guest.run(|machine, code, site| self.stop(machine, code, site));
         self.report_progress();
-        let is_whole = end == Ok(End::Exited) || end.is_ok() && self.returned;
+        let Stepper { machine, code, .. } = &guest.stepper;
+        let is_whole = end.as_ref().is_ok_and(|end| *end == End::Exited || self.returned);
         let error = if is_whole { self.finish(machine, code).err() } else { end.err() };
-        let is_whole = is_whole && error.is_none();
         self.panel.judges.iter_mut().flatten().for_each(|judge| judge.finish(code));
-        Summary { error, is_whole, functions: code.coverage(machine.memory()) }
+        Summary { is_whole: is_whole && error.is_none(), error, functions: code.coverage(machine) }
     }
 
-    fn attach(&mut self) {
-        self.tables = Tables::default();
-        for (subject, judges) in self.panel.subjects.iter_mut().zip(&mut *self.panel.judges) {
-            let error = judge::attach(&mut *subject.unwinder, &self.process);
-            judges.iter_mut().for_each(|judge| judge.unattached.clone_from(&error));
+    fn attach(&mut self, code: &Code) {
+        let generation = code.symbols.generation();
+        if self.attached.replace(generation) != Some(generation) {
+            self.tables = Tables::default();
+            self.panel.attach(code.symbols.process());
         }
     }
 
     #[inline]
-    fn stop(
-        &mut self,
-        machine: &Machine,
-        code: &mut Code<'p>,
-        mut id: SiteId,
-    ) -> Result<ControlFlow<()>, String> {
-        if !code.sites[id].revisions.is_empty() {
-            id = self.revise(machine, code, id);
+    fn stop(&mut self, tracee: &impl Tracee, code: &mut Code, mut id: SiteId) -> Next {
+        if code.sites[id].watched {
+            id = self.revise(tracee, code, id);
         }
-        let now = Position { site: id, sp: machine.sp() };
-        self.oracle.step(Scene { machine, code, now }).map_err(|v| describe(&v, machine, code))?;
+        let now = Position { site: id, sp: tracee.sp() };
+        if let Err(violation) = self.context.step(Scene { tracee, code, now }) {
+            return fail(Error::audit(violation, code, tracee));
+        }
         // The root's own instructions are not stops.
-        if self.oracle.depth() == 0 {
+        if self.context.depth() == 0 {
             self.returned = self.stops > 0;
-            return Ok(if self.returned {
-                ControlFlow::Break(())
+            return if self.returned {
+                ControlFlow::Break(None)
             } else {
                 ControlFlow::Continue(())
-            });
+            };
         }
-        if self.stops == self.checkpoint || self.oracle.depth() > self.depth_limit {
-            self.check_limits(machine, code, id)?;
+        if (self.stops == self.checkpoint || self.context.depth() > self.depth_limit)
+            && let Err(error) = self.check_limits(tracee, code, id)
+        {
+            return fail(error);
         }
         self.last = Some(now);
 
@@ -163,82 +146,43 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
             pc: site.pc,
             sp: now.sp,
             cycles,
-            is_judged: site.selected && self.oracle.can_judge(),
-            machine,
+            is_judged: site.selected && self.context.can_judge(),
+            tracee,
+            stack_words: tracee.stack_words(),
             code,
-            oracle: &self.oracle,
-            process: &self.process,
+            context: &self.context,
+            process: code.symbols.process(),
             tables: &self.tables,
-            code_table: &self.code_table,
+            code_table: &self.revisions.code_table,
         };
         self.stops += 1;
-        let Panel { subjects, judges, observer } = &mut self.panel;
-        for (subject, judges) in subjects.iter_mut().zip(&mut **judges) {
-            for judge in judges {
-                judge.judge(&mut *subject.unwinder, &moment);
-            }
-        }
-        Ok(match observer {
-            Some(observer) => observer(&Stop { moment: &moment, subjects, judges }),
-            None => ControlFlow::Continue(()),
-        })
+        self.panel.hear(&moment).map_break(|()| None)
     }
 
     /// Applies the revisions at a site, and returns the site that is there afterwards.
     #[cold]
-    fn revise(&mut self, machine: &Machine, code: &mut Code<'p>, id: SiteId) -> SiteId {
-        let mut modules_changed = false;
-        for index in code.sites[id].revisions.clone() {
-            let revision = &self.program.revisions[index];
-            code.revise(index);
-
-            let table = self.code_table.to_mut();
-            let ranges = table.entries().iter().map(|entry| entry.range.clone());
-            let freed: Vec<_> = ranges.filter(|r| revision.range.contains(&r.start)).collect();
-            freed.iter().for_each(|range| table.remove(range));
-            revision.entries.iter().for_each(|entry| table.insert(entry.clone()));
-
-            let modules = &mut self.process.modules;
-            let count = modules.len();
-            modules.retain(|module| !revision.range.contains(&module.range.start));
-            modules_changed |= modules.len() < count || !revision.modules.is_empty();
-            modules.extend(revision.modules.iter().cloned());
-        }
-        if modules_changed {
-            self.attach();
-        }
-        code.arrive(None, code.sites[id].pc, machine.memory())
+    fn revise(&mut self, tracee: &impl Tracee, code: &mut Code, id: SiteId) -> SiteId {
+        let pc = code.sites[id].pc;
+        self.revisions.apply(pc, code);
+        self.attach(code);
+        code.arrive(None, pc, tracee)
     }
 
     #[cold]
-    fn check_limits(
-        &mut self,
-        machine: &Machine,
-        code: &Code<'p>,
-        id: SiteId,
-    ) -> Result<(), String> {
-        let place = || code.describe(id, machine.memory());
+    fn check_limits(&mut self, tracee: &dyn Tracee, code: &Code, id: SiteId) -> Result<(), Error> {
         self.report_progress();
-        let max_stops = self.options.max_stops;
-        if self.stops == max_stops {
-            return Err(format!(
-                "the program is still running after {max_stops} stops, at {}: \
-                 it may never end, or else needs a higher --max-stops",
-                place()
-            ));
+        let limit = self.options.max_stops;
+        if self.stops == limit {
+            return Err(Error::TooManyStops { limit, place: code.describe(id, tracee) });
         }
-        self.checkpoint = max_stops.min(self.stops + PROGRESS_INTERVAL);
-        if self.oracle.depth() > MAX_DEPTH {
-            return Err(format!(
-                "{} is over {MAX_DEPTH} calls deep: the recursion may never end",
-                place()
-            ));
+        self.checkpoint = limit.min(self.stops + PROGRESS_INTERVAL);
+        if self.context.depth() > MAX_DEPTH {
+            return Err(Error::at(id, Cause::TooDeep(MAX_DEPTH), code, tracee));
         }
-        if self.oracle.depth() > self.depth_limit {
+        if self.context.depth() > self.depth_limit {
             self.depth_limit = MAX_DEPTH;
             let options = Options { progress: None, ..self.options.clone() };
-            let nobody = Panel { subjects: &mut [], judges: &mut [], observer: None };
-            return boot::run(self.program, &options, nobody).error.map_or(Ok(()), Err);
+            return run(self.program, &options, Panel::default()).error.map_or(Ok(()), Err);
         }
         Ok(())
     }
@@ -252,16 +196,10 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         self.reported = self.stops;
     }
 
-    fn finish(&self, machine: &Machine, code: &Code<'p>) -> Result<(), String> {
+    fn finish(&self, tracee: &impl Tracee, code: &Code) -> Result<(), Error> {
         let Some(now) = self.last else { return Ok(()) };
-        let result = self.returned.then(|| machine.register(RESULT));
-        self.oracle
-            .finish(Scene { machine, code, now }, result)
-            .map_err(|v| describe(&v, machine, code))
+        let result = self.returned.then(|| tracee.register(RESULT));
+        let audit = self.context.finish(Scene { tracee, code, now }, result);
+        audit.map_err(|violation| Error::audit(violation, code, tracee))
     }
-}
-
-#[cold]
-fn describe(violation: &Violation, machine: &Machine, code: &Code<'_>) -> String {
-    format!("{} {}", code.describe(violation.site, machine.memory()), violation.error)
 }

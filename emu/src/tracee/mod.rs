@@ -1,3 +1,43 @@
 //! The thread that is being watched.
+//!
+//! The code map, the oracle and the judge know it only as a [`Tracee`]. Whatever runs at every stop
+//! is generic over that, and only what builds a finding or a name takes a `dyn`.
 
 pub(crate) mod unicorn;
+
+use std::ops::Range;
+
+use unwind_core::{Arch, Memory, Register, Registers};
+
+/// The bits that a signature fills, with 48-bit addresses and no tag in the top byte.
+pub(crate) const SIGNATURE_MASK: u64 = 0xff7f << 48;
+
+/// A thread that has stopped before an instruction, and the memory of its process.
+pub(crate) trait Tracee: Registers + Memory {
+    fn arch(&self) -> Arch;
+
+    /// Fills `buffer` as far as memory can be read, and returns that part.
+    fn read_some<'a>(&self, address: u64, buffer: &'a mut [u8]) -> &'a [u8];
+
+    /// The readable mapping that holds `address`.
+    fn mapping(&self, address: u64) -> Option<Mapping>;
+
+    /// The value of a register, or zero if the architecture has no such register.
+    #[inline]
+    fn register(&self, register: Register) -> u64 {
+        self.get(register).unwrap_or(0)
+    }
+
+    #[inline]
+    fn sp(&self) -> u64 {
+        self.register(self.arch().stack_pointer())
+    }
+}
+
+/// A stretch of memory that is all of one kind.
+pub(crate) struct Mapping {
+    pub(crate) range: Range<u64>,
+    /// Whether the program can change its bytes with no system call.
+    pub(crate) is_mutable: bool,
+    pub(crate) is_stack: bool,
+}

@@ -1,8 +1,8 @@
 //! The instructions on each side of a stop.
 
-use std::{collections::HashMap, ops::Range};
+use std::collections::HashMap;
 
-use crate::{inspect::listing::Listing, page::Page, session::Stop};
+use crate::{code::FunctionId, inspect::listing::Listing, page::Page, session::Stop};
 
 const BEFORE: usize = 4;
 const AFTER: usize = 3;
@@ -11,17 +11,16 @@ const AFTER: usize = 3;
 /// function is decoded once from its first byte.
 #[derive(Default)]
 pub(super) struct Neighbourhoods {
-    starts: HashMap<(String, Range<u64>), Vec<u64>>,
+    starts: HashMap<FunctionId, Vec<u64>>,
 }
 
 impl Neighbourhoods {
     pub(super) fn around(&mut self, stop: &Stop<'_>) -> Page {
         let (function, pc) = (stop.function(), stop.pc());
         let listing = Listing { stop, function };
-        let key = (function.name.clone(), function.range.clone());
         let starts = self
             .starts
-            .entry(key)
+            .entry(stop.function_id())
             .or_insert_with(|| listing.starts(function.range.start).collect());
         // Data in the code can put that decoding out of step, and then nothing before is known.
         let before =

@@ -5,8 +5,6 @@ mod code;
 mod memory;
 mod place;
 
-use std::ops::Range;
-
 use code::Neighbourhoods;
 pub use place::Place;
 
@@ -43,8 +41,8 @@ pub struct Explainer<'a> {
     pub(super) program: &'a Program,
     legend: &'a dyn Legend,
     twins: Vec<Subject<'a>>,
-    /// The modules that the twins were last told of.
-    attached: Vec<Range<u64>>,
+    /// The generation of the modules that the twins were last told of.
+    attached: Option<u64>,
     code: Neighbourhoods,
 }
 
@@ -52,7 +50,12 @@ impl<'a> Explainer<'a> {
     /// `twins` are second instances of the unwinders being judged. They are asked for their rules,
     /// so that explaining one stop cannot change the answer at a later one.
     pub fn new(program: &'a Program, legend: &'a dyn Legend, twins: Vec<Subject<'a>>) -> Self {
-        Self { program, legend, twins, attached: Vec::new(), code: Neighbourhoods::default() }
+        Self { program, legend, twins, attached: None, code: Neighbourhoods::default() }
+    }
+
+    /// Forgets the last run.
+    pub(super) fn restart(&mut self) {
+        (self.attached, self.code) = Default::default();
     }
 
     /// The state at `stop`, then each of these answers beside the truth.
@@ -89,9 +92,7 @@ impl<'a> Explainer<'a> {
 
     /// The rule by which an unwinder left the frame of its answer that has this index.
     fn rule(&mut self, stop: &Stop<'_>, judgement: &Judgement<'_>, frame: usize) -> Option<String> {
-        let modules = stop.process().modules.iter().map(|module| module.range.clone());
-        if !modules.clone().eq(self.attached.iter().cloned()) {
-            self.attached = modules.collect();
+        if self.attached.replace(stop.generation()) != Some(stop.generation()) {
             self.twins
                 .retain_mut(|twin| judge::attach(&mut *twin.unwinder, stop.process()).is_none());
         }

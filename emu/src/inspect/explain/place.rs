@@ -68,6 +68,7 @@ impl Explainer<'_> {
         place: &Place,
     ) -> Result<(u64, Page), String> {
         let (mut best, mut stops) = (None::<(Option<Interest>, u64, Page)>, 0);
+        self.restart();
         let observed = observe(self.program, subjects, options, |stop| {
             stops += 1;
             if !place.holds(stop) {

@@ -78,6 +78,7 @@ impl Explainer<'_> {
         let (most_stops, allowance) = (MOST_STOPS / runs, (MOST_EXPLANATIONS / runs).max(4));
         let mut tracks: Vec<_> = (0..count).map(|_| Track { start, ..Track::default() }).collect();
         let mut lines = IndexSet::new();
+        self.restart();
         let observed = observe(self.program, subjects, options, |stop| {
             for (track, judgement) in tracks.iter_mut().zip(stop.judgements()) {
                 if track.stops.len() == most_stops {

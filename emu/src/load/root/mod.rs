@@ -17,7 +17,10 @@ use crate::{
         Program,
         program::{Function, Segment},
     },
-    tracee::unicorn::{Machine, MachineError},
+    tracee::{
+        Tracee,
+        unicorn::{Machine, MachineError},
+    },
 };
 
 /// Where the root's module lies: below the stack, and above anything that a loader places.

@@ -68,7 +68,7 @@ pub struct Segment {
 }
 
 /// A named stretch of code.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Function {
     /// The name that reports and expectations use.

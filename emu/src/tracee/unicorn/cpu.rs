@@ -46,9 +46,6 @@ pub(super) fn choose_model<D>(arch: Arch, unicorn: &mut Unicorn<'_, D>) -> Resul
     }
 }
 
-/// The bits that a signature fills, with 48-bit addresses and no tag in the top byte.
-pub(crate) const SIGNATURE_MASK: u64 = 0xff7f << 48;
-
 /// Makes aarch64's `pacia` and `pacib` sign. Otherwise they do nothing.
 pub(super) fn enable_signing<D>(unicorn: &mut Unicorn<'_, D>) -> Result<(), uc_error> {
     let settings = [

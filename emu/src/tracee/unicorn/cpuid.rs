@@ -4,6 +4,7 @@
 use unwind_core::Register;
 
 use super::{Machine, MachineError};
+use crate::tracee::Tracee;
 
 /// `rax`, `rbx`, `rcx`, `rdx`.
 const RESULTS: [Register; 4] = [Register(0), Register(3), Register(2), Register(1)];

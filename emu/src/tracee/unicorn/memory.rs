@@ -2,7 +2,7 @@
 
 use std::{ops::Range, rc::Rc};
 
-use unwind_core::{StackWords, UnwindError};
+use unwind_core::StackWords;
 
 use super::edge::Pages;
 
@@ -95,12 +95,4 @@ impl Memory {
 
 fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
     a.start < b.end && b.start < a.end
-}
-
-impl unwind_core::Memory for Memory {
-    fn read(&self, address: u64, buffer: &mut [u8]) -> Result<(), UnwindError> {
-        let wanted = buffer.len();
-        let whole = self.read_some(address, buffer).len() == wanted;
-        if whole { Ok(()) } else { Err(UnwindError::Unreadable(address)) }
-    }
 }

@@ -11,13 +11,14 @@ use std::{
     rc::Rc,
 };
 
-pub(crate) use cpu::SIGNATURE_MASK;
 pub(crate) use cpuid::cpuid;
 use edge::{Engine, Pages};
 pub(crate) use memory::{Access, Memory};
+pub(crate) use unicorn_engine::Context;
 use unicorn_engine::{MemType, Prot, TlbEntry, TlbType, Unicorn, uc_error};
-use unwind_core::{Arch, Os, Register, Registers};
+use unwind_core::{Arch, Os, Register, Registers, StackWords, UnwindError};
 
+use super::{Mapping, Tracee};
 use crate::model::{PAGE, program::Segment};
 
 /// The thread's stack: 8 MiB, as on Linux.
@@ -63,7 +64,7 @@ pub(crate) struct Machine {
     arch: Arch,
     registers: &'static [i32],
     has_run: Cell<bool>,
-    made_code_writable: bool,
+    changed_code: Vec<Range<u64>>,
 }
 
 impl Machine {
@@ -84,7 +85,7 @@ impl Machine {
         })?;
         let registers = cpu::register_numbers(arch);
         let mut machine =
-            Self { engine, arch, registers, has_run: Cell::new(false), made_code_writable: false };
+            Self { engine, arch, registers, has_run: Cell::new(false), changed_code: Vec::new() };
         machine.map(STACK, Access::DATA)?;
         machine.load(segments)?;
         machine.set_register(arch.stack_pointer(), STACK.end)?;
@@ -131,7 +132,9 @@ impl Machine {
         range: Range<u64>,
         access: Access,
     ) -> Result<(), MachineError> {
-        self.made_code_writable |= access.write && self.memory().has_code_in(&range);
+        if access.write && self.memory().has_code_in(&range) {
+            self.changed_code.push(range.clone());
+        }
         let unicorn = self.engine.unicorn_mut();
         unicorn.get_data_mut().memory.set_access(range, access);
         if self.has_run.get() {
@@ -144,9 +147,9 @@ impl Machine {
         Ok(())
     }
 
-    /// Whether any code has been made writable since the last call.
-    pub(crate) fn take_protection_change(&mut self) -> bool {
-        std::mem::take(&mut self.made_code_writable)
+    /// The code that has been made writable since the last call.
+    pub(crate) fn take_changed_code(&mut self) -> Vec<Range<u64>> {
+        std::mem::take(&mut self.changed_code)
     }
 
     /// Writes as the host, whatever the guest may do there.
@@ -159,24 +162,8 @@ impl Machine {
     }
 
     #[inline]
-    pub(crate) fn arch(&self) -> Arch {
-        self.arch
-    }
-
-    #[inline]
     pub(crate) fn memory(&self) -> &Memory {
         &self.engine.unicorn().get_data().memory
-    }
-
-    /// The value of a register, or zero if the architecture has no such register.
-    #[inline]
-    pub(crate) fn register(&self, register: Register) -> u64 {
-        self.get(register).unwrap_or(0)
-    }
-
-    #[inline]
-    pub(crate) fn sp(&self) -> u64 {
-        self.register(self.arch.stack_pointer())
     }
 
     pub(crate) fn set_register(
@@ -193,6 +180,31 @@ impl Machine {
         let sp = self.sp().wrapping_sub(bytes.len() as u64);
         self.write(sp, bytes)?;
         self.set_register(self.arch.stack_pointer(), sp)
+    }
+
+    /// Passes `arguments` and a return address as a call of a Linux function would.
+    pub(crate) fn prepare_call(
+        &mut self,
+        arguments: &[u64],
+        home: u64,
+    ) -> Result<(), MachineError> {
+        for (&register, &value) in self.arch.argument_registers(Os::Linux).iter().zip(arguments) {
+            self.set_register(register, value)?;
+        }
+        self.set_register(self.arch.stack_pointer(), self.sp() & !15)?;
+        match self.arch.link_register() {
+            Some(link) => self.set_register(link, home),
+            None => self.push(&home.to_le_bytes()),
+        }
+    }
+
+    /// Every register of the thread.
+    pub(crate) fn save(&self) -> Result<Context, MachineError> {
+        Ok(self.engine.unicorn().context_init()?)
+    }
+
+    pub(crate) fn restore(&mut self, context: &Context) -> Result<(), MachineError> {
+        Ok(self.engine.unicorn().context_restore(context)?)
     }
 
     pub(crate) fn set_thread_pointer(&mut self, os: Os, value: u64) -> Result<(), MachineError> {
@@ -223,6 +235,35 @@ impl Machine {
             (uc_error::EXCEPTION, None) => MachineError::Trap,
             (error, None) => MachineError::Emulator(error),
         })
+    }
+}
+
+impl Tracee for Machine {
+    #[inline]
+    fn arch(&self) -> Arch {
+        self.arch
+    }
+
+    fn read_some<'a>(&self, address: u64, buffer: &'a mut [u8]) -> &'a [u8] {
+        self.memory().read_some(address, buffer)
+    }
+
+    fn mapping(&self, address: u64) -> Option<Mapping> {
+        let (range, access) = self.memory().block(address).zip(self.memory().access(address))?;
+        Some(Mapping { is_stack: range == STACK, is_mutable: access.write, range })
+    }
+}
+
+impl unwind_core::Memory for Machine {
+    fn read(&self, address: u64, buffer: &mut [u8]) -> Result<(), UnwindError> {
+        let wanted = buffer.len();
+        let whole = self.read_some(address, buffer).len() == wanted;
+        if whole { Ok(()) } else { Err(UnwindError::Unreadable(address)) }
+    }
+
+    #[inline]
+    fn stack_words(&self) -> StackWords<'_> {
+        self.memory().words_from(STACK.start).unwrap_or_default()
     }
 }
 
