@@ -13,13 +13,12 @@
 
 mod change;
 mod code_table;
-mod harm;
+mod hearing;
 mod offsets;
 mod rows;
 mod score;
 mod specimen;
 mod stores;
-mod witness;
 
 use std::{
     collections::{BTreeMap, BTreeSet},

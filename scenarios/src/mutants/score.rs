@@ -20,9 +20,9 @@ pub(super) enum Fate {
     Missed,
     /// The answers that become or stay inexact were inexact before.
     Masked,
-    /// Each answer that changes is exact, or is at a stop where the oracle has no truth.
+    /// Each answer that changes is exact.
     Harmless,
-    /// No answer changes.
+    /// No judged answer changes.
     Equivalent,
     /// The assembler rejects it, so it is no mutant and counts in no share.
     Unbuildable,

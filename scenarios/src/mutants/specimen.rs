@@ -10,11 +10,10 @@ use unwind_core::{Os, View};
 use super::{
     change::{Change, Class, Found},
     code_table,
-    harm::{Hearing, Rigour, Verdicts},
+    hearing::{Hearing, Rigour, Verdicts},
     offsets, rows,
     score::Fate,
     stores,
-    witness::Testimony,
 };
 use crate::{
     Error, codegen,
@@ -29,9 +28,7 @@ pub(super) struct Specimen {
     /// The views of the unwinders that the scenario runs.
     views: Vec<View>,
     original: OnceLock<Result<Original, Error>>,
-    /// What `jit` and its like said of the unmutated run, and what native walkers said.
-    testimony: [OnceLock<Result<Testimony, Error>>; 2],
-    /// How each of those was judged, at each rigour.
+    /// How `jit` and its like did in the unmutated run, and how native walkers did, at each rigour.
     verdicts: [[OnceLock<Result<Verdicts, Error>>; 3]; 2],
 }
 
@@ -61,9 +58,9 @@ impl Specimen {
         code_table::find(engine, &compiled.program, &mut found);
 
         let views = compiled.subjects()?.iter().map(|subject| subject.unwinder.view()).collect();
-        let (name, (original, testimony, verdicts)) =
+        let (name, (original, verdicts)) =
             (format!("{} on {target}", case.name()), Default::default());
-        Ok(Some((Self { name, compiled, views, original, testimony, verdicts }, found)))
+        Ok(Some((Self { name, compiled, views, original, verdicts }, found)))
     }
 
     /// Lower for a scenario that is likelier to catch these changes.
@@ -102,12 +99,9 @@ impl Specimen {
         // Once some answer is known to change, it only remains to be seen who notices.
         let mut difference = None;
         if so_far > Fate::Missed {
-            let witnesses = self.subjects(self.witnesses(class), changes)?;
-            difference = self.testimony(class, original)?.first_difference(
-                &program,
-                witnesses,
-                &original.options,
-            );
+            let rigour = Rigour::StatedRegisters;
+            let hearing = self.hearing(&program, class, changes, rigour)?;
+            difference = hearing.first_difference(self.verdicts(class, rigour)?);
             if difference.is_none() {
                 return Ok((Fate::Equivalent, String::new()));
             }
@@ -133,21 +127,11 @@ impl Specimen {
 
     /// The worst that a mutant does here to any witness's answer, if it changes one that is judged.
     pub fn harm(&self, class: Class, changes: &[Change]) -> Result<Option<(Fate, String)>, Error> {
-        let (Ok(mutated), options) = (self.mutated(changes), &self.original()?.options) else {
-            return Ok(None);
-        };
+        let Ok(mutated) = self.mutated(changes) else { return Ok(None) };
         let mut found = Vec::new();
-        for (rigour, verdicts) in
-            Rigour::ALL.into_iter().zip(&self.verdicts[usize::from(class.is_unwind_table())])
-        {
-            let hearing = |program, changes| {
-                let witnesses = self.subjects(self.witnesses(class), changes)?;
-                Ok(Hearing { program, witnesses, options, rigour })
-            };
-            let original = verdicts
-                .get_or_init(|| hearing(&self.compiled.program, &[]).map(Hearing::verdicts));
-            let original = original.as_ref().map_err(Error::clone)?;
-            found.extend(hearing(&mutated, changes)?.worst_change(original));
+        for rigour in Rigour::ALL {
+            let hearing = self.hearing(&mutated, class, changes, rigour)?;
+            found.extend(hearing.worst_change(self.verdicts(class, rigour)?));
         }
         let worst = found.into_iter().min_by_key(|harm| harm.0);
         Ok(worst.map(|(fate, place)| (fate, format!("{}: {place}", self.name))))
@@ -172,12 +156,22 @@ impl Specimen {
         Ok(Original { snapshot: faults_in(runs), options })
     }
 
-    fn testimony(&self, class: Class, original: &Original) -> Result<&Testimony, Error> {
-        let testimony = self.testimony[usize::from(class.is_unwind_table())].get_or_init(|| {
-            let witnesses = self.subjects(self.witnesses(class), &[])?;
-            Ok(Testimony::take(&self.compiled.program, witnesses, &original.options))
-        });
-        testimony.as_ref().map_err(Error::clone)
+    fn hearing<'a>(
+        &'a self,
+        program: &'a Program,
+        class: Class,
+        changes: &[Change],
+        rigour: Rigour,
+    ) -> Result<Hearing<'a>, Error> {
+        let witnesses = self.subjects(self.witnesses(class), changes)?;
+        Ok(Hearing { program, witnesses, options: &self.original()?.options, rigour })
+    }
+
+    fn verdicts(&self, class: Class, rigour: Rigour) -> Result<&Verdicts, Error> {
+        let verdicts = &self.verdicts[usize::from(class.is_unwind_table())][rigour as usize];
+        let hear =
+            || self.hearing(&self.compiled.program, class, &[], rigour).map(Hearing::verdicts);
+        verdicts.get_or_init(hear).as_ref().map_err(Error::clone)
     }
 
     /// The built-in unwinders that can read what `class` changes.

@@ -1,16 +1,17 @@
-//! Says what a mutant that no scenario notices does to the answers that it changes.
+//! Compares what unwinders say with and without a mutant, whatever the scenario itself asks for.
 //!
-//! The oracle judges each witness under every sampler, with and without the mutant, and at each
-//! [`Rigour`]. An answer that fails one rigour already can still be spoilt at a milder one.
+//! The judge hears each witness under every sampler, and at some [`Rigour`]. An answer that fails
+//! one rigour already can still be spoilt at a milder one.
 
-use std::ops::ControlFlow;
-
-use stepwind_emu::{Options, Program, Sampler, Stop, Subject, Verdict, observe};
-
-use super::{
-    score::Fate,
-    witness::{digest, place},
+use std::{
+    hash::{Hash, Hasher},
+    ops::ControlFlow,
 };
+
+use rustc_hash::FxHasher;
+use stepwind_emu::{Judgement, Options, Program, Sampler, Stop, Subject, Verdict, observe};
+
+use super::score::Fate;
 
 /// How much of an answer is judged.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,6 +46,19 @@ impl Hearing<'_> {
         Verdicts(verdicts)
     }
 
+    /// Where this run first departs from `original`.
+    pub fn first_difference(self, original: &Verdicts) -> Option<String> {
+        let (mut before, mut place) = (original.0.iter(), None);
+        let error = self.hold(|answer, describe| {
+            if before.next() == Some(&answer) {
+                return ControlFlow::Continue(());
+            }
+            place = Some(describe());
+            ControlFlow::Break(())
+        });
+        place.or(error).or_else(|| before.next().map(|_| "the run ends early".into()))
+    }
+
     /// The worst change from `original`, and its first place. `None` if no judged answer changes.
     pub fn worst_change(self, original: &Verdicts) -> Option<(Fate, String)> {
         let (mut before, mut worst) = (original.0.iter(), None::<(Fate, String)>);
@@ -68,10 +82,11 @@ impl Hearing<'_> {
         worst
     }
 
+    /// Gives the error that ended the run, if one did.
     fn hold(
         mut self,
         mut heard: impl FnMut((u64, Verdict), &dyn Fn() -> String) -> ControlFlow<()>,
-    ) {
+    ) -> Option<String> {
         let mut options = self.options.clone();
         (options.only, options.skip) = Default::default();
         options.samplers = Sampler::ALL.into();
@@ -79,11 +94,24 @@ impl Hearing<'_> {
         for witness in &mut self.witnesses {
             witness.all_registers = self.rigour == Rigour::AllRegisters;
         }
-        observe(self.program, &mut self.witnesses, &options, |stop: &Stop<'_>| {
-            stop.judgements().try_for_each(|said| {
-                let describe = || place(said.unwinder(), said.sampler(), stop);
-                heard((digest(said.answer(), ()), said.verdict()), &describe)
-            })
+        let observed = observe(self.program, &mut self.witnesses, &options, |stop| {
+            stop.judgements()
+                .try_for_each(|said| heard((digest(&said), said.verdict()), &|| place(&said, stop)))
         });
+        observed.error
     }
+}
+
+/// All that the judge looks at: each frame's place, stack pointer and registers.
+fn digest(said: &Judgement<'_>) -> u64 {
+    let (answer, mut hasher) = (said.answer(), FxHasher::default());
+    answer.registers().hash(&mut hasher);
+    answer.frames().iter().for_each(|frame| (frame.location, frame.sp).hash(&mut hasher));
+    hasher.finish()
+}
+
+fn place(said: &Judgement<'_>, stop: &Stop<'_>) -> String {
+    let function = stop.function();
+    let offset = stop.pc() - function.range.start;
+    format!("{} under {}, at {}+{offset}", said.unwinder(), said.sampler(), function.name)
 }
