@@ -1,16 +1,16 @@
 //! The flags that override what a scenario says, for every command that builds or runs one.
 
-use std::{num::ParseIntError, path::Path, time::Duration};
+use std::{num::ParseIntError, time::Duration};
 
 use clap::Args;
-use stepwind_emu::{Options, Run, Sampler, external::UnwinderCommand};
+use stepwind_emu::{Options, Run, Sampler, external::UnwinderCommand, render::Text};
 use stepwind_scenarios::{
     files::{Document, Shelf},
-    suite::{Case, Plugin, Selection, Suite},
+    suite::{Case, Plugin, Selection},
 };
 use unwind_core::{Arch, Os};
 
-use crate::error::Error;
+use crate::{error::Error, inputs::Process};
 
 /// Which program to build.
 #[derive(Args)]
@@ -58,10 +58,10 @@ pub struct Choices {
     /// As --registers, and every callee-saved register of each native frame must be recovered
     #[arg(long)]
     all_registers: bool,
-    /// Judge only the stops in this function or kind of frame (repeatable)
+    /// Judge only the stops in this function, kind of frame or module (repeatable)
     #[arg(long, value_name = "FUNCTION")]
     only: Vec<String>,
-    /// Do not judge the stops in this function or kind of frame (repeatable)
+    /// Do not judge the stops in this function, kind of frame or module (repeatable)
     #[arg(long, value_name = "FUNCTION")]
     skip: Vec<String>,
     /// End a longer run with an error
@@ -108,13 +108,22 @@ impl Choices {
     }
 
     /// For each of a case's runs, the `stepwind explain` that makes that run again.
-    pub fn explain_commands(&self, case: &Case, runs: &[Run]) -> Vec<String> {
-        runs.iter().map(|run| self.explain_command(case, run, runs[0].sampler)).collect()
+    pub fn explain_commands(&self, case: &Case, process: &Process, runs: &[Run]) -> Vec<String> {
+        runs.iter().map(|run| self.explain_command(case, process, run, runs[0].sampler)).collect()
     }
 
-    fn explain_command(&self, case: &Case, run: &Run, default_sampler: Sampler) -> String {
+    fn explain_command(
+        &self,
+        case: &Case,
+        process: &Process,
+        run: &Run,
+        default_sampler: Sampler,
+    ) -> String {
         let dot = if case.reference().starts_with('-') { "./" } else { "" };
-        let mut command = format!("stepwind explain {dot}{}", quoted(case.reference()));
+        let mut command = match process.command() {
+            [] => format!("stepwind explain {dot}{}", quoted(case.reference())),
+            _ => Text::STOP_FIRST.trim_end().to_owned(),
+        };
         let mut flag = |name: &str, value: &str| {
             let joint = if value.starts_with('-') { '=' } else { ' ' };
             command += &format!(" --{name}{joint}{}", quoted(value));
@@ -147,22 +156,15 @@ impl Choices {
         if self.max_stops > Options::DEFAULT_MAX_STOPS {
             flag("max-stops", &self.max_stops.to_string());
         }
+        process.flags().for_each(|(name, value)| flag(name, &value));
         let switch = |is_on, flag| if is_on { flag } else { "" };
+        let words = process.command().iter().map(|word| format!(" {}", quoted(word)));
         command
             + switch(self.registers, " --registers")
             + switch(self.all_registers, " --all-registers")
+            + switch(!process.command().is_empty(), " --run")
+            + &words.collect::<String>()
     }
-}
-
-/// The one scenario or binary at `path`, on the first of its selected targets.
-pub fn one_case(path: &Path, selection: Selection) -> Result<Case, Error> {
-    let suite = Suite::gather(&[path], selection)?;
-    let first = &suite.cases()[0];
-    if suite.cases().iter().any(|case| case.reference() != first.reference()) {
-        let (folder, example) = (path.display(), first.reference());
-        return Err(format!("`{folder}` is a folder: name one input, such as `{example}`").into());
-    }
-    Ok(first.clone())
 }
 
 /// One word for a POSIX shell.

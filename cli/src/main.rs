@@ -4,6 +4,7 @@ mod choices;
 mod commands;
 mod console;
 mod error;
+mod inputs;
 mod progress;
 
 use std::process::ExitCode;

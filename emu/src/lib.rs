@@ -1,7 +1,8 @@
 //! Runs a [`Program`] in Unicorn, stops before every instruction, and judges unwinders there.
 //!
 //! [`check()`] emulates the program once, and gives one [`Run`] for each [`Subject`] and, within that,
-//! each [`Sampler`]. [`observe`] also shows each [`Stop`] to a closure.
+//! each [`Sampler`]. [`observe`] also shows each [`Stop`] to a closure. A program comes from a
+//! [`Launch`], from [`load`], or from a scenario.
 
 // `docs/architecture.md` gives the order in which these may import from one another.
 mod code;
@@ -20,7 +21,7 @@ pub use code::cycles;
 pub use inspect::profile;
 pub use judge::external;
 pub use model::{
-    Expectation, Fault, Finding, Options, Program, Report, Run, Sampler, Subject, Verdict,
+    Expectation, Fault, Finding, Launch, Options, Program, Report, Run, Sampler, Subject, Verdict,
     expectation, program, report,
 };
 pub use oracle::{TrueFrame, TrueStack};

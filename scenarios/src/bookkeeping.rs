@@ -138,7 +138,7 @@ fn run(case: &Case) -> Result<Result<Run, String>, Error> {
     let has_assembly = scenario.functions.values().any(|function| function.asm.is_some());
     // Tables change no instruction.
     let mut overridden = scenario.r#override.iter().flat_map(|change| change.entries());
-    Ok(if scenario.binary.is_some() || has_assembly {
+    Ok(if scenario.is_binary() || has_assembly {
         Err(format!("`{name}` is not generated code"))
     } else if overridden.any(|(key, _)| key != "tables") {
         Err(format!("`{name}` changes its engine"))

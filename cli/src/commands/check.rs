@@ -7,9 +7,9 @@ use stepwind_emu::render::{self, Text, Timeline};
 use stepwind_scenarios::suite::{Case, Suite};
 
 use super::Status;
-use crate::{choices::Choices, console, error::Error, progress::Progress};
+use crate::{choices::Choices, console, error::Error, inputs::Process, progress::Progress};
 
-/// Judge unwinders at every instruction of scenarios or binaries
+/// Judge unwinders at every instruction of scenarios, binaries or a program
 #[derive(Args)]
 pub struct Check {
     /// Scenarios, binaries, folders or built-in names [default: the built-in library]
@@ -29,6 +29,8 @@ pub struct Check {
     jobs: Option<NonZeroUsize>,
     #[command(flatten)]
     choices: Choices,
+    #[command(flatten)]
+    process: Process,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -46,15 +48,16 @@ enum Format {
 
 impl Check {
     pub fn run(self) -> Result<Status, Error> {
-        let (mut selection, progress) = (self.choices.selection()?, Progress::new());
+        let (mut selection, progress) =
+            (self.process.select(self.choices.selection()?), Progress::new());
         selection.progress = Some(progress.stop_counter());
-        let suite = Suite::gather(&self.paths, selection)?;
+        let suite = self.process.suite(&self.paths, selection)?;
         progress.expect_cases(suite.cases().len() * (1 + usize::from(self.html.is_some())));
         let commands = vec![OnceLock::new(); suite.cases().len()];
         let report = suite.run_with(self.jobs.map_or(0, usize::from), |case, runs| {
             let index = suite.cases().iter().position(|other| std::ptr::eq(case, other));
             commands[index.expect("the case is the suite's")]
-                .get_or_init(|| self.choices.explain_commands(case, runs));
+                .get_or_init(|| self.choices.explain_commands(case, &self.process, runs));
             progress.finish_case();
         });
         let timelines = self.html.as_ref().map(|path| (path, self.timelines(&suite, &progress)));
@@ -86,7 +89,7 @@ impl Check {
             let timeline = case.compile().and_then(|case| case.timeline(suite.cases().len(), None));
             progress.finish_case();
             let timeline = timeline.ok().filter(|timeline| !timeline.is_empty())?;
-            let commands = self.choices.explain_commands(case, timeline.runs());
+            let commands = self.choices.explain_commands(case, &self.process, timeline.runs());
             Some(timeline.explained_by(&commands))
         };
         suite.cases().iter().filter_map(record).collect()

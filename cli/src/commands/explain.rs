@@ -6,12 +6,7 @@ use clap::Args;
 use stepwind_emu::render::{self, Place};
 
 use super::Status;
-use crate::{
-    choices::{Choices, one_case},
-    console,
-    error::Error,
-    progress::Progress,
-};
+use crate::{choices::Choices, console, error::Error, inputs::Process, progress::Progress};
 
 /// Show one stop: its code, both stacks, the unwinder's rule, the registers and each stack slot
 ///
@@ -20,11 +15,12 @@ use crate::{
 #[derive(Args)]
 pub struct Explain {
     /// A scenario, a binary or a built-in name
-    path: PathBuf,
+    #[arg(required_unless_present = "run")]
+    path: Option<PathBuf>,
     /// The stop's number, as a report gives it
     #[arg(long, value_name = "N", conflicts_with = "at")]
     stop: Option<u64>,
-    /// FUNCTION+OFFSET, or a function, kind of frame or region
+    /// FUNCTION+OFFSET, or a function, kind of frame, region or module
     #[arg(long, value_name = "PLACE")]
     at: Option<String>,
     /// Also write a page of the whole run, which opens at this stop
@@ -32,20 +28,23 @@ pub struct Explain {
     html: Option<PathBuf>,
     #[command(flatten)]
     choices: Choices,
+    #[command(flatten)]
+    process: Process,
 }
 
 impl Explain {
     pub fn run(self) -> Result<Status, Error> {
-        let (mut selection, progress) = (self.choices.selection()?, Progress::new());
+        let (mut selection, progress) =
+            (self.process.select(self.choices.selection()?), Progress::new());
         selection.progress = Some(progress.stop_counter());
         progress.expect_cases(1);
-        let case = one_case(&self.path, selection)?;
+        let case = self.process.one_case(self.path.as_deref(), selection)?;
         let compiled = case.compile()?;
         let place = self.stop.map(Place::Stop).or(self.at.map(Place::Named));
         let (stop, page) = compiled.explain(&place.unwrap_or(Place::Anywhere))?;
         if let Some(path) = &self.html {
             let timeline = compiled.timeline(1, Some(stop))?;
-            let commands = self.choices.explain_commands(&case, timeline.runs());
+            let commands = self.choices.explain_commands(&case, &self.process, timeline.runs());
             console::save(path, render::html(&[timeline.explained_by(&commands)]))?;
         }
         drop(progress);

@@ -10,11 +10,7 @@ use clap::Args;
 use stepwind_scenarios::export::executable;
 
 use super::Status;
-use crate::{
-    choices::{Program, one_case},
-    console,
-    error::Error,
-};
+use crate::{choices::Program, console, error::Error, inputs::one_case};
 
 /// Write a scenario as a static Linux executable, for real hardware, gdb and objdump
 ///

@@ -17,7 +17,7 @@ use stepwind_scenarios::{
 };
 
 use super::Status;
-use crate::{choices::Choices, console, error::Error, progress::Progress};
+use crate::{choices::Choices, console, error::Error, inputs::Process, progress::Progress};
 
 /// Run random chains, and save the first that fails as a small scenario
 #[derive(Args)]
@@ -84,7 +84,9 @@ impl Fuzz {
         let saved = Suite::gather(&[&path], self.choices.selection()?)?;
         let target = failure.sketch.chain.target();
         let case = saved.cases().iter().find(|case| case.target() == target);
-        let commands = case.map(|case| self.choices.explain_commands(case, &failure.report.runs));
+        let commands = case.map(|case| {
+            self.choices.explain_commands(case, &Process::default(), &failure.report.runs)
+        });
         let commands = commands.unwrap_or_default();
         let text = Text::new(&failure.report).explained_by(&commands);
         page.nest(0, text.results());

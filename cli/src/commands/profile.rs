@@ -14,19 +14,15 @@ use stepwind_emu::{
 };
 
 use super::Status;
-use crate::{
-    choices::{self, Choices},
-    console,
-    error::Error,
-    progress::Progress,
-};
+use crate::{choices::Choices, console, error::Error, inputs::Process, progress::Progress};
 
 /// Write the true and the unwound profile of one run, for the Firefox Profiler and as flame graphs
 #[derive(Args)]
 #[command(after_help = "Of several architectures, unwinders or samplers, the first is profiled.")]
 pub struct Profile {
     /// A scenario, a binary or a built-in name
-    path: PathBuf,
+    #[arg(required_unless_present = "run")]
+    path: Option<PathBuf>,
     /// Cycles between samples [default: 1, or enough for about 20,000 samples]
     #[arg(long, value_name = "N")]
     interval: Option<NonZeroU64>,
@@ -35,6 +31,8 @@ pub struct Profile {
     out: PathBuf,
     #[command(flatten)]
     choices: Choices,
+    #[command(flatten)]
+    process: Process,
 }
 
 type Writer<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
@@ -66,10 +64,11 @@ impl Profile {
     }
 
     fn record(&self) -> Result<profile::Profile, Error> {
-        let (mut selection, progress) = (self.choices.selection()?, Progress::new());
+        let (mut selection, progress) =
+            (self.process.select(self.choices.selection()?), Progress::new());
         selection.progress = Some(progress.stop_counter());
         progress.expect_cases(1);
-        let case = choices::one_case(&self.path, selection)?.compile()?;
+        let case = self.process.one_case(self.path.as_deref(), selection)?.compile()?;
         let mut subjects = case.subjects()?;
         let subject = subjects.first_mut().ok_or("there is no unwinder to profile")?;
         Ok(profile::Profile::record(&case.program, subject, &case.options, self.interval)?)

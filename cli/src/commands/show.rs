@@ -14,11 +14,7 @@ use stepwind_scenarios::{
 use unwind_core::Arch;
 
 use super::Status;
-use crate::{
-    choices::{Program, one_case},
-    console,
-    error::Error,
-};
+use crate::{choices::Program, console, error::Error, inputs::one_case};
 
 /// Print a scenario's code, with its regions and marks, and the slots of its frames
 ///

@@ -9,6 +9,7 @@ mod mutants;
 mod output;
 mod profile;
 mod rediscovery;
+mod run;
 mod sandbox;
 mod writing;
 

@@ -38,6 +38,18 @@ impl Sandbox {
         self.write(name, fs::read(folder.join(fixture)).unwrap());
     }
 
+    /// With the emulator's small dynamic program as `root/program`, beside its linker and libraries.
+    pub fn with_process(arch: &str) -> Self {
+        let sandbox = Self::new();
+        sandbox.fixture(&format!("process.{arch}.elf"), "root/program");
+        sandbox.fixture(&format!("process-linker.{arch}.so"), "root/lib/ld.so");
+        for name in ["first", "former", "latter"] {
+            sandbox
+                .fixture(&format!("process-{name}.{arch}.so"), &format!("root/lib/lib{name}.so"));
+        }
+        sandbox
+    }
+
     /// A line as a user would type it, which starts with `stepwind`.
     pub fn command(&self, line: &str) -> Command {
         let words = shlex::split(line).unwrap();

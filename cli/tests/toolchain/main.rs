@@ -1,13 +1,59 @@
-//! Output, as the programs that read it see it.
+//! What needs other programs: compilers, the system's own commands, and readers of the output.
 
 mod adapters;
 mod browser;
+mod calls;
+mod modules;
+mod ordinary;
 #[path = "../cli/sandbox.rs"]
 mod sandbox;
 
-use std::process::Command;
+use std::{fs, path::Path, process::Command};
 
 use sandbox::{Outcome, Sandbox};
+use stepwind_emu::{Report, Run};
+
+const ARCHS: [&str; 2] = ["x86_64", "aarch64"];
+
+impl Sandbox {
+    /// With the sources in a folder of the emulator's fixtures.
+    fn with_sources(folder: &str) -> Self {
+        let (sandbox, fixtures) =
+            (Self::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../emu/fixtures"));
+        for source in fixtures.join(folder).read_dir().unwrap().map(Result::unwrap) {
+            sandbox.write(source.file_name().to_str().unwrap(), fs::read(source.path()).unwrap());
+        }
+        sandbox
+    }
+
+    /// What a line of shell prints, which must succeed.
+    #[track_caller]
+    fn shell(&self, line: &str) -> Vec<u8> {
+        let output =
+            Command::new("sh").args(["-ec", line]).current_dir(self.path("")).output().unwrap();
+        assert!(output.status.success(), "{line}: {output:?}");
+        output.stdout
+    }
+
+    /// The run of a program that must reach its end, and what it printed.
+    #[track_caller]
+    fn emulate(&self, flags: &str, command: &str) -> (Run, Vec<u8>) {
+        let outcome = self
+            .run(&format!("stepwind check --format json --stdout printed {flags} --run {command}"));
+        let mut report: Report =
+            serde_json::from_str(&outcome.out).unwrap_or_else(|_| panic!("{outcome:?}"));
+        assert!(!report.has_errors(), "{command}: {}", outcome.err);
+        (report.runs.remove(0), fs::read(self.path("printed")).unwrap())
+    }
+}
+
+/// What comes before a program to run it with no emulator of ours.
+fn natively(arch: &str) -> String {
+    match arch == std::env::consts::ARCH {
+        true => "env -i".into(),
+        false => format!("env -i qemu-{arch} -L /usr/{arch}-linux-gnu"),
+    }
+}
 
 /// A name that would run as script, or break the document, if it were not kept as text.
 const MARKUP: &str = "<!--<script><img src=x onerror=\"document.title='ran'\">&]]>";

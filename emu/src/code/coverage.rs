@@ -1,7 +1,5 @@
 //! Adds up the stops of each function, and finds its instructions that never ran.
 
-use std::ops::Range;
-
 use super::{Code, Site};
 use crate::{
     code::cycles::Cycles,
@@ -16,27 +14,48 @@ use crate::{
 const MAX_GAP: u64 = 1 << 20;
 
 impl Code {
-    /// Every function that has a stop, in address order.
-    pub(crate) fn coverage(&self, tracee: &dyn Tracee) -> Vec<FunctionCoverage> {
-        let mut sites: Vec<_> = self.sites.iter().filter(|site| site.stops > 0).collect();
+    /// Every function that has a stop, in address order. The map is of no use afterwards: a module
+    /// that has gone is brought back for its turn.
+    pub(crate) fn into_coverage(mut self, tracee: &dyn Tracee) -> Vec<FunctionCoverage> {
+        let sites = std::mem::take(&mut self.sites);
+        let mut sites: Vec<_> = sites.iter().filter(|site| site.stops > 0).collect();
         sites.sort_by_key(|s| (self.symbols.function(s.function).range.start, s.function, s.pc));
-        let by_function = sites.chunk_by(|a, b| a.function == b.function);
-        by_function.map(|sites| self.function_coverage(sites, tracee)).collect()
+        let by_function = sites.chunk_by(|a, b| a.function == b.function).enumerate();
+        let mut turns: Vec<_> =
+            by_function.map(|f| (self.symbols.former_module(f.1[0].function), f)).collect();
+        turns.sort_by_key(|turn| turn.0);
+
+        let mut all = Vec::new();
+        for (former, (index, sites)) in turns {
+            self.symbols
+                .former_module(sites[0].function)
+                .into_iter()
+                .for_each(|id| self.symbols.revive(id));
+            all.push((index, self.function_coverage(sites, former.is_some(), tracee)));
+        }
+        all.sort_by_key(|function| function.0);
+        all.into_iter().map(|function| function.1).collect()
     }
 
-    fn function_coverage(&self, sites: &[&Site], tracee: &dyn Tracee) -> FunctionCoverage {
+    fn function_coverage(
+        &self,
+        sites: &[&Site],
+        is_gone: bool,
+        tracee: &dyn Tracee,
+    ) -> FunctionCoverage {
+        let module = self.symbols.module_of(sites[0].function);
         let function = self.symbols.function(sites[0].function);
         let mut never_ran = Vec::new();
         if self.symbols.is_named(sites[0].function) {
             let ends = sites.iter().map(|site| site.pc + u64::from(site.instruction.length));
             let starts = sites.iter().map(|site| site.pc).chain([function.range.end]);
             for (from, to) in [function.range.start].into_iter().chain(ends).zip(starts) {
-                self.list(
-                    from..to.min(from.saturating_add(MAX_GAP)),
-                    function,
-                    tracee,
-                    &mut never_ran,
-                );
+                let mut buffer = vec![0; to.saturating_sub(from).min(MAX_GAP) as usize];
+                let bytes = match module.filter(|_| is_gone).and_then(|m| m.bytes_from(from)) {
+                    Some(file) => &file[..file.len().min(buffer.len())],
+                    None => tracee.read_some(from, &mut buffer),
+                };
+                self.list((bytes, from), function, tracee, &mut never_ran);
             }
         }
         let mut regions: Vec<RegionCoverage> = Vec::new();
@@ -50,19 +69,18 @@ impl Code {
         let (stops, cycles) = total(sites.iter());
         let (name, kind) = (function.name.clone(), function.kind.clone());
         let instructions_run = sites.chunk_by(|a, b| a.pc == b.pc).count() as u64;
-        FunctionCoverage { name, kind, stops, cycles, instructions_run, never_ran, regions }
+        let module = self.symbols.module_label(sites[0].function).map(String::from);
+        FunctionCoverage { name, module, kind, stops, cycles, instructions_run, never_ran, regions }
     }
 
-    /// Lists the instructions in `gap`, up to the first bytes that do not decode.
+    /// Lists the instructions in the bytes of a gap, up to the first that do not decode.
     fn list(
         &self,
-        gap: Range<u64>,
+        (mut bytes, mut pc): (&[u8], u64),
         function: &Function,
         tracee: &dyn Tracee,
         list: &mut Vec<Instruction>,
     ) {
-        let mut buffer = vec![0; gap.end.saturating_sub(gap.start) as usize];
-        let (mut bytes, mut pc) = (tracee.read_some(gap.start, &mut buffer), gap.start);
         while !bytes.is_empty()
             && let Some(instruction) = self.decoder.decode(bytes, pc)
         {

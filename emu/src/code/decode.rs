@@ -4,7 +4,7 @@ use capstone::{
     Capstone,
     arch::{self, BuildsCapstone},
 };
-use unwind_core::Arch;
+use unwind_core::{Arch, Register};
 
 use crate::code::cycles::Cost;
 
@@ -31,6 +31,12 @@ pub(crate) enum Flow {
 pub(crate) enum Special {
     SystemCall,
     Cpuid,
+    /// `rdtsc`, or if true `rdtscp`. Unicorn would give the host's time.
+    TimeStamp(bool),
+    /// A read of aarch64's counter into this register, likewise.
+    Counter(Register),
+    /// A hint that the thread is spinning.
+    Yield,
     /// Unicorn rejects it, or runs it and computes the wrong result.
     UnsupportedVector,
 }
@@ -77,7 +83,7 @@ impl Decoder {
         };
         match self.arch {
             Arch::X86_64 => instruction.classify_x86_64(bytes),
-            Arch::Aarch64 => instruction.classify_aarch64(),
+            Arch::Aarch64 => instruction.classify_aarch64(bytes),
         }
         Some(instruction)
     }
@@ -126,6 +132,8 @@ impl Instruction {
         let special = match operation {
             "syscall" => Some(Special::SystemCall),
             "cpuid" => Some(Special::Cpuid),
+            "rdtsc" | "rdtscp" => Some(Special::TimeStamp(operation == "rdtscp")),
+            "pause" => Some(Special::Yield),
             // Unicorn ignores VEX's extra operand: `vpxor xmm0, xmm1, xmm2` gives xmm0 ^ xmm2.
             _ if operation.starts_with('v') && operands.contains("mm") => {
                 let is_move = operation.starts_with("vmov") && operands.split(',').count() == 2;
@@ -144,7 +152,7 @@ impl Instruction {
         (self.flow, self.special) = (flow, special);
     }
 
-    fn classify_aarch64(&mut self) {
+    fn classify_aarch64(&mut self, bytes: &[u8]) {
         let (operation, operands) = (self.mnemonic.as_str(), self.operands.as_str());
         self.flow = match operation {
             "bl" | "blr" | "blraa" | "blraaz" | "blrab" | "blrabz" => Flow::Call,
@@ -154,7 +162,15 @@ impl Instruction {
             _ if operation.starts_with("b.") => Flow::Jump,
             _ => Flow::Next,
         };
-        self.special = (operation == "svc").then_some(Special::SystemCall);
+        let reads_counter = operands.ends_with("cntvct_el0") || operands.ends_with("cntpct_el0");
+        self.special = match (operation, bytes[0] & 31) {
+            ("svc", _) => Some(Special::SystemCall),
+            ("yield" | "wfe", _) => Some(Special::Yield),
+            ("mrs", target @ ..31) if reads_counter => {
+                Some(Special::Counter(Register(target.into())))
+            }
+            _ => None,
+        };
         self.needs_aligned_sp = operands.contains("[sp") && !operation.starts_with("prf");
         self.adjusts_sp = self.needs_aligned_sp || operands.starts_with("sp, sp");
     }

@@ -109,8 +109,8 @@ impl Code {
                 self.symbols.map(module);
             }
             Event::Unmapped(range) => {
-                let reach = self.symbols.unmap(&range);
-                self.retire(range.start..reach);
+                let covered = self.symbols.unmap(&range);
+                self.retire(covered);
             }
             Event::Added(functions) => {
                 functions.iter().for_each(|function| self.retire(function.range.clone()));
@@ -203,7 +203,7 @@ impl Code {
         bytes: [u8; MAX_LENGTH],
     ) -> Site {
         let function = self.symbols.function(id);
-        let is_in = |names: &[String]| names.iter().any(|name| function.is_called(name));
+        let is_in = |names: &[String]| names.iter().any(|name| self.symbols.answers_to(id, name));
         Site {
             pc,
             instruction,

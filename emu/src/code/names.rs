@@ -43,6 +43,12 @@ impl Symbols {
         }
     }
 
+    /// The name of the module that holds a frame's code.
+    pub(crate) fn module_name(&self, location: Location) -> Option<String> {
+        let Location::Code(at) = location else { return None };
+        self.module_label(self.find(at.for_lookup())?).map(String::from)
+    }
+
     /// `main+12`, for any address.
     pub(crate) fn describe(&self, address: u64, tracee: &dyn Tracee) -> String {
         self.name(Location::Code(CodeAddress::Interrupted(address)), tracee).to_string()

@@ -18,6 +18,12 @@ pub(crate) struct Stepper {
     pub(crate) machine: Machine,
     pub(crate) code: Code,
     pub(crate) pc: u64,
+    /// How many instructions have run, on any thread.
+    pub(crate) instructions: u64,
+    /// The nanoseconds that have passed with none running.
+    pub(crate) idle: u64,
+    /// It pauses at the first branch after `instructions` has reached this.
+    pub(crate) turn_end: u64,
 }
 
 /// Why [`Stepper::run`] has returned.
@@ -26,6 +32,9 @@ pub(crate) enum Pause<B> {
     Stopped(B),
     /// The instruction is for the caller to carry out. The pc is past it.
     SystemCall(SiteId),
+    /// The instruction says that the thread is spinning. The pc is past it.
+    Yield,
+    TurnOver,
     Fault(SiteId, Fault),
     /// There is no code at the pc.
     CannotStart,
@@ -47,36 +56,55 @@ pub(crate) enum Fault {
 /// Why the hook stopped the machine.
 enum Exit<B> {
     Stopped(B),
+    TurnOver,
     MisalignedSp,
     Special(Special),
 }
 
 impl Stepper {
+    /// What an instruction takes, in nanoseconds. The processor's counter ticks once in this time,
+    /// as aarch64's own `cntfrq_el0` says.
+    pub(crate) const TICK: u64 = 16;
+
+    pub(crate) fn new(machine: Machine, code: Code) -> Self {
+        Self { machine, code, pc: 0, instructions: 0, idle: 0, turn_end: u64::MAX }
+    }
+
+    /// Nanoseconds since the start.
+    pub(crate) fn now(&self) -> u64 {
+        self.instructions * Self::TICK + self.idle
+    }
+
     /// Runs from the pc, and calls `step` once before each instruction.
     #[inline]
     pub(crate) fn run<B>(
         &mut self,
         mut step: impl FnMut(&Machine, &mut Code, SiteId) -> ControlFlow<B>,
     ) -> Pause<B> {
-        let Self { machine, code, pc } = self;
-        for range in machine.take_changed_code() {
-            code.apply(Event::Changed(range));
-        }
+        let Ok(changed) = self.machine.catch_up() else { return Pause::CannotStart };
+        changed.into_iter().for_each(|range| self.code.apply(Event::Changed(range)));
         let mut last: Option<SiteId> = None;
         loop {
-            let (shared, mut exit) = (&*machine, None);
-            let result = shared.run(*pc, |pc| {
-                let id = code.arrive(last, pc, shared);
-                if last.replace(id) == Some(id) && is_echo(code.sites[id].instruction.flow, shared)
-                {
+            let (Self { machine, code, pc, instructions, turn_end, .. }, mut exit) =
+                (&mut *self, None);
+            let (machine, turn_end) = (&*machine, *turn_end);
+            let result = machine.run(*pc, |pc| {
+                let id = code.arrive(last, pc, machine);
+                let previous = last.replace(id);
+                if previous == Some(id) && is_echo(code.sites[id].instruction.flow, machine) {
                     return ControlFlow::Continue(());
                 }
-                let flow = step(shared, code, id);
+                if *instructions >= turn_end && has_branched(previous, code) {
+                    exit = Some(Exit::TurnOver);
+                    return ControlFlow::Break(());
+                }
+                *instructions += 1;
+                let flow = step(machine, code, id);
                 let instruction = &code.sites[id].instruction;
                 exit = Some(match (flow, instruction.special) {
                     (ControlFlow::Break(reason), _) => Exit::Stopped(reason),
                     (_, Some(special)) => Exit::Special(special),
-                    _ if instruction.needs_aligned_sp && !shared.sp().is_multiple_of(16) => {
+                    _ if instruction.needs_aligned_sp && !machine.sp().is_multiple_of(16) => {
                         Exit::MisalignedSp
                     }
                     _ => return ControlFlow::Continue(()),
@@ -84,24 +112,46 @@ impl Stepper {
                 ControlFlow::Break(())
             });
             let Some(id) = last else { return Pause::CannotStart };
-            let site = &code.sites[id];
-            *pc = site.pc + u64::from(site.instruction.length);
-            let outcome = match exit {
-                Some(Exit::Stopped(reason)) => {
-                    *pc = site.pc;
-                    return Pause::Stopped(reason);
-                }
-                Some(Exit::Special(Special::SystemCall)) => return Pause::SystemCall(id),
-                Some(Exit::Special(Special::Cpuid)) => cpuid(machine).map_err(Fault::from),
-                Some(Exit::Special(Special::UnsupportedVector)) => Err(Fault::UnsupportedVector),
+            self.pc = self.code.sites[id].pc;
+            let pause = match exit {
+                Some(Exit::Stopped(reason)) => Ok(Some(Pause::Stopped(reason))),
+                Some(Exit::TurnOver) => Ok(Some(Pause::TurnOver)),
+                Some(Exit::Special(special)) => self.stand_in(special, id),
                 Some(Exit::MisalignedSp) => Err(Fault::MisalignedSp),
                 None => Err(result.map_or_else(Fault::from, |()| Fault::Halts)),
             };
-            if let Err(fault) = outcome {
-                return Pause::Fault(id, fault);
+            if let Some(pause) = pause.unwrap_or_else(|fault| Some(Pause::Fault(id, fault))) {
+                return pause;
             }
         }
     }
+
+    /// Carries out an instruction, or says that the caller must.
+    fn stand_in<B>(&mut self, special: Special, id: SiteId) -> Result<Option<Pause<B>>, Fault> {
+        self.pc += u64::from(self.code.sites[id].instruction.length);
+        let ticks = self.now() / Self::TICK;
+        match special {
+            Special::SystemCall => return Ok(Some(Pause::SystemCall(id))),
+            Special::Yield => return Ok(Some(Pause::Yield)),
+            Special::UnsupportedVector => return Err(Fault::UnsupportedVector),
+            Special::Cpuid => cpuid(&mut self.machine)?,
+            Special::Counter(register) => self.machine.set_register(register, ticks)?,
+            Special::TimeStamp(with_processor) => {
+                // `rax`, `rdx` and `rcx`.
+                let values = [ticks & 0xffff_ffff, ticks >> 32, 0];
+                for (number, value) in (0..2 + u16::from(with_processor)).zip(values) {
+                    self.machine.set_register(Register(number), value)?;
+                }
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// After a branch Unicorn holds no state but the thread's registers.
+#[cold]
+fn has_branched(previous: Option<SiteId>, code: &Code) -> bool {
+    previous.is_some_and(|id| !matches!(code.sites[id].instruction.flow, Flow::Next | Flow::Repeat))
 }
 
 /// Whether a second hook in a row at one instruction is Unicorn's doing, and no stop of a real

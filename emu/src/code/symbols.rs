@@ -15,6 +15,28 @@ struct Entry {
     function: Function,
     /// Whether it is a real function, and no stand-in for code that has no symbol.
     is_named: bool,
+    module: Option<ModuleId>,
+}
+
+/// An index into the modules that there have ever been.
+pub(super) type ModuleId = usize;
+
+struct Known {
+    module: Module,
+    is_mapped: bool,
+    /// Whether one of its functions has its name.
+    has_namesake: bool,
+}
+
+fn is_same_module(one: &Module, other: &Module) -> bool {
+    let contents = |module: &'_ Module| -> Vec<_> {
+        module.sections.iter().map(|section| (section.address, section.data.clone())).collect()
+    };
+    (&one.name, &one.range) == (&other.name, &other.range) && contents(one) == contents(other)
+}
+
+fn overlap(one: &Range<u64>, other: &Range<u64>) -> bool {
+    one.start < other.end && other.start < one.end
 }
 
 pub(crate) struct Symbols {
@@ -23,6 +45,9 @@ pub(crate) struct Symbols {
     process: Process,
     /// How many times its modules have changed.
     generation: u64,
+    /// In a launched program a module's name stands for all its functions, and no code is fixed.
+    is_launched: bool,
+    modules: Vec<Known>,
     entries: Vec<Entry>,
     /// The named ones that exist now, by address, each with the furthest end of it and of those
     /// before it.
@@ -36,7 +61,10 @@ pub(crate) struct Symbols {
 impl Symbols {
     /// What a program has before its first instruction. `process` is what unwinders are told.
     pub(crate) fn new(program: &Program, process: Process) -> Self {
+        let known = |module| Known { module, is_mapped: true, has_namesake: false };
         let mut symbols = Self {
+            modules: process.modules.iter().cloned().map(known).collect(),
+            is_launched: program.is_launched(),
             scripts: program.scripts.clone(),
             labels: program.labels.clone(),
             process,
@@ -54,27 +82,57 @@ impl Symbols {
     }
 
     pub(super) fn map(&mut self, module: Module) {
-        self.process.modules.push(module);
+        let is_back = |known: &Known| !known.is_mapped && is_same_module(&known.module, &module);
+        let id = self.modules.iter().position(is_back).unwrap_or(self.modules.len());
+        if id == self.modules.len() {
+            self.modules.push(Known { module, is_mapped: true, has_namesake: false });
+        }
+        let known = &mut self.modules[id];
+        known.is_mapped = true;
+        self.process.modules.push(known.module.clone());
         self.generation += 1;
     }
 
-    /// Returns how far what has gone reached.
-    pub(super) fn unmap(&mut self, freed: &Range<u64>) -> u64 {
+    /// Brings back a module that has gone, with its functions, in place of whatever is there.
+    pub(super) fn revive(&mut self, id: ModuleId) {
+        let module = self.modules[id].module.clone();
+        let overlaps = |other: &&Module| overlap(&other.range, &module.range);
+        let others: Vec<_> = self.process.modules.iter().filter(overlaps).cloned().collect();
+        for other in others {
+            self.unmap(&other.range);
+        }
+        self.map(module);
+        let own = self.entries.iter().filter(|entry| entry.module == Some(id) && entry.is_named);
+        self.add(own.map(|entry| entry.function.clone()).collect());
+    }
+
+    /// Returns the addresses that what has gone covered.
+    pub(super) fn unmap(&mut self, freed: &Range<u64>) -> Range<u64> {
         let count = self.process.modules.len();
         self.process.modules.retain(|module| !freed.contains(&module.range.start));
         self.generation += u64::from(self.process.modules.len() < count);
+        for known in &mut self.modules {
+            known.is_mapped &= !freed.contains(&known.module.range.start);
+        }
 
         let range = |id: FunctionId| &self.entries[id.0 as usize].function.range;
-        let named = self.live.extract_if(.., |(id, _)| freed.contains(&range(*id).start));
+        let index = |address| self.live.partition_point(|&(id, _)| range(id).start < address);
+        let first = index(freed.start);
+        let mut gone: Vec<_> =
+            self.live.drain(first..first.max(index(freed.end))).map(|e| e.0).collect();
+        let needs_sorting = !gone.is_empty();
         let is_within = |range: &Range<u64>| freed.start <= range.start && range.end <= freed.end;
-        let unnamed = self.unnamed.extract_if(.., |id| is_within(range(*id)));
-        let mut reach = freed.end;
-        for id in named.map(|entry| entry.0).chain(unnamed) {
-            reach = reach.max(range(id).end);
+        let goes = |range| is_within(range) || self.is_launched && overlap(range, freed);
+        gone.extend(self.unnamed.extract_if(.., |id| goes(range(*id))));
+        let mut covered = freed.clone();
+        for id in gone {
+            covered = covered.start.min(range(id).start)..covered.end.max(range(id).end);
             self.gone.entry(range(id).start).or_default().push(id);
         }
-        self.sort();
-        reach
+        if needs_sorting {
+            self.sort();
+        }
+        covered
     }
 
     pub(super) fn add(&mut self, functions: Vec<Function>) {
@@ -98,13 +156,22 @@ impl Symbols {
     }
 
     fn enter(&mut self, function: Function, is_named: bool) -> FunctionId {
-        let is_same = |id: &FunctionId| self.entries[id.0 as usize].function == function;
+        let holds =
+            |known: &Known| known.is_mapped && known.module.range.contains(&function.range.start);
+        let module = self.modules.iter().position(holds);
+        let is_same = |id: &FunctionId| {
+            let entry = &self.entries[id.0 as usize];
+            entry.module == module && entry.function == function
+        };
         if let Some(gone) = self.gone.get_mut(&function.range.start)
             && let Some(index) = gone.iter().position(is_same)
         {
             return gone.swap_remove(index);
         }
-        self.entries.push(Entry { function, is_named });
+        if let Some(known) = module.map(|id| &mut self.modules[id]) {
+            known.has_namesake |= is_named && known.module.name == function.name;
+        }
+        self.entries.push(Entry { function, is_named, module });
         FunctionId(self.entries.len() as u32 - 1)
     }
 
@@ -137,6 +204,47 @@ impl Symbols {
     #[inline]
     pub(crate) fn function(&self, id: FunctionId) -> &Function {
         &self.entries[id.0 as usize].function
+    }
+
+    /// The module that a function is in, or was.
+    pub(super) fn module_of(&self, id: FunctionId) -> Option<&Module> {
+        Some(&self.modules[self.entries[id.0 as usize].module?].module)
+    }
+
+    /// Its name, in a launched program. Any other has too few modules for reports to name them.
+    pub(crate) fn module_label(&self, id: FunctionId) -> Option<&str> {
+        self.module_of(id).filter(|_| self.is_launched).map(|module| module.name.as_str())
+    }
+
+    /// The module of a function, if that module has gone.
+    pub(super) fn former_module(&self, id: FunctionId) -> Option<ModuleId> {
+        self.entries[id.0 as usize].module.filter(|&id| !self.modules[id].is_mapped)
+    }
+
+    /// Whether `name` is that of a function, of its kind or of its module. A function wins over a
+    /// module of the same name, and a library's name may leave out its version or all from `.so`.
+    pub(crate) fn answers_to(&self, id: FunctionId, name: &str) -> bool {
+        let Entry { function, module, .. } = &self.entries[id.0 as usize];
+        let is_module = |Known { module, has_namesake, .. }: &Known| match module
+            .name
+            .strip_prefix(name)
+        {
+            Some("") => !has_namesake,
+            Some(rest) => rest.starts_with(".so") || rest.starts_with('.') && name.contains(".so"),
+            None => false,
+        };
+        function.is_called(name)
+            || self.is_launched && module.is_some_and(|id| is_module(&self.modules[id]))
+    }
+
+    /// Every function that there has ever been.
+    pub(crate) fn all(&self) -> impl Iterator<Item = FunctionId> + use<> {
+        (0..self.entries.len() as u32).map(FunctionId)
+    }
+
+    /// The named functions that exist now, by address.
+    pub(crate) fn live(&self) -> impl Iterator<Item = &Function> {
+        self.live.iter().map(|&(id, _)| self.function(id))
     }
 
     /// Whether it is a real function, whose bounds mean something.

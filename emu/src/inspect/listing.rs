@@ -17,14 +17,18 @@ use crate::{
 const MOST_INSTRUCTIONS: usize = 100_000;
 
 /// The code of the functions that `is_wanted` picks, in address order. Code that the program writes
-/// as it runs comes last, as it is when first entered.
+/// as it runs comes last, as it is when first entered. Of a launched program, it is the code
+/// that is there at the first stop.
 pub fn listing(program: &Program, is_wanted: impl Fn(&Function) -> bool) -> Result<Page, String> {
     let mut present: Vec<_> = program.functions.iter().filter(|f| is_wanted(f)).collect();
     present.sort_by_key(|function| function.range.start);
     let revised = program.revisions.iter().flat_map(|revision| &revision.functions);
     let mut to_come: Vec<_> = revised.filter(|function| is_wanted(function)).collect();
     let mut page = Page::new();
-    let observed = observe(program, &mut [], &Options::default(), |stop| {
+    let observed = observe(&program.muted(), &mut [], &Options::default(), |stop| {
+        for function in stop.functions().filter(|f| program.is_launched() && is_wanted(f)) {
+            page.section(Listing { stop, function }.whole());
+        }
         let entered = to_come.extract_if(.., |function| *function == stop.function());
         for function in present.drain(..).chain(entered) {
             page.section(Listing { stop, function }.whole());

@@ -61,6 +61,7 @@ pub(super) fn blame(outcome: &Outcome, moment: &Moment<'_>, explain: Explain<'_>
     Some(Blame {
         index,
         frame: moment.name(frame.location),
+        module: moment.code.symbols.module_name(frame.location),
         caller_sp: above(moment.context.caller_sp(frame)),
         answered_caller_sp: above(answered_caller.and_then(|caller| caller.sp)),
         table,

@@ -92,6 +92,7 @@ pub(super) fn example(outcome: &Outcome, moment: &Moment<'_>, explain: Explain<'
     }
     Finding {
         function: function.name.clone(),
+        module: code.symbols.module_label(site.function).map(String::from),
         offset: code.offset(site),
         instruction: code.text(site, moment.tracee),
         verdict: outcome.verdict,

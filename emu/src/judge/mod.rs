@@ -34,6 +34,8 @@ use crate::{
 /// Everything about one stop that is the same for every unwinder.
 pub(crate) struct Moment<'a> {
     pub(crate) number: u64,
+    /// The thread's place among those that there have been, from 1.
+    pub(crate) thread: u32,
     pub(crate) site: SiteId,
     pub(crate) pc: u64,
     pub(crate) sp: u64,
@@ -231,9 +233,13 @@ impl Moment<'_> {
         self.code.symbols.name(location, self.tracee)
     }
 
+    fn named(&self, location: Location) -> NamedFrame {
+        let module = self.code.symbols.module_name(location);
+        NamedFrame { name: self.name(location), module, method: None, optional: false }
+    }
+
     pub(crate) fn named_truth(&self, view: View) -> Vec<NamedFrame> {
-        let name =
-            |location, optional| NamedFrame { name: self.name(location), method: None, optional };
+        let name = |location, optional| NamedFrame { optional, ..self.named(location) };
         self.context
             .stack(view)
             .frames()
@@ -242,11 +248,8 @@ impl Moment<'_> {
     }
 
     pub(crate) fn named_answer(&self, frames: &[Frame]) -> Vec<NamedFrame> {
-        let name = |frame: &Frame| NamedFrame {
-            name: self.name(frame.location),
-            method: Some(frame.method),
-            optional: false,
-        };
+        let name =
+            |frame: &Frame| NamedFrame { method: Some(frame.method), ..self.named(frame.location) };
         frames.iter().map(name).collect()
     }
 }

@@ -1,192 +1,176 @@
-//! Answers system calls.
+//! What the kernel remembers of the process, and how it takes a system call.
 
-use std::ops::ControlFlow;
+use std::{collections::BTreeSet, ops::Range, path::Path, rc::Rc};
 
-use unwind_core::{Arch, Os, Register};
+use unwind_core::{Arch, Register};
 
 use super::{
-    calls::{self, Call, EAGAIN, EBADF, EINVAL, ETIMEDOUT, Reply},
-    guest::{get, put, put_words},
-    heap::{Heap, pages, protect},
+    Awaited, Error, Reason, ThreadId,
+    files::Files,
+    guest::Call,
+    memory::BREAK,
+    reply::{Break, ENOSYS},
+    signals::Signals,
+    system::{Limits, Random},
+    table,
+    threads::{Threads, Wait},
 };
-use crate::tracee::{
-    Tracee,
-    unicorn::{Machine, MachineError},
+use crate::{
+    code::Stepper,
+    model::Launch,
+    tracee::{
+        Tracee,
+        unicorn::{Machine, MappedFile},
+    },
 };
 
-const ARCH_SET_FS: u64 = 0x1002;
-const MADV_DONTNEED: u64 = 4;
-const SS_DISABLE: u64 = 2;
-const SECOND: u64 = 1_000_000_000;
-
-/// What the kernel remembers of the process.
 pub(crate) struct Kernel {
-    heap: Heap,
-    /// A millisecond passes at each look at the clock.
-    nanoseconds: u64,
-    random: u64,
+    /// A process that is there only for one call of a function is sealed. It has one thread and an
+    /// empty file system, and a call that the kernel does not know ends the run.
+    pub(super) is_sealed: bool,
+    pub(super) files: Files,
+    pub(super) threads: Threads,
+    pub(super) signals: Signals,
+    pub(super) limits: Limits,
+    pub(super) random: Random,
+    pub(super) program_break: u64,
+    pub(super) events: Vec<Event>,
+    unknown: BTreeSet<String>,
 }
 
-/// Why a system call ends the run. Each message continues a sentence that begins with the instruction.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Error {
-    #[error("is system call {0}, which Stepwind does not provide")]
-    Unknown(u64),
-    #[error("is `{name}`, which {reason}")]
-    Unfollowable { name: &'static str, reason: String },
-    #[error(transparent)]
-    Machine(#[from] MachineError),
+/// What the session needs to know of.
+pub(crate) enum Event {
+    /// The part of a file that starts at `offset` can now be run at `address`.
+    Executable { file: Rc<MappedFile>, offset: u64, address: u64 },
+    /// What could be run in this range is gone.
+    Unmapped(Range<u64>),
+    /// The running thread has started another.
+    Started { thread: ThreadId, stack: Range<u64> },
+    /// The running thread has ended.
+    Ended,
+    /// This thread is the running one now.
+    Switched(ThreadId),
+}
+
+/// What the running thread does after a system call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Turn {
+    GoesOn,
+    /// It waits, or has ended.
+    IsOver,
+    /// The process exits with this status.
+    Exits(u8),
 }
 
 impl Kernel {
-    /// Carries out `syscall` or `svc`. Breaks if the process exits.
-    pub fn system_call(&mut self, machine: &mut Machine) -> Result<ControlFlow<()>, Error> {
-        // The number, then the four arguments that any call here needs.
-        let registers = match machine.arch() {
-            Arch::X86_64 => [0, 5, 4, 1, 10],
-            Arch::Aarch64 => [8, 0, 1, 2, 3],
-        };
-        let [number, arguments @ ..] = registers.map(|number| machine.register(Register(number)));
-        let (name, call) = calls::find(machine.arch(), number).ok_or(Error::Unknown(number))?;
-        let reply = self.answer(call, arguments, machine);
-        let Some(reply) = reply.map_err(|reason| Error::Unfollowable { name, reason })? else {
-            return Ok(ControlFlow::Break(()));
-        };
-        let value = reply.unwrap_or_else(|errno| -errno as u64);
-        machine.set_register(Register(0), value)?;
-        Ok(ControlFlow::Continue(()))
+    /// With no `launch`, the process is sealed.
+    pub(crate) fn new(machine: &Machine, launch: Option<&Launch>) -> Result<Self, Error> {
+        Ok(Self {
+            is_sealed: launch.is_none(),
+            files: Files::new(machine, launch)?,
+            threads: Threads::new(),
+            signals: Signals::new(),
+            limits: Limits::new(),
+            random: Random::new(),
+            program_break: BREAK,
+            events: Vec::new(),
+            unknown: BTreeSet::new(),
+        })
     }
 
-    pub fn new() -> Self {
-        Self { heap: Heap::new(), nanoseconds: 1_000_000_000 * SECOND, random: 1 }
+    /// Carries out `syscall` or `svc`.
+    pub(crate) fn system_call(&mut self, stepper: &mut Stepper) -> Result<Turn, Error> {
+        self.dispatch(stepper, None)
     }
 
-    /// `None` if the process exits. An error says why the run cannot go on.
-    fn answer(
+    pub(super) fn dispatch(
         &mut self,
-        call: Call,
-        arguments: [u64; 4],
-        machine: &mut Machine,
-    ) -> Result<Option<Reply>, String> {
-        let [a, b, c, d] = arguments;
-        Ok(Some(match call {
-            Call::Exit => return Ok(None),
-            Call::Signal { at } => match arguments[at] as u32 {
-                0 => Ok(0),
-                6 => return Err("sends SIGABRT: the program aborts".into()),
-                signal => {
-                    return Err(format!("sends signal {signal}: a signal cannot be followed"));
-                }
-            },
-            Call::AwaitSignal => return Err("expects a signal: a signal cannot be followed".into()),
-            Call::Spawn => {
-                return Err("starts a thread or process: a second stack cannot be followed".into());
+        stepper: &mut Stepper,
+        resumed: Option<Wait>,
+    ) -> Result<Turn, Error> {
+        let arch = stepper.machine.arch();
+        let registers = match arch {
+            Arch::X86_64 => [0, 5, 4, 1, 10, 8, 9],
+            Arch::Aarch64 => [8, 0, 1, 2, 3, 4, 5],
+        };
+        let [number, arguments @ ..] = registers.map(|n| stepper.machine.register(Register(n)));
+        let done_before = resumed.as_ref().map_or(0, |wait| wait.done);
+        let (name, reply) = match table::find(arch, number) {
+            Ok((name, handler)) => {
+                (name, handler(&mut Call { kernel: self, stepper, resumed }, arguments))
             }
-            Call::Futex => futex(machine, a, b, c as u32, d)
-                .ok_or("waits for another thread, and there is none")?,
-            Call::Succeed(value) => Ok(value),
-            Call::Fail(errno) => Err(errno),
-
-            Call::Read | Call::OnStream => standard_stream(a),
-            Call::Write => standard_stream(a).and(Ok(c)),
-            Call::WriteVector => standard_stream(a).and_then(|_| total_length(machine, b, c)),
-            // The smaller of the two architectures' `struct stat`. Zeros say "not a terminal".
-            Call::Status => standard_stream(a).and_then(|_| put_words(machine, b, &[0; 16])),
-            Call::Poll => poll(machine, a, b),
-
-            Call::Break => self.heap.set_break(machine, a),
-            Call::Map => pages(a & !0xfff, b).and_then(|at| self.heap.map(machine, at, c, d)),
-            Call::Unmap => pages(a, b).and_then(|range| self.heap.unmap(machine, &range)),
-            Call::Protect => pages(a, b).and_then(|range| protect(machine, range, c)),
-            Call::Advise if c == MADV_DONTNEED => {
-                pages(a, b).and_then(|range| self.heap.discard(machine, &range))
+            Err(_) if self.is_sealed => return Err(Error::Unknown(number)),
+            Err(name) => {
+                self.note_unknown(name);
+                ("", Err(ENOSYS))
             }
-            Call::Advise => Ok(0),
-
-            Call::ArchControl if a == ARCH_SET_FS => {
-                machine.set_thread_pointer(Os::Linux, b).map_or(Err(EINVAL), |()| Ok(0))
+        };
+        if !matches!(&reply, Err(Break::Wait(wait)) if wait.done == done_before) {
+            self.threads.wake_watchers();
+        }
+        let value = match reply {
+            Ok(value) => value,
+            Err(Break::Errno(errno)) => u64::from(errno).wrapping_neg(),
+            Err(Break::Wait(Wait { awaited: Awaited::Futex { .. }, deadline: None, .. }))
+                if self.is_sealed =>
+            {
+                return Err(Error::Refused { name, reason: Reason::WaitsAlone });
             }
-            Call::ArchControl => Err(EINVAL),
-            // No signal ever comes, so what is set is forgotten, and what was set reads as nothing.
-            Call::SignalAction => put_words(machine, c, &[0; 4]),
-            Call::SignalMask => put_words(machine, c, &[0]),
-            Call::SignalStack => put_words(machine, b, &[0, SS_DISABLE, 0]),
-            Call::Limit { at } => put_words(machine, arguments[at], &[8 << 20, u64::MAX]),
-            Call::Affinity => put_words(machine, c, &[1]).and(Ok(8)),
-            Call::SystemName => put(machine, a, &system_name(machine.arch())),
-            // `struct sysinfo`: a gibibyte, all free, in units of one byte.
-            Call::SystemInfo => {
-                put_words(machine, a, &[0, 0, 0, 0, 1 << 30, 1 << 30, 0, 0, 0, 0, 1, 0, 0, 1])
+            Err(Break::Wait(wait)) => {
+                self.threads.suspend(wait);
+                return Ok(Turn::IsOver);
             }
-            Call::Random => {
-                let bytes: Vec<u8> = (0..b.min(256)).map(|_| self.random_byte()).collect();
-                put(machine, a, &bytes).and(Ok(bytes.len() as u64))
+            Err(Break::ExitThread(status)) => {
+                self.events.push(Event::Ended);
+                return Ok(self.threads.end(status).map_or(Turn::IsOver, Turn::Exits));
             }
-            Call::Clock => put_words(machine, b, &self.now(1)),
-            Call::TimeOfDay => put_words(machine, a, &self.now(1000)),
-            Call::Time => {
-                let [seconds, _] = self.now(1);
-                put_words(machine, a, &[seconds]).and(Ok(seconds))
-            }
-        }))
+            Err(Break::ExitProcess(status)) => return Ok(Turn::Exits(status)),
+            Err(Break::Refused(reason)) => return Err(Error::Refused { name, reason }),
+        };
+        stepper.machine.set_register(Register(0), value)?;
+        Ok(Turn::GoesOn)
     }
 
-    /// Seconds, and the rest in units of this many nanoseconds.
-    fn now(&mut self, unit: u64) -> [u64; 2] {
-        self.nanoseconds += SECOND / 1000;
-        [self.nanoseconds / SECOND, self.nanoseconds % SECOND / unit]
+    fn note_unknown(&mut self, name: String) {
+        // More than Linux has.
+        const MOST: usize = 512;
+        if self.unknown.len() < MOST {
+            self.unknown.insert(name);
+        }
     }
 
-    fn random_byte(&mut self) -> u8 {
-        self.random = self.random.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1);
-        (self.random >> 56) as u8
+    /// What has happened since the last call, in order.
+    pub(crate) fn take_events(&mut self) -> Vec<Event> {
+        std::mem::take(&mut self.events)
     }
-}
 
-fn system_name(arch: Arch) -> Vec<u8> {
-    let fields = ["Linux", "stepwind", "6.1.0", "", arch.name(), ""];
-    fields.iter().flat_map(|field| format!("{field:\0<65}").into_bytes()).collect()
-}
-
-fn standard_stream(descriptor: u64) -> Reply {
-    if descriptor as u32 <= 2 { Ok(0) } else { Err(EBADF) }
-}
-
-/// The most entries in a vector or a list of descriptors.
-const MAX_ENTRIES: u64 = 1024;
-
-fn total_length(machine: &Machine, vector: u64, count: u64) -> Reply {
-    if count > MAX_ENTRIES {
-        return Err(EINVAL);
+    /// The names, or else the numbers, of the calls that got `ENOSYS` for being unknown.
+    pub(crate) fn unknown_calls(&self) -> Vec<String> {
+        self.unknown.iter().cloned().collect()
     }
-    (0..count).try_fold(0_u64, |total, index| {
-        let length = get(machine, vector.wrapping_add(16 * index + 8))?;
-        total.checked_add(u64::from_le_bytes(length)).ok_or(EINVAL)
-    })
-}
 
-/// Every stream is ready for whatever is asked of it.
-fn poll(machine: &mut Machine, list: u64, count: u64) -> Reply {
-    if count > MAX_ENTRIES {
-        return Err(EINVAL);
+    /// How many threads there have been.
+    pub(crate) fn thread_count(&self) -> u32 {
+        self.threads.count()
     }
-    (0..count).try_fold(0, |ready, index| {
-        let entry = list.wrapping_add(8 * index);
-        let events: [u8; 2] = get(machine, entry.wrapping_add(4))?;
-        put(machine, entry.wrapping_add(6), &events)?;
-        Ok(ready + u64::from(events != [0; 2]))
-    })
-}
 
-/// `None` if the call would never return.
-fn futex(machine: &Machine, address: u64, op: u64, value: u32, timeout: u64) -> Option<Reply> {
-    const FUTEX_WAIT: u64 = 0;
-    const FUTEX_WAIT_BITSET: u64 = 9;
-    if !matches!(op & 0x7f, FUTEX_WAIT | FUTEX_WAIT_BITSET) {
-        return Some(Ok(0));
+    /// All that the guest has written to its standard output, if the launch asks for that.
+    pub(crate) fn output(&self) -> &[u8] {
+        self.files.output.kept()
     }
-    match get(machine, address).map(u32::from_le_bytes) {
-        Ok(found) if found == value => (timeout != 0).then_some(Err(ETIMEDOUT)),
-        other => Some(other.and(Err(EAGAIN))),
+
+    /// The last lines of its standard output and standard error together.
+    pub(crate) fn last_lines(&self) -> Vec<String> {
+        self.files.output.last_lines()
+    }
+
+    /// The paths of the latest calls of `open` that failed, if none has succeeded since.
+    pub(crate) fn failed_opens(&self) -> impl Iterator<Item = &Path> {
+        self.files.failed_opens.iter().map(AsRef::as_ref)
+    }
+
+    /// A regular file of the guest's.
+    pub(crate) fn file(&self, path: &Path) -> Option<Rc<MappedFile>> {
+        self.files.find(path).ok()?.mapped(path, false)
     }
 }

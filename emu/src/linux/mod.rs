@@ -1,12 +1,25 @@
-//! As much of Linux as a static executable needs, with no way out to the host.
+//! As much of Linux as ordinary programs need, with no way out to the host.
 //!
-//! The guest is one thread in an empty file system. Its input is empty, its output is dropped, and
-//! its clock and random bytes are the same in every run. A call that would bring in a signal or a
-//! second stack ends the run, because the oracle cannot follow those; so does an unknown one.
+//! The only things that it ever asks of the host are to list a folder, to read a link or a file's
+//! status, and to read a regular file. All else is in memory. Its clock counts instructions and its
+//! random bytes are the same in every run. `table.rs` lists the calls.
 
-mod calls;
+mod clock;
+mod error;
+mod exec;
+mod files;
 mod guest;
-mod heap;
 mod kernel;
+mod memory;
+mod reply;
+mod signals;
+mod system;
+mod table;
+mod threads;
+mod tree;
 
-pub(crate) use kernel::{Error, Kernel};
+pub(crate) use error::{Error, Reason};
+pub(crate) use exec::ExecError;
+pub(crate) use kernel::{Event, Kernel, Turn};
+pub(crate) use threads::{Awaited, ThreadId};
+pub(crate) use tree::locate;

@@ -38,6 +38,9 @@ pub enum LoadError {
     /// The emulator, in which a little of an ELF file has to run, cannot be set up.
     #[error("{0}")]
     Emulator(String),
+    /// The command of a launch cannot be started.
+    #[error("{0}")]
+    Launch(String),
     /// The file has no code for the architecture that was asked for.
     #[error("the file has no {0} code")]
     NoSuchArchitecture(Arch),

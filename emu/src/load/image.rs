@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ops::Range};
 
 use unwind_core::{Arch, Os, Section};
 
-use super::LoadError;
+use super::{LoadError, MAX_FILE_SIZE};
 use crate::model::{StartUp, program::Segment};
 
 /// The most memory that an image may ask for.
@@ -43,6 +43,8 @@ pub(super) struct Image {
     imports: BTreeMap<String, u64>,
     /// What the file is, for the error that asks for an entry.
     pub kind: &'static str,
+    /// Whether the guest has mapped it already, so that its place and its size are no concern.
+    pub is_mapped: bool,
     memory_size: u64,
     sections_size: u64,
 }
@@ -96,6 +98,7 @@ impl Image {
             start_up: None,
             imports: BTreeMap::new(),
             kind,
+            is_mapped: false,
             memory_size: 0,
             sections_size: 0,
         }
@@ -117,7 +120,7 @@ impl Image {
         if size == 0 {
             return Ok(());
         }
-        spend(&mut self.memory_size, size, "the loaded image")?;
+        spend(&mut self.memory_size, size, MAX_SIZE, "the loaded image")?;
         let end = start.saturating_add(size);
         if start == 0 || end > ADDRESS_LIMIT {
             return Err(LoadError::Unsupported(format!(
@@ -134,8 +137,10 @@ impl Image {
 
     /// Shows a section to unwinders.
     pub fn add_section(&mut self, name: &str, address: u64, data: &[u8]) -> Result<(), LoadError> {
-        spend(&mut self.sections_size, data.len() as u64, "the section data")?;
-        if address.saturating_add(data.len() as u64) > ADDRESS_LIMIT {
+        let (limit, ceiling) =
+            if self.is_mapped { (MAX_FILE_SIZE, 1 << 47) } else { (MAX_SIZE, ADDRESS_LIMIT) };
+        spend(&mut self.sections_size, data.len() as u64, limit, "the section data")?;
+        if address.saturating_add(data.len() as u64) > ceiling {
             return Err(LoadError::Malformed(format!("section `{name}` is outside the image")));
         }
         self.sections.push(Section { name: name.into(), address, data: data.into() });
@@ -190,10 +195,10 @@ impl Image {
     }
 }
 
-fn spend(total: &mut u64, size: u64, what: &'static str) -> Result<(), LoadError> {
+fn spend(total: &mut u64, size: u64, limit: u64, what: &'static str) -> Result<(), LoadError> {
     *total = total.saturating_add(size);
-    if *total > MAX_SIZE {
-        return Err(LoadError::TooLarge { what, size: *total, limit: MAX_SIZE });
+    if *total > limit {
+        return Err(LoadError::TooLarge { what, size: *total, limit });
     }
     Ok(())
 }

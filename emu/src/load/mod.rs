@@ -30,6 +30,7 @@ pub(crate) mod root;
 
 use std::{fs::File, io::Read, ops::Range, path::Path};
 
+pub(crate) use elf::mapped::{Mapped, Mapping};
 pub use error::LoadError;
 pub use format::Format;
 pub use raw::RawCode;
@@ -38,7 +39,7 @@ use unwind_core::Arch;
 use crate::model::Program;
 
 /// With the image's own limit, this keeps a run within 2 GB of address space.
-const MAX_FILE_SIZE: u64 = 512 << 20;
+pub(crate) const MAX_FILE_SIZE: u64 = 512 << 20;
 
 /// An executable or a library, with code for one architecture or several.
 #[derive(Clone)]
@@ -91,6 +92,12 @@ impl Binary {
     /// The architectures that it has code for: one, unless it is a fat Mach-O file.
     pub fn architectures(&self) -> &[Arch] {
         &self.architectures
+    }
+
+    /// Whether it is a Linux executable that names a dynamic linker, and so is for a
+    /// [`Launch`](crate::Launch).
+    pub fn has_interpreter(&self) -> bool {
+        goblin::elf::Elf::parse(&self.bytes).is_ok_and(|elf| elf.interpreter.is_some())
     }
 
     /// Makes a program that calls `entry` with these integer arguments.

@@ -103,5 +103,5 @@ fn rehearse<T>(image: &Image, act: impl FnOnce(&mut Stepper) -> T) -> Result<T, 
     if let Some((pointer, _)) = image.thread {
         machine.set_thread_pointer(os, pointer).map_err(|error| failed(&error))?;
     }
-    Ok(act(&mut Stepper { machine, code, pc: 0 }))
+    Ok(act(&mut Stepper::new(machine, code)))
 }

@@ -1,13 +1,15 @@
 //! Plain data: what is run, what is asked of it, and what was found.
 
 pub mod expectation;
+mod launch;
 mod options;
 pub mod program;
 pub mod report;
 mod start_up;
 
 pub use expectation::{Expectation, Fault};
+pub use launch::Launch;
 pub use options::{Options, Sampler, Subject};
 pub use program::Program;
 pub use report::{Finding, Report, Run, Verdict};
-pub(crate) use start_up::{HWCAP, ID, PAGE, StartUp};
+pub(crate) use start_up::{FirstStack, HWCAP, ID, PAGE, StartUp};

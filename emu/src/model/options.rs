@@ -55,11 +55,12 @@ pub struct Options {
     pub samplers: Vec<Sampler>,
     /// Whether recovered stack pointers and callee-saved registers must be true as well.
     pub registers: bool,
-    /// A run that needs more stops than this ends in an error.
+    /// A run that needs more stops than this ends in an error. In a launched program only the
+    /// judged ones count.
     pub max_stops: u64,
-    /// If not empty, only stops in these functions or kinds are judged.
+    /// If not empty, only stops in these functions, kinds or modules are judged.
     pub only: Vec<String>,
-    /// Stops in these functions or kinds are not judged.
+    /// Stops in these functions, kinds or modules are not judged.
     pub skip: Vec<String>,
     /// Called now and then with the number of stops since the last call.
     pub progress: Option<Arc<dyn Fn(u64) + Send + Sync>>,

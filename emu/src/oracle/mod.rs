@@ -17,7 +17,7 @@
 //!
 //! # What it does not
 //!
-//! - It follows one stack of one thread. A second stack ends the run, and there are no signals.
+//! - It follows one stack for each thread. A second stack ends the run, and there are no signals.
 //! - It checks that marks agree with the prediction, but not that each sits on the best instruction.
 //! - A frame that is abandoned, or still live when the process exits, is never audited.
 //! - It takes the bounds of functions from the program. Without symbols it cannot tell a local
@@ -40,7 +40,7 @@ use unwind_core::{Register, View};
 pub use views::{TrueFrame, TrueStack};
 
 use crate::{
-    code::{Code, SiteId},
+    code::{Code, Site, SiteId},
     model::{
         Program,
         program::{Mark, Prediction},
@@ -122,8 +122,11 @@ impl Context<'_> {
     /// Follows the last instruction to the one about to run, and applies the marks there.
     #[inline]
     pub(crate) fn step(&mut self, scene: Scene<'_, impl Tracee>) -> Result<(), Violation> {
-        let Some(before) = self.previous.replace(scene.now) else { return Ok(()) };
         let site = &scene.code.sites[scene.now.site];
+        let Some(before) = self.previous.replace(scene.now) else {
+            self.begin(site, scene.now.sp);
+            return Ok(());
+        };
         let arrived = self.follow(before, scene)?;
         if arrived && !site.marks.is_empty() {
             let marks: &[Mark] = &site.marks;
@@ -137,6 +140,12 @@ impl Context<'_> {
         }
         self.views.update(&mut self.physical, &mut self.logical, site, scene.now.sp);
         Ok(())
+    }
+
+    /// At its first instruction, a stack is the pc alone.
+    #[cold]
+    fn begin(&mut self, site: &Site, sp: u64) {
+        self.views.update(&mut self.physical, &mut self.logical, site, sp);
     }
 
     /// Checks what only the end of the run can show. `scene` is the last stop, and `result` is

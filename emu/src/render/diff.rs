@@ -90,24 +90,30 @@ fn only_in(run: &Run, other: Option<&Run>) -> Vec<String> {
     }
     let row = |same: Vec<&Finding>| {
         let place = |f: &&Finding| format!("+{} {}", f.offset, markdown_code(&f.instruction));
+        let within =
+            same[0].module.as_deref().map(|module| format!(" in {}", markdown_code(module)));
+        let function = markdown_code(&same[0].function) + &within.unwrap_or_default();
         let expected = same.iter().all(|finding| finding.is_expected());
         format!(
             "| {} | {} | {}{} | {} | {} |",
             name(run),
-            markdown_code(&same[0].function),
+            function,
             same[0].verdict,
             if expected { " (expected)" } else { "" },
             listed(&same.iter().map(place).collect::<Vec<_>>(), 3),
             grouped(same.iter().fold(0, |stops, finding| finding.count.saturating_add(stops))),
         )
     };
-    grouped_by(rest, |finding| (&finding.function, finding.verdict)).into_iter().map(row).collect()
+    grouped_by(rest, |&finding| (finding.module.as_deref(), &finding.function, finding.verdict))
+        .into_iter()
+        .map(row)
+        .collect()
 }
 
 /// A branch's target moves with the code, so `jne f+12` counts as `jne f+`.
-fn identity(finding: &Finding) -> (&str, &str, Verdict) {
+fn identity(finding: &Finding) -> (Option<&str>, &str, &str, Verdict) {
     let text = &finding.instruction;
     let without_offset = text.trim_end_matches(|character: char| character.is_ascii_digit());
     let text = if without_offset.ends_with('+') { without_offset } else { text };
-    (&finding.function, text, finding.verdict)
+    (finding.module.as_deref(), &finding.function, text, finding.verdict)
 }

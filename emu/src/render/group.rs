@@ -22,5 +22,8 @@ pub(super) fn grouped_by<T, K: Hash + Eq>(
 pub(super) fn neighbours<'a, 'f>(
     findings: &'a [&'f Finding],
 ) -> impl Iterator<Item = &'a [&'f Finding]> {
-    findings.chunk_by(|a, b| a.function == b.function && b.offset <= a.offset + u64::from(a.size))
+    findings.chunk_by(|a, b| {
+        (&a.module, &a.function) == (&b.module, &b.function)
+            && b.offset <= a.offset + u64::from(a.size)
+    })
 }

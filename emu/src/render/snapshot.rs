@@ -53,7 +53,7 @@ pub fn snapshot(runs: &[Run]) -> String {
 
 /// Gathers the instructions of a function that have one fault and the same stacks.
 fn faults(findings: Vec<&Finding>) -> Vec<Vec<&Finding>> {
-    grouped_by(findings, |&f| (&f.function, f.verdict, &f.fault, outcome(f).to_string()))
+    grouped_by(findings, |&f| (&f.module, &f.function, f.verdict, &f.fault, outcome(f).to_string()))
 }
 
 /// A line for each run of neighbours: `+0  push rbp; (2 more); sub rsp, 8`.

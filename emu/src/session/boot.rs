@@ -1,4 +1,4 @@
-//! Sets up the machine, and brings a program to the root's first instruction.
+//! Sets up the machine, and brings a program to its first instruction, or to the root's.
 
 use std::ops::ControlFlow;
 
@@ -7,21 +7,40 @@ use unwind_core::{Os, Process};
 use super::{
     error::Error,
     guest::{End, Guest, fail},
+    limits::MAX_UNJUDGED,
 };
 use crate::{
     code::{Code, Event, Stepper, Symbols},
-    linux::Kernel,
+    linux::{ExecError, Kernel},
     load::root,
-    model::{Options, Program, StartUp},
+    model::{Launch, Options, Program, StartUp},
     tracee::{
         SIGNATURE_MASK, Tracee,
         unicorn::{Machine, STACK},
     },
 };
 
-const MAX_START_UP: u64 = 500_000_000;
-
 pub(super) fn boot<'p>(program: &'p Program, options: &Options) -> Result<Guest<'p>, Error> {
+    match &program.launch {
+        Some(launch) => start(program, launch, options),
+        None => prepare_call(program, options),
+    }
+}
+
+fn start<'p>(program: &'p Program, launch: &Launch, options: &Options) -> Result<Guest<'p>, Error> {
+    let arch = program.process.arch;
+    let machine = Machine::new(arch, &[], program.signs_pointers)?;
+    let mut kernel = Kernel::new(&machine, Some(launch))?;
+    let mut stepper = Stepper::new(machine, code_map(program, options)?);
+    let entry = kernel.exec(&mut stepper, launch).map_err(|error| match error {
+        ExecError::NoInterpreter(path) => Error::NoInterpreter { path, roots: launch.roots(arch) },
+        error => Error::Exec(error),
+    })?;
+    kernel.next_turn(&mut stepper)?;
+    Ok(Guest { program, stepper, kernel: Some(kernel), entry })
+}
+
+fn prepare_call<'p>(program: &'p Program, options: &Options) -> Result<Guest<'p>, Error> {
     let Process { arch, os, .. } = program.process;
     let limit = arch.argument_registers(os).len();
     if program.arguments.len() > limit {
@@ -37,8 +56,10 @@ pub(super) fn boot<'p>(program: &'p Program, options: &Options) -> Result<Guest<
     code.apply(Event::Mapped(root_module));
     code.apply(Event::Added(vec![root::function()]));
 
-    let kernel = program.has_kernel.then(Kernel::new);
-    let mut guest = Guest { program, stepper: Stepper { machine, code, pc: 0 }, kernel };
+    let mut kernel = program.has_kernel.then(|| Kernel::new(&machine, None)).transpose()?;
+    let mut stepper = Stepper::new(machine, code);
+    kernel.as_mut().map(|kernel| kernel.next_turn(&mut stepper)).transpose()?;
+    let mut guest = Guest { program, stepper, kernel, entry: program.entry };
     if let Some(start_up) = &program.start_up {
         run_to_main(&mut guest, start_up).map_err(|error| Error::BeforeMain(error.into()))?;
     }
@@ -78,18 +99,18 @@ fn run_to_main(guest: &mut Guest<'_>, start_up: &StartUp) -> Result<(), Error> {
 fn run_unjudged(guest: &mut Guest<'_>, from: u64, to: u64) -> Result<(), Error> {
     let mut steps = 0;
     guest.stepper.pc = from;
-    let end = guest.run(|machine, code, site| {
+    let end = guest.run_alone(|machine, code, site| {
         steps += 1;
         if code.sites[site].pc == to {
             ControlFlow::Break(None)
-        } else if steps > MAX_START_UP {
+        } else if steps > MAX_UNJUDGED {
             fail(Error::TooManyInstructions {
-                limit: MAX_START_UP,
+                limit: MAX_UNJUDGED,
                 place: code.describe(site, machine),
             })
         } else {
             ControlFlow::Continue(())
         }
     })?;
-    if end == End::Exited { Err(Error::Exits) } else { Ok(()) }
+    if end == End::Stopped { Ok(()) } else { Err(Error::Exits) }
 }

@@ -1,10 +1,13 @@
 //! Why a run ends early. It becomes text only in a report.
 
+use std::{io, path::PathBuf};
+
 use unwind_core::{Arch, Os};
 
 use crate::{
     code::{Code, Fault, SiteId},
-    linux,
+    linux::{self, ExecError},
+    load::LoadError,
     oracle::{self, Violation},
     tracee::{Tracee, unicorn::MachineError},
 };
@@ -21,6 +24,9 @@ pub(super) enum Error {
     CannotStart(u64),
     #[error("{place} {cause}")]
     At { place: String, cause: Box<Cause> },
+    /// A system call that only a launched program can make.
+    #[error("without --run, {0}")]
+    Sealed(Box<Error>),
     #[error("before `main`, {0}")]
     BeforeMain(Box<Error>),
     #[error("the program exits")]
@@ -34,6 +40,47 @@ pub(super) enum Error {
     TooManyStops { limit: u64, place: String },
     #[error("no stop was judged: --only and --skip leave out all that ran")]
     NothingJudged,
+    #[error(
+        "the program is still running after {limit} unjudged instructions, at {place}: \
+         it may never end, or else needs a higher --max-stops"
+    )]
+    TooManyUnjudged { limit: u64, place: String },
+    #[error(transparent)]
+    Kernel(#[from] linux::Error),
+    #[error(transparent)]
+    Exec(ExecError),
+    #[error("the program's interpreter, `{}`, is missing{}", path.display(), looked_in(roots))]
+    NoInterpreter { path: PathBuf, roots: Vec<PathBuf> },
+    #[error(
+        "the library `{name}` is missing: the dynamic linker tried {folders}{}",
+        looked_in(roots)
+    )]
+    NoLibrary { name: String, folders: String, roots: Vec<PathBuf> },
+    #[error("the dynamic linker exits with status {0} before the program starts")]
+    NeverEntered(u8),
+    #[error("`{}`: {}", .0.display(), .1)]
+    Module(PathBuf, LoadError),
+    #[error(
+        "the program exits with status {status}, and {expected} is expected (see --expect-exit)"
+    )]
+    Status { status: u8, expected: u8 },
+    #[error("the program has had no function or module called `{name}`{}", suggestion(similar))]
+    UnknownName { name: String, similar: Option<String> },
+    #[error("no stop was judged: the program never calls `{0}`")]
+    NeverCalled(String),
+    #[error("cannot write `{}`: {}", .0.display(), .1)]
+    Output(PathBuf, io::Error),
+    #[error("{error}{}", notes.iter().flat_map(|note| ["\n", note]).collect::<String>())]
+    Explained { error: Box<Error>, notes: Vec<String> },
+}
+
+fn looked_in(roots: &[PathBuf]) -> String {
+    let roots: Vec<_> = roots.iter().map(|root| format!("`{}`", root.display())).collect();
+    format!(", with {} as the root (see --root)", roots.join(" and then "))
+}
+
+fn suggestion(similar: &Option<String>) -> String {
+    similar.as_ref().map(|name| format!(": did you mean `{name}`?")).unwrap_or_default()
 }
 
 /// What is wrong with one instruction. Each message continues a sentence that begins with it.

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use super::error::{Cause, Error};
 use crate::{
     code::{Code, Fault, Pause, SiteId, Stepper},
-    linux::Kernel,
+    linux::{self, Kernel, Reason, Turn},
     model::Program,
     tracee::unicorn::{Machine, MachineError},
 };
@@ -14,6 +14,8 @@ pub(super) struct Guest<'p> {
     pub(super) program: &'p Program,
     pub(super) stepper: Stepper,
     pub(super) kernel: Option<Kernel>,
+    /// The address of the function to call, or the entry point of a launched program.
+    pub(super) entry: u64,
 }
 
 /// Why [`Guest::run`] has returned.
@@ -21,7 +23,9 @@ pub(super) struct Guest<'p> {
 pub(super) enum End {
     /// The caller's `step` broke, before its instruction ran.
     Stopped,
-    Exited,
+    /// The kernel has had a say, and may have events to tell of.
+    Paused,
+    Exited(u8),
 }
 
 /// Whether to go on from a stop. An error is boxed, to keep this small.
@@ -34,25 +38,60 @@ impl Guest<'_> {
         &mut self,
         mut step: impl FnMut(&Machine, &mut Code, SiteId) -> Next,
     ) -> Result<End, Error> {
+        let turn = match self.stepper.run(&mut step) {
+            Pause::Stopped(error) => return error.map_or(Ok(End::Stopped), |error| Err(*error)),
+            Pause::CannotStart => return Err(Error::CannotStart(self.stepper.pc)),
+            Pause::Fault(site, fault) => return Err(self.error(site, self.cause(fault))),
+            Pause::SystemCall(site) => self.system_call(site)?,
+            Pause::TurnOver => Turn::IsOver,
+            Pause::Yield => {
+                Kernel::yield_turn(&mut self.stepper);
+                Turn::IsOver
+            }
+        };
+        let status = match (turn, &mut self.kernel) {
+            (Turn::Exits(status), _) => Some(status),
+            (Turn::GoesOn, _) => None,
+            (Turn::IsOver, Some(kernel)) => kernel.next_turn(&mut self.stepper)?,
+            (Turn::IsOver, None) => {
+                self.stepper.turn_end = u64::MAX;
+                None
+            }
+        };
+        Ok(status.map_or(End::Paused, End::Exited))
+    }
+
+    /// Runs a program that has one thread and no modules but its own, until it stops or exits.
+    #[inline]
+    pub(super) fn run_alone(
+        &mut self,
+        mut step: impl FnMut(&Machine, &mut Code, SiteId) -> Next,
+    ) -> Result<End, Error> {
         loop {
-            let (site, cause) = match self.stepper.run(&mut step) {
-                Pause::Stopped(error) => {
-                    return error.map_or(Ok(End::Stopped), |error| Err(*error));
-                }
-                Pause::CannotStart => return Err(Error::CannotStart(self.stepper.pc)),
-                Pause::Fault(site, fault) => (site, self.cause(fault)),
-                Pause::SystemCall(site) => match self.system_call() {
-                    Ok(ControlFlow::Continue(())) => continue,
-                    Ok(ControlFlow::Break(())) => return Ok(End::Exited),
-                    Err(cause) => (site, cause),
-                },
-            };
-            return Err(Error::at(site, cause, &self.stepper.code, &self.stepper.machine));
+            match self.run(&mut step)? {
+                End::Paused => self.forget_events(),
+                end => return Ok(end),
+            }
         }
     }
 
-    fn system_call(&mut self) -> Result<ControlFlow<()>, Cause> {
-        Ok(self.kernel.as_mut().ok_or(Cause::NoSystem)?.system_call(&mut self.stepper.machine)?)
+    /// Such a program's code map needs none of them: the machine itself tells of changed code.
+    pub(super) fn forget_events(&mut self) {
+        self.kernel.iter_mut().for_each(|kernel| drop(kernel.take_events()));
+    }
+
+    fn system_call(&mut self, site: SiteId) -> Result<Turn, Error> {
+        let Some(kernel) = &mut self.kernel else { return Err(self.error(site, Cause::NoSystem)) };
+        kernel.system_call(&mut self.stepper).map_err(|error| match error {
+            linux::Error::Unknown(_) | linux::Error::Refused { reason: Reason::Spawns, .. } => {
+                Error::Sealed(Box::new(self.error(site, error.into())))
+            }
+            _ => self.error(site, error.into()),
+        })
+    }
+
+    fn error(&self, site: SiteId, cause: Cause) -> Error {
+        Error::at(site, cause, &self.stepper.code, &self.stepper.machine)
     }
 
     fn cause(&self, fault: Fault) -> Cause {

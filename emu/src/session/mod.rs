@@ -1,12 +1,18 @@
 //! Runs a program once, and judges every unwinder under every sampler along the way.
 
 mod boot;
+mod ending;
 mod error;
 mod guest;
+mod launch;
+mod limits;
+mod modules;
 mod panel;
+mod process;
 mod revisions;
 mod stop;
 mod stop_loop;
+mod window;
 
 use std::ops::ControlFlow;
 
@@ -73,6 +79,9 @@ fn judge(
             judge.report(&mut run, summary.is_whole);
             run.functions.clone_from(&summary.functions);
             run.error.clone_from(&error);
+            (run.exit_status, run.threads) = (summary.exit_status, summary.threads.unwrap_or(1));
+            run.modules.clone_from(&summary.modules);
+            run.unknown_calls.clone_from(&summary.unknown_calls);
             if summary.is_whole && run.verdicts.judged() == 0 {
                 run.error = Some(Error::NothingJudged.to_string());
             }

@@ -39,6 +39,11 @@ impl<'a> Stop<'a> {
         self.moment.number
     }
 
+    /// Which thread it is on. They count from 1, in the order in which they were started.
+    pub fn thread(&self) -> u32 {
+        self.moment.thread
+    }
+
     /// The address of the instruction.
     pub fn pc(&self) -> u64 {
         self.moment.pc
@@ -69,12 +74,12 @@ impl<'a> Stop<'a> {
         self.moment.tracee
     }
 
-    /// The bounds of the stack.
+    /// The bounds of the thread's stack.
     pub fn stack_bounds(&self) -> Range<u64> {
         self.moment.context.bounds()
     }
 
-    /// What unwinders have been told of the process. It includes the root's module.
+    /// What unwinders have been told of the process. Under a root, it includes the root's module.
     pub fn process(&self) -> &'a Process {
         self.moment.process
     }
@@ -103,6 +108,21 @@ impl<'a> Stop<'a> {
     pub fn function(&self) -> &'a Function {
         let code = self.moment.code;
         code.symbols.function(code.sites[self.moment.site].function)
+    }
+
+    /// The name of the module that holds the instruction.
+    pub(crate) fn module(&self) -> Option<&'a str> {
+        self.moment.code.symbols.module_label(self.function_id())
+    }
+
+    /// Whether `name` is that of the instruction's function, of its kind or of its module.
+    pub(crate) fn answers_to(&self, name: &str) -> bool {
+        self.moment.code.symbols.answers_to(self.function_id(), name)
+    }
+
+    /// The named functions that exist now, by address.
+    pub(crate) fn functions(&self) -> impl Iterator<Item = &'a Function> + use<'a> {
+        self.moment.code.symbols.live()
     }
 
     /// The function that holds `address` now.

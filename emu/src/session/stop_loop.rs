@@ -6,26 +6,25 @@ use unwind_core::Register;
 
 use super::{
     boot::boot,
+    ending::Ending,
     error::{Cause, Error},
     guest::{End, Guest, Next, fail},
+    limits::{Budget, MAX_DEPTH, REHEARSAL_DEPTH},
     panel::Panel,
+    process::Process,
     revisions::Revisions,
+    window::Thread,
 };
 use crate::{
     code::{Code, SiteId, Stepper, cycles::Pipeline},
     judge::{Moment, Tables},
+    linux::Kernel,
     load::root,
     model::{Options, Program, report::FunctionCoverage},
-    oracle::{Context, Oracle, Position, Scene},
+    oracle::{Oracle, Position, Scene},
     tracee::{Tracee, unicorn::STACK},
 };
 
-/// More unfinished calls than this are taken for endless recursion.
-const MAX_DEPTH: usize = 30_000;
-/// A stop costs time in proportion to its depth, so judging every one on the way to [`MAX_DEPTH`]
-/// would take minutes. A run that gets this deep is first rehearsed with no unwinders.
-const REHEARSAL_DEPTH: usize = 500;
-const PROGRESS_INTERVAL: u64 = 1 << 14;
 /// `rax` or `x0`.
 const RESULT: Register = Register(0);
 
@@ -36,6 +35,10 @@ pub(super) struct Summary {
     /// Whether the program ran to its end, so that whatever can occur has.
     pub(super) is_whole: bool,
     pub(super) functions: Vec<FunctionCoverage>,
+    pub(super) exit_status: Option<u8>,
+    pub(super) threads: Option<u32>,
+    pub(super) modules: Vec<String>,
+    pub(super) unknown_calls: Vec<String>,
 }
 
 struct Session<'a, 's, 'p> {
@@ -46,34 +49,38 @@ struct Session<'a, 's, 'p> {
     attached: Option<u64>,
     tables: Tables,
     revisions: Revisions<'p>,
-    context: Context<'p>,
+    oracle: Oracle<'p>,
+    /// The one that is running.
+    thread: Thread<'p>,
+    /// `None` if the root calls the program's entry.
+    process: Option<Process<'p>>,
     pipeline: Pipeline,
-    stops: u64,
-    /// The stop at which to report progress or give up next.
-    checkpoint: u64,
-    reported: u64,
+    budget: Budget<'p>,
     /// The depth at which to rehearse or give up next.
     depth_limit: usize,
     last: Option<Position>,
+    /// Whether the entry has returned to the root.
     returned: bool,
 }
 
 pub(super) fn run(program: &Program, options: &Options, panel: Panel<'_, '_>) -> Summary {
     match boot(program, options) {
-        Ok(mut guest) => Session::new(program, options, panel, &mut guest.stepper.code).run(guest),
+        Ok(mut guest) => Session::new(options, panel, &mut guest).finish(guest),
         Err(error) => Summary { error: Some(error), ..Summary::default() },
     }
 }
 
 impl<'a, 's, 'p> Session<'a, 's, 'p> {
-    fn new(
-        program: &'p Program,
-        options: &'p Options,
-        panel: Panel<'a, 's>,
-        code: &mut Code,
-    ) -> Self {
+    fn new(options: &'p Options, panel: Panel<'a, 's>, guest: &mut Guest<'p>) -> Self {
+        let program = guest.program;
+        let process = program.launch.as_ref().map(|launch| Process::new(launch, guest));
         let (views, saved) = (panel.views(), panel.registers(&program.process, options));
-        let oracle = Oracle { program, views, saved, root: root::CODE };
+        let root = if process.is_some() { 0..u64::MAX } else { root::CODE };
+        let oracle = Oracle { program, views, saved, root };
+        let thread = match &process {
+            Some(process) => process.window.first_thread(oracle.context(STACK)),
+            None => Thread::under_root(oracle.context(STACK)),
+        };
         Self {
             program,
             options,
@@ -81,56 +88,66 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
             panel,
             attached: None,
             tables: Tables::default(),
-            revisions: Revisions::new(program, code),
-            context: oracle.context(STACK),
+            revisions: Revisions::new(program, &mut guest.stepper.code),
+            oracle,
+            thread,
+            process,
             pipeline: Pipeline::new(),
-            stops: 0,
-            checkpoint: 0,
-            reported: 0,
+            budget: Budget::new(program, options),
             last: None,
             returned: false,
         }
     }
 
-    fn run(mut self, mut guest: Guest<'p>) -> Summary {
-        self.attach(&guest.stepper.code);
-        let end = guest.run(|machine, code, site| self.stop(machine, code, site));
-        self.report_progress();
-        let Stepper { machine, code, .. } = &guest.stepper;
-        let is_whole = end.as_ref().is_ok_and(|end| *end == End::Exited || self.returned);
-        let error = if is_whole { self.finish(machine, code).err() } else { end.err() };
-        self.panel.judges.iter_mut().flatten().for_each(|judge| judge.finish(code));
-        Summary { is_whole: is_whole && error.is_none(), error, functions: code.coverage(machine) }
+    /// Runs until the process exits, which gives its status, or until a stop breaks.
+    fn run(&mut self, guest: &mut Guest<'p>) -> Result<Option<u8>, Error> {
+        loop {
+            match &mut self.process {
+                Some(process) => {
+                    process.catch_up(&mut self.thread, guest, &self.oracle)?;
+                    let Stepper { machine, code, pc, instructions, .. } = &guest.stepper;
+                    if let Some(limit) = self.budget.passed_limit(*instructions) {
+                        let place = code.symbols.describe(*pc, machine);
+                        return Err(Error::TooManyUnjudged { limit, place });
+                    }
+                }
+                None => guest.forget_events(),
+            }
+            self.expect_attach(&guest.stepper.code);
+            match guest.run(|machine, code, site| self.stop(machine, code, site))? {
+                End::Paused => {}
+                End::Stopped => return Ok(None),
+                End::Exited(status) => return Ok(Some(status)),
+            }
+        }
     }
 
-    fn attach(&mut self, code: &Code) {
-        let generation = code.symbols.generation();
-        if self.attached.replace(generation) != Some(generation) {
-            self.tables = Tables::default();
-            self.panel.attach(code.symbols.process());
+    /// If modules have changed, the next stop tells the unwinders.
+    fn expect_attach(&mut self, code: &Code) {
+        if self.attached != Some(code.symbols.generation()) {
+            self.budget.checkpoint = self.budget.stops;
         }
     }
 
     #[inline]
     fn stop(&mut self, tracee: &impl Tracee, code: &mut Code, mut id: SiteId) -> Next {
-        if code.sites[id].watched {
+        let is_watched = code.sites[id].watched;
+        if is_watched {
             id = self.revise(tracee, code, id);
         }
         let now = Position { site: id, sp: tracee.sp() };
-        if let Err(violation) = self.context.step(Scene { tracee, code, now }) {
+        if let Err(violation) = self.thread.context.step(Scene { tracee, code, now }) {
             return fail(Error::audit(violation, code, tracee));
         }
-        // The root's own instructions are not stops.
-        if self.context.depth() == 0 {
-            self.returned = self.stops > 0;
-            return if self.returned {
-                ControlFlow::Break(None)
-            } else {
-                ControlFlow::Continue(())
-            };
+        if (is_watched || self.thread.context.depth() < self.thread.floor)
+            && let Some(next) = self.cross_window(tracee, code, id, is_watched)
+        {
+            return next;
         }
-        if (self.stops == self.checkpoint || self.context.depth() > self.depth_limit)
-            && let Err(error) = self.check_limits(tracee, code, id)
+        let is_judged = code.sites[id].selected && self.thread.context.can_judge();
+        if (self.budget.stops == self.budget.checkpoint
+            || self.thread.context.depth() > self.depth_limit)
+            && let Err(error) = self.checkpoint(tracee, code, id, is_judged)
         {
             return fail(error);
         }
@@ -141,21 +158,23 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         site.stops += 1;
         site.cycles += cycles;
         let moment = Moment {
-            number: self.stops,
+            number: self.budget.stops,
+            thread: self.thread.id.number(),
             site: id,
             pc: site.pc,
             sp: now.sp,
             cycles,
-            is_judged: site.selected && self.context.can_judge(),
+            is_judged,
             tracee,
             stack_words: tracee.stack_words(),
             code,
-            context: &self.context,
+            context: &self.thread.context,
             process: code.symbols.process(),
             tables: &self.tables,
             code_table: &self.revisions.code_table,
         };
-        self.stops += 1;
+        self.budget.stops += 1;
+        self.budget.judged += u64::from(is_judged);
         self.panel.hear(&moment).map_break(|()| None)
     }
 
@@ -164,42 +183,101 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
     fn revise(&mut self, tracee: &impl Tracee, code: &mut Code, id: SiteId) -> SiteId {
         let pc = code.sites[id].pc;
         self.revisions.apply(pc, code);
-        self.attach(code);
+        self.expect_attach(code);
         code.arrive(None, pc, tracee)
     }
 
+    /// Opens or closes the thread's window. Says what comes next if the instruction is no stop.
+    #[inline(never)]
+    fn cross_window(
+        &mut self,
+        tracee: &impl Tracee,
+        code: &mut Code,
+        id: SiteId,
+        is_watched: bool,
+    ) -> Option<Next> {
+        let (thread, pc) = (&mut self.thread, code.sites[id].pc);
+        let is_outside = |thread: &Thread<'_>| thread.context.depth() < thread.floor;
+        if let Some(process) = &mut self.process {
+            if is_outside(thread) {
+                process.window.leave(Some(pc), thread);
+            }
+            if is_watched {
+                process.has_entered |= pc == process.entry;
+                process.window.arrive(pc, thread, tracee, code);
+            }
+        } else {
+            self.returned = is_outside(thread) && self.budget.stops > 0;
+        }
+        let next = if self.returned { ControlFlow::Break(None) } else { ControlFlow::Continue(()) };
+        is_outside(thread).then_some(next)
+    }
+
     #[cold]
-    fn check_limits(&mut self, tracee: &dyn Tracee, code: &Code, id: SiteId) -> Result<(), Error> {
-        self.report_progress();
-        let limit = self.options.max_stops;
-        if self.stops == limit {
-            return Err(Error::TooManyStops { limit, place: code.describe(id, tracee) });
+    fn checkpoint(
+        &mut self,
+        tracee: &dyn Tracee,
+        code: &Code,
+        id: SiteId,
+        is_judged: bool,
+    ) -> Result<(), Error> {
+        let (generation, depth) = (code.symbols.generation(), self.thread.context.depth());
+        if self.attached.replace(generation) != Some(generation) {
+            self.tables = Tables::default();
+            self.panel.attach(code.symbols.process());
         }
-        self.checkpoint = limit.min(self.stops + PROGRESS_INTERVAL);
-        if self.context.depth() > MAX_DEPTH {
+        if !self.budget.allows_stop(is_judged) {
+            let (limit, place) = (self.options.max_stops, code.describe(id, tracee));
+            return Err(Error::TooManyStops { limit, place });
+        } else if depth > MAX_DEPTH {
             return Err(Error::at(id, Cause::TooDeep(MAX_DEPTH), code, tracee));
-        }
-        if self.context.depth() > self.depth_limit {
+        } else if depth > self.depth_limit {
             self.depth_limit = MAX_DEPTH;
             let options = Options { progress: None, ..self.options.clone() };
-            return run(self.program, &options, Panel::default()).error.map_or(Ok(()), Err);
+            let rehearsal = run(&self.program.muted(), &options, Panel::default());
+            // A run that gets as far as exiting is worth making, whatever its status.
+            let exits = self.process.is_some() && rehearsal.exit_status.is_some();
+            return rehearsal.error.filter(|_| !exits).map_or(Ok(()), Err);
         }
         Ok(())
     }
 
-    fn report_progress(&mut self) {
-        if let Some(progress) =
-            self.options.progress.as_ref().filter(|_| self.stops > self.reported)
-        {
-            progress(self.stops - self.reported);
+    fn finish(mut self, mut guest: Guest<'p>) -> Summary {
+        let end = self.run(&mut guest);
+        let Guest { stepper: Stepper { machine, code, .. }, kernel, .. } = guest;
+        self.budget.report(self.budget.stops);
+        let exit_status = end.as_ref().ok().copied().flatten();
+        let error = match (&self.process, &kernel) {
+            (Some(process), Some(kernel)) => {
+                let ending =
+                    Ending { process, running: &self.thread, kernel, symbols: &code.symbols };
+                let check = |status| {
+                    ending.check((status, self.budget.stops), self.options, self.panel.subjects)
+                };
+                let saved = if process.has_entered { ending.save_output() } else { Ok(()) };
+                let checked = end.and_then(|status| status.map_or(Ok(()), check));
+                checked.and(saved).err().map(|error| ending.explain(error))
+            }
+            _ if exit_status.is_some() || self.returned => self.audit(&machine, &code).err(),
+            _ => end.err(),
+        };
+        self.panel.judges.iter_mut().flatten().for_each(|judge| judge.finish(&code));
+        Summary {
+            is_whole: (exit_status.is_some() || self.returned) && error.is_none(),
+            error,
+            functions: code.into_coverage(&machine),
+            exit_status,
+            threads: kernel.as_ref().map(Kernel::thread_count),
+            modules: self.process.map(|process| process.modules.names()).unwrap_or_default(),
+            unknown_calls: kernel.map(|kernel| kernel.unknown_calls()).unwrap_or_default(),
         }
-        self.reported = self.stops;
     }
 
-    fn finish(&self, tracee: &impl Tracee, code: &Code) -> Result<(), Error> {
+    /// Checks what only the end of a call can show.
+    fn audit(&self, tracee: &impl Tracee, code: &Code) -> Result<(), Error> {
         let Some(now) = self.last else { return Ok(()) };
         let result = self.returned.then(|| tracee.register(RESULT));
-        let audit = self.context.finish(Scene { tracee, code, now }, result);
+        let audit = self.thread.context.finish(Scene { tracee, code, now }, result);
         audit.map_err(|violation| Error::audit(violation, code, tracee))
     }
 }

@@ -6,6 +6,7 @@ mod fixture;
 mod judge;
 mod linking;
 mod linux;
+mod process;
 mod raw;
 mod symbols;
 mod workload;

@@ -18,6 +18,7 @@ impl Compiled {
     pub fn show(&self, names: &[String]) -> Result<Page, Error> {
         names.iter().try_for_each(|name| self.check_place(name))?;
         let is_wanted = |function: &Function| match names {
+            [] if self.program.is_launched() => function.name == "main",
             [] => self.chain.is_some() || function.range.contains(&self.program.entry),
             _ => names.iter().any(|name| function.is_called(name)),
         };
@@ -51,6 +52,9 @@ impl Compiled {
     }
 
     fn check_place(&self, name: &str) -> Result<(), Error> {
+        if self.program.is_launched() {
+            return Ok(());
+        }
         crate::suite::check_name(&self.program.place_names(), name, &Origin::default())
     }
 }

@@ -42,7 +42,7 @@ struct Original {
 impl Specimen {
     /// The case and the changes that it offers, unless it is a binary.
     pub fn new(case: &Case) -> Result<Option<(Self, Found)>, Error> {
-        if case.scenario()?.binary.is_some() {
+        if case.scenario()?.is_binary() {
             return Ok(None);
         }
         let (compiled, target) = (case.compile()?, case.target());

@@ -46,9 +46,24 @@ pub struct Scenario {
     pub binary: Option<Located<String>>,
     /// The integer arguments of a binary's entry.
     pub args: Located<Vec<u64>>,
-    /// Judge only the stops in these functions or kinds.
+    /// A Linux program and its arguments, to run in place of `functions`. It starts in this file's
+    /// folder.
+    pub run: Option<Located<Vec<String>>>,
+    /// That program's `/`, relative to this file. The default is the host's.
+    pub root: Option<Located<String>>,
+    /// Its whole environment, as a list of `NAME=VALUE`.
+    pub env: Located<Vec<String>>,
+    /// A file for its standard input, relative to this file.
+    pub stdin: Option<Located<String>>,
+    /// A file in which to save its standard output, relative to this file.
+    pub stdout: Option<Located<String>>,
+    /// The status with which it must exit. The default is 0.
+    pub expect_exit: Option<Located<u8>>,
+    /// Judge it only while a call of this function is live. The default is `main`.
+    pub from: Option<Located<String>>,
+    /// Judge only the stops in these functions, kinds or modules.
     pub only: Vec<Located<String>>,
-    /// Do not judge the stops in these functions or kinds.
+    /// Do not judge the stops in these functions, kinds or modules.
     pub skip: Vec<Located<String>>,
     /// What memory is worth at a stop. The default is `signal`.
     pub sampler: Vec<Sampler>,
@@ -89,10 +104,18 @@ impl Scenario {
         Ok(scenario)
     }
 
+    /// Whether its code comes from files, and not from `functions`.
+    pub(crate) fn is_binary(&self) -> bool {
+        self.binary.is_some() || self.run.is_some()
+    }
+
     /// Its functions, once the names and counts in them are known to be sound.
     pub fn chain(&self, name: &str, Target { arch, os }: Target) -> Result<Chain, Error> {
         if self.functions.is_empty() {
-            return Err(Error::at(&self.origin, "a scenario needs `functions` or a `binary`"));
+            return Err(Error::at(
+                &self.origin,
+                "a scenario needs `functions` or a `binary`, or else `run`",
+            ));
         }
         if !self.args.is_empty() {
             let message = "arguments are for a binary: an entry function is passed 1, 2, 3...";

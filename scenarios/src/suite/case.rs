@@ -1,6 +1,9 @@
 //! One input on one target.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::Path,
+    sync::{Arc, OnceLock},
+};
 
 use stepwind_emu::{
     Run,
@@ -11,6 +14,7 @@ use unwind_core::{Arch, Os};
 use super::{
     Compiled, Selection,
     input::{Content, Input},
+    launch,
     selection::{admits, first_given},
     subjects,
 };
@@ -23,7 +27,7 @@ use crate::{
 };
 
 /// The keys that decide which cases a scenario has.
-const HEADER: [&str; 3] = ["arch", "os", "binary"];
+const HEADER: [&str; 5] = ["arch", "os", "binary", "run", "root"];
 
 /// One scenario or binary on one target. An input that cannot be read is one case, which fails.
 #[derive(Clone, Debug)]
@@ -32,6 +36,8 @@ pub struct Case {
     target: Target,
     /// The selection, less the unwinders that have nothing to do with this case.
     pub(super) selection: Arc<Selection>,
+    /// The input of a program that it runs. A pipe can be read only once.
+    pub(super) stdin: OnceLock<Result<Arc<[u8]>, Error>>,
 }
 
 impl Case {
@@ -57,6 +63,9 @@ impl Case {
             Content::Scenario(document) => Scenario::read(document, self.target)?,
             Content::Binary(path) => {
                 Scenario { binary: Some(path.display().to_string().into()), ..Scenario::default() }
+            }
+            Content::Command(words) => {
+                Scenario { run: Some(words.clone().into()), ..Scenario::default() }
             }
         };
         if let Some(entry) = &self.selection.entry {
@@ -91,7 +100,12 @@ impl Case {
             vec![Target { arch, os: selection.systems.first().copied().unwrap_or_default() }]
         });
         let input = Arc::new(input);
-        let case = |target| Self { input: input.clone(), target, selection: selection.clone() };
+        let case = |target| Self {
+            input: input.clone(),
+            target,
+            selection: selection.clone(),
+            stdin: OnceLock::new(),
+        };
         targets.into_iter().map(case).collect()
     }
 
@@ -129,6 +143,9 @@ fn targets(input: &Input, selection: &Selection) -> Result<Vec<Target>, Error> {
     let mut targets = match input.content.as_ref().map_err(Error::clone)? {
         Content::Scenario(document) => scenario_targets(document, input.found, selection)?,
         Content::Binary(path) => binary_targets(&open_binary(&path.display().to_string().into())?),
+        Content::Command(words) => {
+            vec![command_target(&words.clone().into(), &Scenario::default(), selection)?]
+        }
     };
     let available: Vec<_> = targets.iter().map(Target::to_string).collect();
     targets.retain(|target| {
@@ -150,11 +167,15 @@ fn scenario_targets(
     for target in Target::all() {
         let scenario = Scenario::read(&header, target)?;
         let (archs, systems) = (scenario.arch.as_deref(), scenario.os.as_deref());
-        let fits = if let Some(path) = &scenario.binary {
-            archs.is_none_or(|archs| archs.contains(&target.arch))
-                && systems.is_none_or(|systems| systems.contains(&target.os))
-                && binary_targets(&open_binary(path)?).contains(&target)
-        } else if header.has("binary") {
+        let is_allowed = archs.is_none_or(|archs| archs.contains(&target.arch))
+            && systems.is_none_or(|systems| systems.contains(&target.os));
+        let fits = if let Some(command) = &scenario.run {
+            is_allowed
+                && target.os == Os::Linux
+                && command_target(command, &scenario, selection)? == target
+        } else if let Some(path) = &scenario.binary {
+            is_allowed && binary_targets(&open_binary(path)?).contains(&target)
+        } else if header.has("binary") || header.has("run") {
             false
         } else {
             in_force(archs, &selection.archs, &Arch::ALL, found).contains(&target.arch)
@@ -183,6 +204,15 @@ fn in_force<T: Copy + PartialEq>(
         Some(stated) if found || selected.is_empty() => stated.clone(),
         _ => first_given(selected, default),
     }
+}
+
+fn command_target(
+    command: &Located<Vec<String>>,
+    scenario: &Scenario,
+    selection: &Selection,
+) -> Result<Target, Error> {
+    let program = launch::load(&launch::find(command, scenario, selection)?, &command.origin)?;
+    Ok(Target { arch: program.process.arch, os: Os::Linux })
 }
 
 fn binary_targets(binary: &Binary) -> Vec<Target> {

@@ -8,6 +8,7 @@ use unwind_core::jit::Layouts;
 use super::{
     Case, Selection,
     case::open_binary,
+    launch,
     selection::first_given,
     subjects::{self, check_name},
 };
@@ -53,9 +54,10 @@ impl Compiled {
         instances.merge(Node::map(scenario.unwinders.clone()));
 
         let max_stops = selection.max_stops.unwrap_or(Options::DEFAULT_MAX_STOPS);
-        let (chain, program) = match &scenario.binary {
-            Some(path) => (None, load(case, &scenario, path)?),
-            None => {
+        let (chain, program) = match (launch::command(&scenario, case)?, &scenario.binary) {
+            (Some(command), _) => (None, launch::program(&command, &scenario, case)?),
+            (None, Some(path)) => (None, load(case, &scenario, path)?),
+            (None, None) => {
                 let chain = scenario.chain(case.name(), target)?;
                 let mut program = codegen::compile(&chain, &engine)?;
                 program.prediction =
@@ -67,9 +69,12 @@ impl Compiled {
         let names = program.place_names();
         let places = |written: &[Located<String>]| {
             let check = |name: &Located<String>| {
-                check_name(&names, name, &name.origin).map(|()| name.value.clone())
+                if !program.is_launched() {
+                    check_name(&names, name, &name.origin)?;
+                }
+                Ok(name.value.clone())
             };
-            written.iter().map(check).collect::<Result<Vec<_>, _>>()
+            written.iter().map(check).collect::<Result<Vec<_>, Error>>()
         };
         if case.was_named() {
             places(&selection.only.iter().cloned().map(Located::from).collect::<Vec<_>>())?;
@@ -122,7 +127,7 @@ fn engine_file(scenario: &Scenario, selection: &Selection) -> Result<Document, E
         (Some(selected), _) => Ok(selected.clone()),
         (None, Some(named)) => Document::find_from(Shelf::Engines, named, &named.origin),
         // A binary has no JIT frames for an engine to describe.
-        (None, None) if scenario.binary.is_some() => {
+        (None, None) if scenario.is_binary() => {
             Document::from_text(Shelf::Engines, Path::new("none"), "frames: {}")
         }
         (None, None) => Document::find(Shelf::Engines, Scenario::DEFAULT_ENGINE),

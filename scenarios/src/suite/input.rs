@@ -27,6 +27,8 @@ pub(super) struct Input {
 pub(super) enum Content {
     Scenario(Document),
     Binary(PathBuf),
+    /// A program and its arguments.
+    Command(Vec<String>),
 }
 
 impl Input {
@@ -34,6 +36,12 @@ impl Input {
         let name = document.name().to_owned();
         let content = Ok(Content::Scenario(document));
         Self { reference: name.clone(), name, found: false, content }
+    }
+
+    pub fn command(words: Vec<String>) -> Self {
+        let reference = words.first().cloned().unwrap_or_default();
+        let name = reference.rsplit('/').find(|name| !name.is_empty()).unwrap_or(&reference).into();
+        Self { name, reference, found: false, content: Ok(Content::Command(words)) }
     }
 
     /// The built-in scenarios under `folder`.

@@ -17,6 +17,7 @@
 mod case;
 mod compiled;
 mod input;
+mod launch;
 mod plugin;
 mod selection;
 mod subjects;
@@ -64,12 +65,22 @@ impl Suite {
         Self::new(vec![Input::of(document)], selection)
     }
 
+    /// One Linux program, run with its arguments.
+    pub fn command(
+        words: impl IntoIterator<Item = impl Into<String>>,
+        selection: Selection,
+    ) -> Result<Self, Error> {
+        Self::new(vec![Input::command(words.into_iter().map(Into::into).collect())], selection)
+    }
+
     fn new(inputs: Vec<Input>, selection: Selection) -> Result<Self, Error> {
         let selection = Arc::new(selection);
         let cases: Vec<_> = inputs.into_iter().flat_map(|i| Case::all(i, &selection)).collect();
         let cases = Case::keep_relevant(cases, &selection);
         if cases.is_empty() {
             return Err(Error::new("no scenario is for the selected targets and unwinders"));
+        } else if cases.len() > 1 && selection.stdout.is_some() {
+            return Err(Error::new("--stdout saves the output of one case, and there are several"));
         }
         Ok(Self { cases })
     }

@@ -1,6 +1,6 @@
 //! What to do differently from what the files say.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, path::PathBuf, sync::Arc};
 
 use stepwind_emu::{Run, Sampler};
 use unwind_core::{Arch, Os, View};
@@ -30,15 +30,27 @@ pub struct Selection {
     pub entry: Option<String>,
     /// The integer arguments of a binary's entry.
     pub args: Vec<u64>,
+    /// The `/` of a program that is run.
+    pub root: Option<PathBuf>,
+    /// More of its environment, as `NAME=VALUE`.
+    pub env: Vec<String>,
+    /// A file for its standard input.
+    pub stdin: Option<PathBuf>,
+    /// A file in which to save its standard output.
+    pub stdout: Option<PathBuf>,
+    /// The status with which it must exit.
+    pub expect_exit: Option<u8>,
+    /// Judge it only while a call of this function is live.
+    pub from: Option<String>,
     /// Whether to judge recovered registers even where a file does not ask for that.
     pub registers: bool,
     /// Whether every unwinder must recover all the callee-saved registers of each native frame.
     pub all_registers: bool,
     /// A run that needs more stops than this ends in an error.
     pub max_stops: Option<u64>,
-    /// Judge only the stops in these functions or kinds.
+    /// Judge only the stops in these functions, kinds or modules.
     pub only: Vec<String>,
-    /// Do not judge the stops in these functions or kinds, nor in those that a file skips.
+    /// Do not judge the stops in these functions, kinds or modules, nor in those that a file skips.
     pub skip: Vec<String>,
     /// Called now and then, from any thread, with the number of stops since the last call.
     pub progress: Option<Arc<dyn Fn(u64) + Send + Sync>>,

@@ -103,7 +103,7 @@ fn expectation(case: &Compiled, name: &str, aliases: &[String]) -> Result<Expect
     };
     let Target { arch, os } = case.target;
     let mut names = None;
-    for fault in &written.faults {
+    for fault in written.faults.iter().filter(|_| !case.program.is_launched()) {
         if case.options.samplers.iter().any(|&sampler| fault.applies_to(arch, os, sampler)) {
             let names = names.get_or_insert_with(|| case.program.place_names());
             for name in fault.names() {

@@ -62,11 +62,21 @@ impl<'a> Explainer<'a> {
     pub(super) fn page(&mut self, stop: &Stop<'_>, judgements: &[Judgement<'_>]) -> Page {
         let (function, process) = (stop.function(), stop.process());
         let offset = stop.pc() - function.range.start;
+        let whereabouts = match stop.module() {
+            _ if !self.program.is_launched() => String::new(),
+            Some(module) if module != self.program.name => {
+                format!("{module}, thread {} of ", stop.thread())
+            }
+            _ => format!("thread {} of ", stop.thread()),
+        };
         let mut page = Page::new();
         page.line(
             Tone::Strong.of(format!("stop {}: {}+{offset}", stop.number(), function.name)).then(
                 Tone::Dim,
-                format_args!("  in {} on {} {}", self.program.name, process.arch, process.os),
+                format_args!(
+                    "  in {whereabouts}{} on {} {}",
+                    self.program.name, process.arch, process.os
+                ),
             ),
         );
         page.nest(2, self.code.around(stop));

@@ -18,7 +18,7 @@ pub enum Place {
     Anywhere,
     /// The stop with this number.
     Stop(u64),
-    /// A stop at `function+offset`, or in a function, kind of frame or region.
+    /// A stop at `function+offset`, or in a function, kind of frame, region or module.
     Named(String),
 }
 
@@ -41,7 +41,7 @@ impl Place {
                     function.is_called(name) && pc - function.range.start == offset
                 }
                 (name, None) => {
-                    function.is_called(name) || function.regions_at(pc).any(|region| region == name)
+                    stop.answers_to(name) || function.regions_at(pc).any(|region| region == name)
                 }
             },
         }

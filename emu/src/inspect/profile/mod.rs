@@ -136,7 +136,7 @@ impl Profile {
 
 fn default_interval(program: &Program, options: &Options) -> Result<NonZeroU64, ProfileError> {
     let mut total = Cycles::ZERO;
-    let rehearsal = observe(program, &mut [], options, |stop| {
+    let rehearsal = observe(&program.muted(), &mut [], options, |stop| {
         total += stop.cycles();
         ControlFlow::Continue(())
     });

@@ -79,7 +79,7 @@ impl Explainer<'_> {
         let mut tracks: Vec<_> = (0..count).map(|_| Track { start, ..Track::default() }).collect();
         let mut lines = IndexSet::new();
         self.restart();
-        let observed = observe(self.program, subjects, options, |stop| {
+        let observed = observe(&self.program.muted(), subjects, options, |stop| {
             for (track, judgement) in tracks.iter_mut().zip(stop.judgements()) {
                 if track.stops.len() == most_stops {
                     break;

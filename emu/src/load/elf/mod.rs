@@ -1,12 +1,15 @@
 //! Reads ELF executables and shared objects.
 
+mod debug;
+pub(super) mod mapped;
+mod plt;
 mod relocate;
 mod sections;
 mod start_up;
 mod thread;
 
 use goblin::elf::{
-    Elf, Symtab,
+    Elf, Sym, Symtab,
     header::{ET_DYN, ET_EXEC, ET_REL, et_to_str},
     program_header::PT_LOAD,
     section_header::SHN_LORESERVE,
@@ -49,9 +52,7 @@ fn map(elf: &Elf<'_>, bytes: &[u8], arch: Arch) -> Result<Image, LoadError> {
     }
     let kind = match (elf.is_lib, elf.interpreter) {
         (true, _) => "a shared object cannot start by itself",
-        (false, Some(_)) => {
-            "a dynamically linked executable cannot start, unlike one built with `-static`"
-        }
+        (false, Some(_)) => "a dynamically linked executable cannot start, except with --run",
         (false, None) => "the executable has no `_start` that leads to a `main`",
     };
     let loads = || elf.program_headers.iter().filter(|header| header.p_type == PT_LOAD);
@@ -72,19 +73,22 @@ fn map(elf: &Elf<'_>, bytes: &[u8], arch: Arch) -> Result<Image, LoadError> {
 
 fn add_symbols(symbols: &Symtab<'_>, names: &Strtab<'_>, image: &mut Image) {
     for symbol in symbols {
-        let name = names.get_at(symbol.st_name).unwrap_or_default();
-        // `$x` and `$d` are Arm's mapping symbols, which only tell code from data.
-        if matches!(symbol.st_type(), STT_FUNC | STT_GNU_IFUNC | STT_NOTYPE)
-            && (1..SHN_LORESERVE as usize).contains(&symbol.st_shndx)
-            && !(name.is_empty() || name.starts_with('$') || name.starts_with(".L"))
-        {
-            image.symbols.push(Symbol {
-                name: name.into(),
-                address: image.address(symbol.st_value),
-                size: symbol.st_size,
-                global: symbol.st_bind() != STB_LOCAL,
-                is_indirect: symbol.st_type() == STT_GNU_IFUNC,
-            });
-        }
+        add_symbol(&symbol, names.get_at(symbol.st_name).unwrap_or_default(), image);
+    }
+}
+
+fn add_symbol(symbol: &Sym, name: &str, image: &mut Image) {
+    // `$x` and `$d` are Arm's mapping symbols, which only tell code from data.
+    if matches!(symbol.st_type(), STT_FUNC | STT_GNU_IFUNC | STT_NOTYPE)
+        && (1..SHN_LORESERVE as usize).contains(&symbol.st_shndx)
+        && !(name.is_empty() || name.starts_with('$') || name.starts_with(".L"))
+    {
+        image.symbols.push(Symbol {
+            name: name.into(),
+            address: image.address(symbol.st_value),
+            size: symbol.st_size,
+            global: symbol.st_bind() != STB_LOCAL,
+            is_indirect: symbol.st_type() == STT_GNU_IFUNC,
+        });
     }
 }

@@ -9,6 +9,7 @@ use goblin::elf::{
     section_header::{SHF_COMPRESSED, SHT_NOBITS},
 };
 
+use super::{debug, plt};
 use crate::load::{
     LoadError,
     format::part,
@@ -37,16 +38,13 @@ fn from_section_headers(elf: &Elf<'_>, bytes: &[u8], image: &mut Image) -> Resul
             if header.is_executable() {
                 image.code.push(address..address + header.sh_size);
             }
-            if name.starts_with(".plt") || name == ".iplt" {
+            if plt::is_table(name) {
                 image.symbols.push(Symbol::new(name, address, header.sh_size, false));
             }
-        } else if name == ".debug_frame" {
-            if header.sh_flags & u64::from(SHF_COMPRESSED) != 0 {
-                let advice =
-                    "a compressed `.debug_frame`: run `objcopy --decompress-debug-sections`";
-                return Err(LoadError::Unsupported(advice.into()));
-            }
+        } else if name == ".debug_frame" && header.sh_flags & u64::from(SHF_COMPRESSED) == 0 {
             image.add_section(name, 0, data()?)?;
+        } else if name == ".debug_frame" || name == ".zdebug_frame" {
+            debug::add_frame_table(bytes, image)?;
         }
     }
     Ok(())

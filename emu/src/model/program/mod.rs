@@ -4,6 +4,7 @@ mod mark;
 mod prediction;
 
 use std::{
+    borrow::Cow,
     collections::{BTreeMap, BTreeSet},
     ops::Range,
 };
@@ -12,9 +13,10 @@ pub use mark::{Mark, Operand};
 pub use prediction::{Prediction, ScriptEvent};
 use unwind_core::{CodeEntry, CodeTable, LabelId, Module, Process, ScriptId};
 
-use crate::model::StartUp;
+use crate::model::{Launch, StartUp};
 
-/// A program ready to run. Its entry is called from a synthetic `_start`, which the run adds.
+/// A program ready to run. Its entry is called from a synthetic `_start`, which the run adds,
+/// unless it comes from a [`Launch`]: then its memory, modules and functions come as it runs.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Program {
@@ -51,6 +53,7 @@ pub struct Program {
     pub(crate) has_kernel: bool,
     /// Its own start-up code, which runs unjudged before the entry is called.
     pub(crate) start_up: Option<StartUp>,
+    pub(crate) launch: Option<Launch>,
 }
 
 /// A range of memory. Segments do not overlap, but they may share a page.
@@ -135,7 +138,20 @@ impl Program {
             prediction: None,
             has_kernel: false,
             start_up: None,
+            launch: None,
         }
+    }
+
+    /// Whether it comes from a [`Launch`]. The names in such a program are known, and checked,
+    /// only once it has run.
+    pub fn is_launched(&self) -> bool {
+        self.launch.is_some()
+    }
+
+    /// The same program, for a run whose output nobody wants.
+    pub(crate) fn muted(&self) -> Cow<'_, Self> {
+        let Some(launch) = self.launch.clone() else { return Cow::Borrowed(self) };
+        Cow::Owned(Self { launch: Some(Launch { stdout: None, ..launch }), ..self.clone() })
     }
 
     /// Every name that an expectation can use: functions, kinds, regions, scripts and labels.

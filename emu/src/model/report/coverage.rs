@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 pub struct FunctionCoverage {
     /// Its name.
     pub name: String,
+    /// In a launched program, the module that holds it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub module: Option<String>,
     /// The kind of frame that it runs in.
     pub kind: Option<String>,
     /// The stops in it.

@@ -15,6 +15,9 @@ use super::{TableDiagnosis, Verdict};
 pub struct Finding {
     /// The function that holds the instruction.
     pub function: String,
+    /// In a launched program, the module that holds the function.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub module: Option<String>,
     /// The instruction's distance from the start of the function.
     pub offset: u64,
     /// Its disassembly, with names in place of code addresses.
@@ -79,6 +82,9 @@ pub struct Blame {
     pub index: usize,
     /// The frame.
     pub frame: FrameName,
+    /// In a launched program, the module that holds its code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub module: Option<String>,
     /// How far its caller's stack pointer truly lies above its own: its CFA is sp plus this.
     pub caller_sp: Option<i64>,
     /// The same distance according to the answer, if that has a next frame with a stack pointer.
@@ -115,6 +121,9 @@ pub struct NamedFrame {
     /// What it stands for.
     #[serde(flatten)]
     pub name: FrameName,
+    /// In a launched program, the module that holds its code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub module: Option<String>,
     /// How the unwinder found it. `None` in a true stack.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub method: Option<Method>,

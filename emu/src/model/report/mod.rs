@@ -66,6 +66,23 @@ pub struct Run {
     /// The functions that were entered, in address order.
     #[serde(default)]
     pub functions: Vec<FunctionCoverage>,
+    /// The status with which the process exited, if it did.
+    #[serde(default)]
+    pub exit_status: Option<u8>,
+    /// How many threads the program has had, the first included.
+    #[serde(default = "one")]
+    pub threads: u32,
+    /// The modules that a launched program has had: itself, its libraries in the order in which
+    /// they came, and its interpreter.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub modules: Vec<String>,
+    /// The system calls that got `ENOSYS` because Stepwind does not provide them, by name or number.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unknown_calls: Vec<String>,
+}
+
+fn one() -> u32 {
+    1
 }
 
 /// A part of a run.
@@ -124,6 +141,10 @@ impl Run {
             rootless: Share::default(),
             absent_faults: Vec::new(),
             functions: Vec::new(),
+            exit_status: None,
+            threads: 1,
+            modules: Vec::new(),
+            unknown_calls: Vec::new(),
         }
     }
 

@@ -141,7 +141,12 @@ function explain() {
   if (shown !== selected) {
     note.push(`Stop ${selected} is at ${describe(selected)}. `);
     if (lines) note.push(`Below is stop ${shown}, at the same instruction and with the same verdict. `);
-    if (run.command) note.push("For this very stop, run ", span("command", `${run.command} --stop ${selected}`));
+    if (run.command) {
+      // Nothing can be added after --run, so such a command has a place for the number.
+      const filled = run.command.replace(/^stepwind explain --stop N /, `stepwind explain --stop ${selected} `);
+      const command = filled === run.command ? `${filled} --stop ${selected}` : filled;
+      note.push("For this very stop, run ", span("command", command));
+    }
   }
   element("note").replaceChildren(...note);
   const spans = (parts) => parts.flatMap((tone, at) => (at % 2 ? [] : [span(tone, parts[at + 1])]));

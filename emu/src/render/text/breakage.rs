@@ -32,6 +32,21 @@ impl<'a> Breakage<'a> {
         all
     }
 
+    /// The module of the function that is to blame.
+    pub(super) fn module(&self) -> Option<&'a str> {
+        culprit(self.findings[0]).0
+    }
+
+    pub(super) fn share(&self) -> Share {
+        Share { stops: self.findings.iter().map(|f| f.count).sum(), cycles: self.cycles() }
+    }
+
+    /// `_fini (4 stops)`.
+    pub(super) fn mention(&self) -> String {
+        let stops = self.findings.iter().copied().map(stops).sum::<u64>();
+        format!("{} ({})", culprit(self.findings[0]).1, counted(stops, "stop"))
+    }
+
     fn cycles(&self) -> u64 {
         self.findings.iter().map(|finding| finding.cycles).sum()
     }
@@ -62,24 +77,27 @@ impl<'a> Breakage<'a> {
         }
 
         let mut page = Page::new();
-        let mut heading = Tone::Strong.of(culprit(example)).then(Tone::Plain, ":");
+        let mut heading = Tone::Strong.of(culprit(example).1).then(Tone::Plain, ":");
         for same in grouped_by(&self.findings, |finding| finding.verdict) {
             let verdict = same[0].verdict;
             let stops = counted(same.iter().copied().copied().map(stops).sum::<u64>(), "stop");
             heading = heading.then(Tone::Verdict(verdict), format_args!(" {verdict}"));
             heading = heading.then(Tone::Plain, format_args!(" at {stops},"));
         }
-        let part =
-            Share { stops: self.findings.iter().map(|f| f.count).sum(), cycles: self.cycles() };
-        let share = percent_of_time(part, Share { stops: run.stops, cycles: run.cycles });
+        let share = percent_of_time(self.share(), Share { stops: run.stops, cycles: run.cycles });
         page.line(heading.then(Tone::Plain, format_args!(" {share} of cycles")));
         page.nest(2, body);
         page
     }
 }
 
-fn culprit(finding: &Finding) -> &str {
-    finding.blame.as_ref().map_or(&finding.function, |blame| blame.frame.base())
+/// Its module and its name. The entries of one PLT are one thing to mend.
+fn culprit(finding: &Finding) -> (Option<&str>, &str) {
+    let (module, name) = match &finding.blame {
+        Some(blame) => (&blame.module, blame.frame.base()),
+        None => (&finding.module, &*finding.function),
+    };
+    (module.as_deref(), if name.ends_with("@plt") { ".plt" } else { name })
 }
 
 /// How many frames of the answer are right before the culprit's.

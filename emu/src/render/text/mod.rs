@@ -3,6 +3,7 @@
 mod breakage;
 mod coverage;
 mod expected;
+mod modules;
 
 use breakage::Breakage;
 
@@ -30,6 +31,9 @@ pub struct Text<'a> {
 }
 
 impl<'a> Text<'a> {
+    /// How a command starts if nothing may be added to its end, as after `--run`.
+    pub const STOP_FIRST: &'static str = "stepwind explain --stop N ";
+
     /// A report with no commands in it.
     pub fn new(report: &'a Report) -> Self {
         Self { report, verbose: false, explain: &[] }
@@ -41,7 +45,8 @@ impl<'a> Text<'a> {
         Self { verbose, ..self }
     }
 
-    /// Ends each finding with a command: the one given here for its run, then `--stop N`.
+    /// Ends each finding with a command: the one given here for its run, then `--stop N`. A
+    /// command that starts with [`STOP_FIRST`](Self::STOP_FIRST) gets the number there.
     #[must_use]
     pub fn explained_by(self, commands: &'a [String]) -> Self {
         Self { explain: commands, ..self }
@@ -89,6 +94,7 @@ impl<'a> Text<'a> {
             page.section(expected::brief(self));
         }
         page.section(coverage::never_ran(self));
+        page.section(modules::notes(self));
         let (detail, shares) = if self.verbose || self.is_about_one_program() {
             (Detail::Full, "In brackets is the share of cycles")
         } else {
@@ -120,6 +126,11 @@ impl<'a> Text<'a> {
             page.gap();
             page.line(Tone::Bad.of("  expected, but never happened: ").then(Tone::Plain, fault));
         }
+        if !run.modules.is_empty() {
+            page.gap();
+            page.nest(2, modules::faults(self, index, &breakages));
+            return page;
+        }
         let most = self.limit(MOST_FAULTS);
         for breakage in breakages.iter().take(most) {
             page.gap();
@@ -139,8 +150,11 @@ impl<'a> Text<'a> {
     }
 
     fn explain_command(&self, run: usize, finding: &Finding) -> Option<Line> {
-        let command = self.explain.get(run)?;
-        Some(Tone::Command.of(format_args!("{command} --stop {}", finding.example_stop)))
+        let (command, stop) = (self.explain.get(run)?, finding.example_stop);
+        Some(Tone::Command.of(match command.strip_prefix(Self::STOP_FIRST) {
+            Some(rest) => format!("stepwind explain --stop {stop} {rest}"),
+            None => format!("{command} --stop {stop}"),
+        }))
     }
 
     fn is_about_one_program(&self) -> bool {

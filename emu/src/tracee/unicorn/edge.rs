@@ -5,7 +5,7 @@
 
 use std::{
     any::Any,
-    cell::Cell,
+    cell::{Cell, RefCell},
     ffi::c_void,
     io,
     ops::ControlFlow,
@@ -70,19 +70,47 @@ struct Slot {
     panic: Cell<Option<Box<dyn Any + Send>>>,
 }
 
+/// What an engine keeps until it has closed.
+pub(super) struct Owned<D> {
+    pub(super) data: D,
+    mapped: RefCell<Vec<Rc<Pages>>>,
+}
+
+impl<D> Owned<D> {
+    pub(super) fn new(data: D) -> Self {
+        Self { data, mapped: RefCell::default() }
+    }
+
+    /// How many times [`map`] has been called.
+    pub(super) fn mappings(&self) -> usize {
+        self.mapped.borrow().len()
+    }
+}
+
+/// Gives `pages` a physical address. The TLB hook decides where the guest sees them.
+pub(super) fn map<D>(
+    unicorn: &mut Unicorn<'_, Owned<D>>,
+    address: u64,
+    pages: Rc<Pages>,
+) -> Result<(), uc_error> {
+    let (start, length) = (pages.0.as_mut_ptr().cast(), pages.0.len() as u64);
+    unicorn.get_data().mapped.borrow_mut().push(pages);
+    // SAFETY: the pages are `length` bytes long, and `mapped` keeps them until the engine closes.
+    unsafe { unicorn.mem_map_ptr(address, length, Prot::ALL, start) }
+}
+
 /// Unicorn, with a hook on every instruction.
 pub(super) struct Engine<D: 'static> {
     // Declared first, so that it is closed before what it points to is freed.
-    unicorn: Unicorn<'static, D>,
+    unicorn: Unicorn<'static, Owned<D>>,
     slot: Rc<Slot>,
-    mapped: Vec<Rc<Pages>>,
 }
 
 impl<D> Engine<D> {
     /// `configure` runs before anything initialises the engine, when a CPU can still be chosen.
     pub(super) fn new(
-        mut unicorn: Unicorn<'static, D>,
-        configure: impl FnOnce(&mut Unicorn<'static, D>) -> Result<(), uc_error>,
+        mut unicorn: Unicorn<'static, Owned<D>>,
+        configure: impl FnOnce(&mut Unicorn<'static, Owned<D>>) -> Result<(), uc_error>,
     ) -> Result<Self, uc_error> {
         // The default reserves 1 GiB of address space for each engine.
         const TRANSLATION_BUFFER: u32 = 16 << 20;
@@ -102,24 +130,16 @@ impl<D> Engine<D> {
         Result::from(unsafe {
             uc_hook_add(handle, &mut 0, kind, on_instruction as *mut c_void, data, 1, 0)
         })?;
-        Ok(Self { unicorn, slot, mapped: Vec::new() })
+        Ok(Self { unicorn, slot })
     }
 
     #[inline]
-    pub(super) fn unicorn(&self) -> &Unicorn<'static, D> {
+    pub(super) fn unicorn(&self) -> &Unicorn<'static, Owned<D>> {
         &self.unicorn
     }
 
-    pub(super) fn unicorn_mut(&mut self) -> &mut Unicorn<'static, D> {
+    pub(super) fn unicorn_mut(&mut self) -> &mut Unicorn<'static, Owned<D>> {
         &mut self.unicorn
-    }
-
-    /// Shows `pages` to the guest at `address`. The TLB hook decides what it may do with them.
-    pub(super) fn map(&mut self, address: u64, pages: Rc<Pages>) -> Result<(), uc_error> {
-        let (start, length) = (pages.0.as_mut_ptr().cast(), pages.0.len() as u64);
-        self.mapped.push(pages);
-        // SAFETY: the pages are `length` bytes long, and `mapped` keeps them until the engine closes.
-        unsafe { self.unicorn.mem_map_ptr(address, length, Prot::ALL, start) }
     }
 
     /// Runs from `pc`, and calls `step` before each instruction until it breaks or the guest faults.

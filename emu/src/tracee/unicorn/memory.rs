@@ -1,98 +1,234 @@
-//! The guest's address space, which the host reads directly.
+//! The guest's address space: which store each address shows, and what may be done there.
 
-use std::{ops::Range, rc::Rc};
+use std::{cell::RefCell, collections::BTreeMap, ops::Range, path::PathBuf, rc::Rc};
 
-use unwind_core::StackWords;
+use rangemap::{RangeMap, RangeSet};
 
-use super::edge::Pages;
+use super::{
+    MachineError,
+    pool::{Frame, Pool},
+    store::{Source, Store, pieces},
+};
+use crate::model::PAGE;
 
-/// What the guest may do with a page, besides reading it.
+/// What the guest may do with a page.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Access {
+    pub(crate) read: bool,
     pub(crate) write: bool,
     pub(crate) execute: bool,
 }
 
 impl Access {
-    pub(crate) const DATA: Self = Self { write: true, execute: false };
+    pub(crate) const DATA: Self = Self { read: true, write: true, execute: false };
 }
 
-#[derive(Default)]
+/// Pages that show consecutive parts of one store.
+#[derive(Clone)]
+pub(crate) struct Area {
+    pub(crate) access: Access,
+    pub(crate) store: Rc<Store>,
+    /// The address of the store's first byte, wrapping.
+    pub(crate) base: u64,
+    /// Whether anything else can see or change the store.
+    pub(crate) is_shared: bool,
+    pub(crate) is_stack: bool,
+    pub(crate) file: Option<Rc<MappedFile>>,
+}
+
+/// The file that an area was made from.
+pub(crate) struct MappedFile {
+    pub(crate) path: PathBuf,
+    /// The last part of the path by which it was opened, which may be a link's.
+    pub(crate) name: String,
+    pub(crate) inode: u64,
+    pub(crate) contents: Rc<Store>,
+    pub(crate) length: u64,
+    /// Whether it was opened for writing.
+    pub(crate) is_writable: bool,
+}
+
+impl Area {
+    /// Private memory, in which offsets into the store are the addresses that it first had.
+    pub(crate) fn private(store: Rc<Store>, access: Access) -> Self {
+        Self { access, store, base: 0, is_shared: false, is_stack: false, file: None }
+    }
+
+    pub(crate) fn offset(&self, address: u64) -> u64 {
+        address.wrapping_sub(self.base)
+    }
+}
+
+impl PartialEq for Area {
+    fn eq(&self, other: &Self) -> bool {
+        let identity = |area: &Self| {
+            (area.access, Rc::as_ptr(&area.store), area.base, area.file.as_ref().map(Rc::as_ptr))
+        };
+        identity(self) == identity(other)
+    }
+}
+
+impl Eq for Area {}
+
+/// Every range is of whole pages, and none is empty.
 pub(crate) struct Memory {
-    /// Disjoint, from the highest down, so that the stack is found first.
-    blocks: Vec<(Range<u64>, Rc<Pages>)>,
-    /// A later entry overrides an earlier one.
-    access: Vec<(Range<u64>, Access)>,
+    pool: Rc<Pool>,
+    areas: RangeMap<u64, Area>,
+    /// The gaps between the areas.
+    free: RangeSet<u64>,
+    /// The pages that the guest may have run.
+    fetched: RefCell<BTreeMap<u64, Frame>>,
+    /// Those of them that have since changed.
+    pub(super) changed_code: Vec<Range<u64>>,
 }
 
 impl Memory {
-    pub(super) fn insert(&mut self, range: Range<u64>, pages: Rc<Pages>) {
-        let index = self.blocks.partition_point(|(other, _)| other.start > range.start);
-        self.blocks.insert(index, (range, pages));
+    pub(super) fn new() -> Self {
+        let (pool, areas, fetched, changed_code) = Default::default();
+        Self { pool, areas, free: std::iter::once(0..u64::MAX).collect(), fetched, changed_code }
     }
 
-    pub(super) fn set_access(&mut self, range: Range<u64>, access: Access) {
-        self.access.retain(|(other, _)| other.start < range.start || range.end < other.end);
-        self.access.push((range, access));
+    pub(crate) fn pool(&self) -> &Rc<Pool> {
+        &self.pool
     }
 
-    #[inline]
-    fn locate(&self, address: u64) -> Option<(&Pages, usize)> {
-        let (range, pages) = self.blocks.iter().find(|(range, _)| range.start <= address)?;
-        (address < range.end).then(|| (&**pages, (address - range.start) as usize))
+    /// New private memory.
+    pub(crate) fn zeros(&self, access: Access) -> Area {
+        Area::private(Store::new(&self.pool, Source::Zeros), access)
     }
 
-    /// The aligned words in the rest of the mapping that holds `address`.
-    #[inline]
-    pub(crate) fn words_from(&self, address: u64) -> Option<StackWords<'_>> {
-        let address = address.checked_next_multiple_of(8)?;
-        let (pages, offset) = self.locate(address)?;
-        Some(StackWords { address, words: pages.words().get(offset / 8..)? })
+    pub(crate) fn area(&self, address: u64) -> Option<(&Range<u64>, &Area)> {
+        self.areas.get_key_value(&address)
     }
 
-    /// The mapping that holds `address`.
-    pub(crate) fn block(&self, address: u64) -> Option<Range<u64>> {
-        self.blocks.iter().map(|(range, _)| range).find(|range| range.contains(&address)).cloned()
+    pub(crate) fn area_count(&self) -> usize {
+        self.areas.len()
     }
 
-    /// Whether no part of `range` is mapped.
+    /// The parts of areas that lie in `range`, in order.
+    pub(crate) fn within(&self, range: &Range<u64>) -> Vec<(Range<u64>, Area)> {
+        let clip = |other: &Range<u64>| other.start.max(range.start)..other.end.min(range.end);
+        self.areas.overlapping(range).map(|(other, area)| (clip(other), area.clone())).collect()
+    }
+
     pub(crate) fn is_free(&self, range: &Range<u64>) -> bool {
-        !self.blocks.iter().any(|(other, _)| overlap(other, range))
+        !self.areas.overlaps(range)
     }
 
-    /// Whether any part of `range` may be executable.
-    pub(super) fn has_code_in(&self, range: &Range<u64>) -> bool {
-        self.access.iter().any(|(other, access)| access.execute && overlap(other, range))
+    pub(crate) fn is_mapped(&self, range: &Range<u64>) -> bool {
+        !self.free.overlaps(range)
     }
 
-    /// `None` if `address` is not mapped.
-    pub(crate) fn access(&self, address: u64) -> Option<Access> {
-        self.locate(address)?;
-        self.access.iter().rev().find(|(range, _)| range.contains(&address)).map(|entry| entry.1)
+    /// The highest free range of this size in `bounds`.
+    pub(crate) fn find_free(&self, size: u64, bounds: &Range<u64>) -> Option<Range<u64>> {
+        self.free.overlapping(bounds).rev().find_map(|gap| {
+            let end = gap.end.min(bounds.end);
+            Some(end.checked_sub(size).filter(|&start| start >= gap.start.max(bounds.start))?..end)
+        })
     }
 
-    /// Fills `buffer` as far as memory is mapped, and returns that part.
+    /// Puts `area` in place of whatever is there.
+    pub(crate) fn map(&mut self, range: Range<u64>, area: Area) {
+        self.unmap(range.clone());
+        self.free.remove(range.clone());
+        self.areas.insert(range, area);
+    }
+
+    pub(crate) fn unmap(&mut self, range: Range<u64>) {
+        self.discard(&range);
+        self.take(range);
+    }
+
+    /// Moves the areas in `range`, with their contents, to the free addresses from `to` on.
+    pub(crate) fn relocate(&mut self, range: Range<u64>, to: u64) {
+        let moved = |address: u64| address.wrapping_sub(range.start).wrapping_add(to);
+        for (part, area) in self.take(range.clone()) {
+            self.map(moved(part.start)..moved(part.end), Area { base: moved(area.base), ..area });
+        }
+    }
+
+    fn take(&mut self, range: Range<u64>) -> Vec<(Range<u64>, Area)> {
+        let parts = self.within(&range);
+        if !parts.is_empty() {
+            self.disturb(&range);
+            self.areas.remove(range.clone());
+            self.free.insert(range);
+        }
+        parts
+    }
+
+    pub(crate) fn protect(&mut self, range: &Range<u64>, access: Access) {
+        for (part, area) in self.within(range).into_iter().filter(|part| part.1.access != access) {
+            self.disturb(&part);
+            self.areas.insert(part, Area { access, ..area });
+        }
+    }
+
+    /// Drops what has been written to private pages.
+    pub(crate) fn discard(&mut self, range: &Range<u64>) {
+        for (part, area) in self.within(range).into_iter().filter(|part| !part.1.is_shared) {
+            self.disturb(&part);
+            area.store.discard(area.offset(part.start)..area.offset(part.end));
+        }
+    }
+
+    /// Forgets all that is cached of `range`. Unicorn does not see stores to a page that is not
+    /// executable, so its translations go now.
+    fn disturb(&mut self, range: &Range<u64>) {
+        self.pool.flush_soon();
+        let fetched = self.fetched.get_mut();
+        let pages: Vec<_> = fetched.range(range.clone()).map(|(page, _)| *page).collect();
+        for frame in pages.iter().filter_map(|page| fetched.remove(page)) {
+            self.pool.forget_code(frame);
+        }
+        self.changed_code.extend((!pages.is_empty()).then(|| range.clone()));
+    }
+
+    /// The physical address for the TLB. An executable page is taken to be run.
+    pub(super) fn translate(&self, address: u64, area: &Area) -> Result<u64, MachineError> {
+        let physical = area.store.touch(area.offset(address))?;
+        if area.access.execute {
+            self.pool.note_code(physical / PAGE * PAGE);
+            self.fetched.borrow_mut().insert(address / PAGE * PAGE, physical / PAGE * PAGE);
+        }
+        Ok(physical)
+    }
+
+    /// How many of the `length` bytes from `address` the guest can reach in a row.
+    pub(crate) fn reach(&self, address: u64, length: u64, may: fn(Access) -> bool) -> u64 {
+        let mut reached = 0;
+        while reached < length
+            && let Some((range, _)) = self.area(address + reached).filter(|at| may(at.1.access))
+        {
+            reached = range.end - address;
+        }
+        reached.min(length)
+    }
+
+    /// Fills `buffer` as far as memory can be read, and returns that part.
     pub(crate) fn read_some<'a>(&self, address: u64, buffer: &'a mut [u8]) -> &'a [u8] {
         let mut done = 0;
-        while done < buffer.len()
-            && let Some((pages, offset)) = self.locate(address.wrapping_add(done as u64))
-        {
-            done += pages.read(offset, &mut buffer[done..]);
+        for (at, part) in pieces(address, buffer.len()) {
+            let Some((_, area)) = self.area(at).filter(|at| at.1.access.read) else { break };
+            let (store, offset) = (&area.store, area.offset(at));
+            match store.find(offset) {
+                Some(physical) => self.pool.read(physical, &mut buffer[part.clone()]),
+                None if matches!(store.source(), Source::Zeros) => buffer[part.clone()].fill(0),
+                None => match store.touch(offset) {
+                    Ok(physical) => self.pool.read(physical, &mut buffer[part.clone()]),
+                    Err(_) => break,
+                },
+            }
+            done = part.end;
         }
         &buffer[..done]
     }
 
-    /// Writes whatever the access. The error is the first address that is not mapped.
-    pub(super) fn write(&self, mut address: u64, mut bytes: &[u8]) -> Result<(), u64> {
-        while !bytes.is_empty() {
-            let (pages, offset) = self.locate(address).ok_or(address)?;
-            let done = pages.write(offset, bytes);
-            (address, bytes) = (address + done as u64, &bytes[done..]);
-        }
-        Ok(())
+    /// Writes as the host, whatever the guest may do there.
+    pub(crate) fn write(&self, address: u64, bytes: &[u8]) -> Result<(), MachineError> {
+        pieces(address, bytes.len()).try_for_each(|(at, part)| {
+            let (_, area) = self.area(at).ok_or(MachineError::Write(at))?;
+            area.store.write(area.offset(at), &bytes[part])
+        })
     }
-}
-
-fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
-    a.start < b.end && b.start < a.end
 }

@@ -1,70 +1,48 @@
-//! One emulated thread: its registers, its memory, and a call before each of its instructions.
+//! An emulated processor: its registers, its memory, and a call before each of its instructions.
 
 mod cpu;
 mod cpuid;
 mod edge;
+mod error;
 mod memory;
+mod pool;
+mod store;
+mod tlb;
 
 use std::{
-    cell::Cell,
     ops::{ControlFlow, Range},
     rc::Rc,
 };
 
 pub(crate) use cpuid::cpuid;
-use edge::{Engine, Pages};
-pub(crate) use memory::{Access, Memory};
+use edge::{Engine, Owned, Pages};
+pub(crate) use error::MachineError;
+pub(crate) use memory::{Access, Area, MappedFile, Memory};
+pub(crate) use pool::{MAX_MEMORY, Pool};
+pub(crate) use store::{Source, Store};
+use tlb::Shared;
 pub(crate) use unicorn_engine::Context;
-use unicorn_engine::{MemType, Prot, TlbEntry, TlbType, Unicorn, uc_error};
+use unicorn_engine::{TlbType, uc_error};
 use unwind_core::{Arch, Os, Register, Registers, StackWords, UnwindError};
 
 use super::{Mapping, Tracee};
 use crate::model::{PAGE, program::Segment};
 
-/// The thread's stack: 8 MiB, as on Linux.
+/// The first thread's stack: 8 MiB, as on Linux.
 pub(crate) const STACK: Range<u64> = 0x7fff_ff00_0000..0x7fff_ff80_0000;
-
-/// Why the machine cannot be set up, or cannot go on.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum MachineError {
-    #[error("cannot map {:#x}..{:#x}: {reason}", .range.start, .range.end)]
-    Map { range: Range<u64>, reason: String },
-    #[error("reads unmapped memory near {0:#x}")]
-    Read(u64),
-    #[error("writes to unmapped memory near {0:#x}")]
-    Write(u64),
-    #[error("writes to read-only memory near {0:#x}")]
-    ReadOnly(u64),
-    #[error("sends control to {0:#x}, which is not code")]
-    Fetch(u64),
-    #[error("is not an instruction that the emulator can run")]
-    Invalid,
-    #[error("traps")]
-    Trap,
-    #[error("the emulator failed: {0:?}")]
-    Emulator(uc_error),
-}
-
-impl From<uc_error> for MachineError {
-    fn from(error: uc_error) -> Self {
-        Self::Emulator(error)
-    }
-}
-
-/// What the machine shares with its TLB hook.
-#[derive(Default)]
-struct Shared {
-    memory: Memory,
-    /// The last access that the hook refused.
-    refused: Cell<Option<(MemType, u64)>>,
-}
 
 pub(crate) struct Machine {
     engine: Engine<Shared>,
     arch: Arch,
     registers: &'static [i32],
-    has_run: Cell<bool>,
-    changed_code: Vec<Range<u64>>,
+    lent: Option<Lent>,
+}
+
+/// The part of the running thread's stack that lies in a row on the host.
+struct Lent {
+    address: u64,
+    arena: Rc<Pages>,
+    words: Range<usize>,
 }
 
 impl Machine {
@@ -74,19 +52,19 @@ impl Machine {
         segments: &[&Segment],
         signs_pointers: bool,
     ) -> Result<Self, MachineError> {
-        let engine = Engine::new(cpu::open(arch, Shared::default())?, |unicorn| {
+        let engine = Engine::new(cpu::open(arch, Owned::new(Shared::new()))?, |unicorn| {
             cpu::choose_model(arch, unicorn)?;
             unicorn.ctl_set_tlb_type(TlbType::VIRTUAL)?;
-            unicorn.add_tlb_hook(1, 0, translate)?;
+            unicorn.add_tlb_hook(1, 0, tlb::fill)?;
             if signs_pointers && arch == Arch::Aarch64 {
                 cpu::enable_signing(unicorn)?;
             }
             Ok(())
         })?;
-        let registers = cpu::register_numbers(arch);
-        let mut machine =
-            Self { engine, arch, registers, has_run: Cell::new(false), changed_code: Vec::new() };
-        machine.map(STACK, Access::DATA)?;
+        let mut machine = Self { engine, arch, registers: cpu::register_numbers(arch), lent: None };
+        let stack = Area::private(Store::for_stack(machine.memory().pool(), STACK)?, Access::DATA);
+        machine.memory_mut().map(STACK, Area { is_stack: true, ..stack });
+        machine.lend_stack(&STACK);
         machine.load(segments)?;
         machine.set_register(arch.stack_pointer(), STACK.end)?;
         Ok(machine)
@@ -96,7 +74,9 @@ impl Machine {
     fn load(&mut self, segments: &[&Segment]) -> Result<(), MachineError> {
         let mut spans = Vec::new();
         for segment in segments.iter().filter(|segment| !segment.range.is_empty()) {
-            let end = segment.range.end.checked_next_multiple_of(PAGE).unwrap_or(u64::MAX);
+            let (range, reason) = (segment.range.clone(), "it reaches the last page");
+            let end = range.end.checked_next_multiple_of(PAGE);
+            let end = end.ok_or(MachineError::Map { range, reason })?;
             spans.push((segment.range.start / PAGE * PAGE..end, segment));
         }
         let mut edges: Vec<_> = spans.iter().flat_map(|(span, _)| [span.start, span.end]).collect();
@@ -104,66 +84,52 @@ impl Machine {
         edges.dedup();
         for range in edges.windows(2).map(|pair| pair[0]..pair[1]) {
             let here = || spans.iter().filter(|(span, _)| span.contains(&range.start));
-            if here().next().is_some() {
-                let write = here().any(|(_, segment)| segment.writable);
-                let execute = here().any(|(_, segment)| segment.executable);
-                self.map(range, Access { write, execute })?;
+            if here().next().is_none() {
+                continue;
+            } else if !self.memory().is_free(&range) {
+                let reason = "the stack or another mapping is there";
+                return Err(MachineError::Map { range, reason });
             }
+            let write = here().any(|(_, segment)| segment.writable);
+            let execute = here().any(|(_, segment)| segment.executable);
+            let area = self.memory().zeros(Access { read: true, write, execute });
+            self.memory_mut().map(range, area);
         }
         segments.iter().try_for_each(|segment| self.write(segment.range.start, &segment.data))
     }
 
-    /// Adds whole pages of zeros.
-    pub(crate) fn map(&mut self, range: Range<u64>, access: Access) -> Result<(), MachineError> {
-        let fail = |reason: String| MachineError::Map { range: range.clone(), reason };
-        if !self.memory().is_free(&range) {
-            return Err(fail("the stack or another mapping is there".into()));
-        }
-        let length = range.end.saturating_sub(range.start) as usize;
-        let pages = Rc::new(Pages::new(length).map_err(|error| fail(error.to_string()))?);
-        self.engine.map(range.start, pages.clone()).map_err(|error| fail(format!("{error:?}")))?;
-        self.engine.unicorn_mut().get_data_mut().memory.insert(range.clone(), pages);
-        self.protect(range, access)
+    /// Says where the running thread's stack is, so that unwinders can read it quickly.
+    pub(crate) fn lend_stack(&mut self, stack: &Range<u64>) {
+        let memory = self.memory();
+        self.lent = memory.area(stack.end.wrapping_sub(1)).and_then(|(range, area)| {
+            let (dense, first) = area.store.dense()?;
+            let start = dense.start.max(area.offset(range.start));
+            let end = dense.end.min(area.offset(range.end));
+            let (arena, at) = memory.pool().locate(first);
+            let word = |offset: u64| (at + (offset - dense.start) as usize) / 8;
+            let address = start.wrapping_add(area.base);
+            (start < end).then(|| Lent { address, arena, words: word(start)..word(end) })
+        });
     }
 
-    /// Changes what the guest may do with whole pages.
-    pub(crate) fn protect(
-        &mut self,
-        range: Range<u64>,
-        access: Access,
-    ) -> Result<(), MachineError> {
-        if access.write && self.memory().has_code_in(&range) {
-            self.changed_code.push(range.clone());
-        }
-        let unicorn = self.engine.unicorn_mut();
-        unicorn.get_data_mut().memory.set_access(range, access);
-        if self.has_run.get() {
-            unicorn.ctl_flush_tlb()?;
-            // Unicorn does not see stores to a page while it is not executable.
-            if access.execute {
-                unicorn.ctl_flush_tb()?;
-            }
-        }
-        Ok(())
-    }
-
-    /// The code that has been made writable since the last call.
-    pub(crate) fn take_changed_code(&mut self) -> Vec<Range<u64>> {
-        std::mem::take(&mut self.changed_code)
+    /// Readies the machine to run on. Gives the code that the host has changed since the last call.
+    pub(crate) fn catch_up(&mut self) -> Result<Vec<Range<u64>>, MachineError> {
+        tlb::catch_up(self.engine.unicorn_mut())?;
+        Ok(std::mem::take(&mut self.memory_mut().changed_code))
     }
 
     /// Writes as the host, whatever the guest may do there.
     pub(crate) fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), MachineError> {
-        self.memory().write(address, bytes).map_err(MachineError::Write)?;
-        if self.has_run.get() && self.memory().access(address).is_some_and(|a| a.execute) {
-            self.engine.unicorn_mut().ctl_flush_tb()?;
-        }
-        Ok(())
+        self.memory().write(address, bytes)
     }
 
     #[inline]
     pub(crate) fn memory(&self) -> &Memory {
-        &self.engine.unicorn().get_data().memory
+        &self.engine.unicorn().get_data().data.memory
+    }
+
+    pub(crate) fn memory_mut(&mut self) -> &mut Memory {
+        &mut self.engine.unicorn_mut().get_data_mut().data.memory
     }
 
     pub(crate) fn set_register(
@@ -207,6 +173,10 @@ impl Machine {
         Ok(self.engine.unicorn().context_restore(context)?)
     }
 
+    pub(crate) fn thread_pointer(&self, os: Os) -> Result<u64, MachineError> {
+        Ok(self.engine.unicorn().reg_read(cpu::thread_register(self.arch, os))?)
+    }
+
     pub(crate) fn set_thread_pointer(&mut self, os: Os, value: u64) -> Result<(), MachineError> {
         Ok(self.engine.unicorn_mut().reg_write(cpu::thread_register(self.arch, os), value)?)
     }
@@ -218,19 +188,14 @@ impl Machine {
         pc: u64,
         mut step: impl FnMut(u64) -> ControlFlow<()>,
     ) -> Result<(), MachineError> {
-        self.has_run.set(true);
         let unicorn = self.engine.unicorn();
         let result = self.engine.run(pc, &mut step);
-        let refused = unicorn.get_data().refused.take();
+        let refused = unicorn.get_data().data.refused.take();
         result.map_err(|error| match (error, refused) {
-            (_, Some((MemType::FETCH, page))) => {
+            (_, Some(MachineError::Fetch(page))) => {
                 MachineError::Fetch(unicorn.pc_read().map_or(page, |pc| pc.max(page)))
             }
-            (_, Some((MemType::READ, page))) => MachineError::Read(page),
-            (_, Some((_, page))) if self.memory().access(page).is_none() => {
-                MachineError::Write(page)
-            }
-            (_, Some((_, page))) => MachineError::ReadOnly(page),
+            (_, Some(refusal)) => refusal,
             (uc_error::INSN_INVALID, None) => MachineError::Invalid,
             (uc_error::EXCEPTION, None) => MachineError::Trap,
             (error, None) => MachineError::Emulator(error),
@@ -249,8 +214,9 @@ impl Tracee for Machine {
     }
 
     fn mapping(&self, address: u64) -> Option<Mapping> {
-        let (range, access) = self.memory().block(address).zip(self.memory().access(address))?;
-        Some(Mapping { is_stack: range == STACK, is_mutable: access.write, range })
+        let (range, area) = self.memory().area(address).filter(|(_, area)| area.access.read)?;
+        let is_mutable = area.access.write || area.is_shared;
+        Some(Mapping { range: range.clone(), is_mutable, is_stack: area.is_stack })
     }
 }
 
@@ -263,7 +229,9 @@ impl unwind_core::Memory for Machine {
 
     #[inline]
     fn stack_words(&self) -> StackWords<'_> {
-        self.memory().words_from(STACK.start).unwrap_or_default()
+        self.lent.as_ref().map_or_else(StackWords::default, |Lent { address, arena, words }| {
+            StackWords { address: *address, words: &arena.words()[words.clone()] }
+        })
     }
 }
 
@@ -272,22 +240,4 @@ impl Registers for Machine {
     fn get(&self, register: Register) -> Option<u64> {
         self.engine.unicorn().reg_read(*self.registers.get(usize::from(register.0))?).ok()
     }
-}
-
-/// Maps each page to itself. Stores to a page that the TLB knows is not executable skip Unicorn's
-/// check for self-modifying code, which makes them several times faster.
-fn translate(unicorn: &mut Unicorn<'_, Shared>, page: u64, wanted: MemType) -> Option<TlbEntry> {
-    let shared = unicorn.get_data();
-    let allows = |access: &Access| match wanted {
-        MemType::WRITE => access.write,
-        MemType::FETCH => access.execute,
-        _ => true,
-    };
-    let Some(access) = shared.memory.access(page).filter(allows) else {
-        shared.refused.set(Some((wanted, page)));
-        return None;
-    };
-    let write = if access.write { Prot::WRITE } else { Prot::NONE };
-    let execute = if access.execute { Prot::EXEC } else { Prot::NONE };
-    Some(TlbEntry { paddr: page, perms: Prot::READ | write | execute })
 }

@@ -1,0 +1,76 @@
+//! `/proc`, `/sys` and `/dev`. The host's own change from moment to moment, and opening a device can
+//! have effects, so these take their place.
+
+use std::{path::Path, rc::Rc};
+
+use super::{Device, Folder, Generated, Kind, Node, Tree};
+use crate::model::ID;
+
+const MEMORY: &str = "MemTotal:        2097152 kB\nMemFree:         2097152 kB\n\
+                      MemAvailable:    2097152 kB\n";
+
+impl Tree {
+    pub fn add_system_files(&self) {
+        let shared_memory = self.child(&self.root, "dev".as_ref()).ok().flatten();
+        let shared_memory = shared_memory.and_then(|dev| self.child(&dev, "shm".as_ref()).ok()?);
+        for name in ["proc", "sys", "dev"] {
+            Self::set(&self.root, name.as_ref(), None);
+        }
+        self.folder("/tmp".as_ref());
+        Self::set(&self.folder("/dev".as_ref()), "shm".as_ref(), shared_memory.as_ref());
+        self.folder("/dev/shm".as_ref());
+
+        let devices = [
+            ("/dev/null", Device::Null, 3),
+            ("/dev/zero", Device::Zero, 5),
+            ("/dev/full", Device::Full, 7),
+            ("/dev/random", Device::Random, 8),
+            ("/dev/urandom", Device::Random, 9),
+        ];
+        for (path, device, minor) in devices {
+            self.put(path, Kind::Device(device), 0o666).change(|node| node.device = 0x100 | minor);
+        }
+        let own = format!("/proc/{ID}");
+        for (path, target) in [
+            ("/proc/self", &own[6..]),
+            ("/proc/thread-self", "self"),
+            ("/dev/fd", "/proc/self/fd"),
+            ("/dev/stdin", "/proc/self/fd/0"),
+            ("/dev/stdout", "/proc/self/fd/1"),
+            ("/dev/stderr", "/proc/self/fd/2"),
+        ] {
+            self.put(path, Kind::Link(target.into()), 0o777);
+        }
+        self.put(&format!("{own}/fd"), Kind::Descriptors, 0o500);
+        self.put(&format!("{own}/maps"), Kind::Generated(Generated::Maps), 0o444);
+        for (path, text) in [
+            ("/proc/meminfo", MEMORY),
+            ("/sys/devices/system/cpu/online", "0\n"),
+            ("/sys/devices/system/cpu/possible", "0\n"),
+        ] {
+            self.put(path, Kind::Generated(Generated::Fixed(text)), 0o444);
+        }
+    }
+
+    pub fn set_executable(&self, executable: &Rc<Node>) {
+        self.put(&format!("/proc/{ID}/exe"), Kind::Shortcut(executable.clone()), 0o777);
+    }
+
+    fn put(&self, path: &str, kind: Kind, permissions: u32) -> Rc<Node> {
+        let (folder, name) = path.rsplit_once('/').unwrap_or_default();
+        let node = self.node(kind, permissions, "");
+        Self::set(&self.folder(folder.as_ref()), name.as_ref(), Some(&node));
+        node
+    }
+
+    /// What is at an absolute path, with folders made where there is nothing.
+    fn folder(&self, path: &Path) -> Rc<Node> {
+        path.iter().skip(1).fold(self.root.clone(), |parent, name| {
+            self.child(&parent, name).ok().flatten().unwrap_or_else(|| {
+                let folder = self.node(Kind::Folder(Folder::default()), 0o755, "");
+                Self::set(&parent, name, Some(&folder));
+                folder
+            })
+        })
+    }
+}

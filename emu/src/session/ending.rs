@@ -1,0 +1,165 @@
+//! Decides whether a launched program ended as it should, and if not says all that is known of why.
+
+use std::{fs, path::Path};
+
+use indexmap::IndexSet;
+use unwind_core::{Location, View};
+
+use super::{error::Error, process::Process, window::Thread};
+use crate::{
+    code::Symbols,
+    linux::{self, Awaited, Kernel, ThreadId},
+    model::{Options, Subject},
+};
+
+const MOST_FRAMES: usize = 8;
+/// The dynamic linker tries these beneath each of its folders.
+const VARIANTS: [&str; 7] = ["glibc-hwcaps", "tls", "x86_64", "haswell", "aarch64", "atomics", "."];
+
+/// A process that will run no further.
+pub(super) struct Ending<'a> {
+    pub(super) process: &'a Process<'a>,
+    pub(super) running: &'a Thread<'a>,
+    pub(super) kernel: &'a Kernel,
+    pub(super) symbols: &'a Symbols,
+}
+
+impl Ending<'_> {
+    pub(super) fn save_output(&self) -> Result<(), Error> {
+        let Some(path) = &self.process.launch.stdout else { return Ok(()) };
+        fs::write(path, self.kernel.output()).map_err(|cause| Error::Output(path.clone(), cause))
+    }
+
+    /// Checks a process that has exited.
+    pub(super) fn check(
+        &self,
+        (status, stops): (u8, u64),
+        options: &Options,
+        subjects: &[Subject<'_>],
+    ) -> Result<(), Error> {
+        let (launch, window) = (self.process.launch, &self.process.window);
+        if !self.process.has_entered {
+            return Err(self.missing_library().unwrap_or(Error::NeverEntered(status)));
+        } else if status != launch.expect_exit {
+            return Err(Error::Status { status, expected: launch.expect_exit });
+        }
+        let faults = subjects.iter().flat_map(|subject| &subject.expectation.faults);
+        let process = self.symbols.process();
+        let faults = faults.filter(|fault| {
+            options
+                .samplers
+                .iter()
+                .any(|&sampler| fault.applies_to(process.arch, process.os, sampler))
+        });
+        let chosen = options.only.iter().chain(&options.skip).map(|name| (name.as_str(), true));
+        let mut names =
+            chosen.chain(faults.flat_map(|fault| fault.names()).map(|name| (name, false)));
+        let unknown = names.find(|&(name, may_be_module)| !self.knows(name, may_be_module));
+        let from = launch.from.as_deref();
+        match from.filter(|_| !window.has_function).or(unknown.map(|unknown| unknown.0)) {
+            Some(name) => {
+                Err(Error::UnknownName { name: name.into(), similar: self.most_similar(name) })
+            }
+            None if stops == 0 => Err(Error::NeverCalled(from.unwrap_or("main").into())),
+            None => Ok(()),
+        }
+    }
+
+    fn knows(&self, name: &str, may_be_module: bool) -> bool {
+        // The guest need not have written any code for this name to be meant.
+        name == "<code>"
+            || self.symbols.all().any(|id| {
+                let function = self.symbols.function(id);
+                function.is_called(name)
+                    || may_be_module && self.symbols.answers_to(id, name)
+                    || !may_be_module && function.regions.iter().any(|region| region.name == name)
+            })
+    }
+
+    fn most_similar(&self, name: &str) -> Option<String> {
+        let (modules, most) = (self.process.modules.names(), name.len().div_ceil(3));
+        let all =
+            modules.iter().chain(self.symbols.all().map(|id| &self.symbols.function(id).name));
+        let near = all.filter(|other| other.len().abs_diff(name.len()) <= most && *other != name);
+        let best = near.map(|other| (strsim::damerau_levenshtein(other, name), other)).min()?;
+        (best.0 <= most).then(|| best.1.clone())
+    }
+
+    /// The dynamic linker gives up on a library once it has tried to open it in every folder.
+    fn missing_library(&self) -> Option<Error> {
+        let name = self.kernel.failed_opens().last()?.file_name()?;
+        let tried = self.kernel.failed_opens().filter(|path| path.file_name() == Some(name));
+        let is_variant = |folder: &Path| {
+            folder.iter().rev().take(2).any(|part| VARIANTS.iter().any(|variant| part == *variant))
+        };
+        let folders = tried.filter_map(Path::parent).filter(|folder| !is_variant(folder));
+        let folders: IndexSet<_> = folders.map(|folder| folder.display().to_string()).collect();
+        let (name, folders) = (name.display().to_string(), Vec::from_iter(folders).join(", "));
+        let roots = self.process.launch.roots(self.symbols.process().arch);
+        name.contains(".so").then_some(Error::NoLibrary { name, folders, roots })
+    }
+
+    /// The error, with where the threads were and what the program printed last.
+    pub(super) fn explain(&self, error: Error) -> Error {
+        let mut notes = Vec::new();
+        match &error {
+            Error::Kernel(linux::Error::Deadlock(waits)) => {
+                for (thread, awaited) in waits {
+                    notes.push(format!("{thread} waits {}", self.describe(awaited)));
+                    notes.extend(self.stack(*thread).map(|stack| format!("  in {stack}")));
+                }
+            }
+            Error::At { .. } | Error::TooManyStops { .. } | Error::TooManyUnjudged { .. } => {
+                let thread = self.running.id;
+                notes.extend(self.stack(thread).map(|stack| format!("{thread} is in {stack}")));
+            }
+            Error::UnknownName { .. } | Error::Output(..) | Error::Explained { .. } => {
+                return error;
+            }
+            _ => {}
+        }
+        let (unknown, lines) = (self.kernel.unknown_calls(), self.kernel.last_lines());
+        if !unknown.is_empty() {
+            notes.push(format!("these system calls got ENOSYS: {}", unknown.join(", ")));
+        }
+        if !lines.is_empty() {
+            notes.push("the last that it printed:".into());
+            notes.extend(lines.iter().map(|line| format!("  {line}")));
+        }
+        Error::Explained { error: Box::new(error), notes }
+    }
+
+    fn describe(&self, awaited: &Awaited) -> String {
+        let name = |address: u64| match self.process.modules.variable_at(address) {
+            Some(name) => format!("`{name}`"),
+            None => format!("{address:#x}"),
+        };
+        match awaited {
+            Awaited::Lock(at, Some(holder)) => {
+                format!("for the lock {}, which {holder} holds", name(*at))
+            }
+            Awaited::Lock(at, None) | Awaited::Futex { address: at, .. } => {
+                format!("on the futex {}, and no thread is left to wake it", name(*at))
+            }
+            Awaited::End(thread) => format!("for {thread} to end"),
+            Awaited::Descriptors(what) => what.clone(),
+            Awaited::Time => "for a time that never comes".into(),
+            Awaited::Signal => "for a signal".into(),
+        }
+    }
+
+    /// `pause < wait_here < main`.
+    fn stack(&self, id: ThreadId) -> Option<String> {
+        let thread = self.process.waiting.get(&id).unwrap_or(self.running);
+        let frames = thread.context.stack(View::Physical).frames();
+        let name = |location| match location {
+            Location::Code(at) => {
+                self.symbols.function_at(at).map(|function| function.name.as_str())
+            }
+            _ => None,
+        };
+        let more = (frames.len() > MOST_FRAMES).then_some("...");
+        let names = frames.take(MOST_FRAMES).map(|frame| name(frame.location).unwrap_or("?"));
+        Some(names.chain(more).collect::<Vec<_>>().join(" < ")).filter(|stack| !stack.is_empty())
+    }
+}

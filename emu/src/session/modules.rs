@@ -1,0 +1,105 @@
+//! Turns the files that a process maps into modules of the code map.
+
+use std::{fs, ops::Range, path::Path};
+
+use super::error::Error;
+use crate::{
+    code::{Code, Event},
+    linux::Kernel,
+    load::{LoadError, MAX_FILE_SIZE, Mapped, Mapping},
+    model::Launch,
+    tracee::unicorn::MappedFile,
+};
+
+#[derive(Default)]
+pub(super) struct Modules {
+    /// Those that are there now.
+    mapped: Vec<Mapped>,
+    /// Of all that there have been, in the order in which they came.
+    names: Vec<String>,
+    /// Whether the second of them is the program's interpreter.
+    pub(super) has_interpreter: bool,
+}
+
+fn overlap(one: &Range<u64>, other: &Range<u64>) -> bool {
+    one.start < other.end && other.start < one.end
+}
+
+fn contents(file: &MappedFile) -> Result<Vec<u8>, LoadError> {
+    if file.length > MAX_FILE_SIZE {
+        return Err(LoadError::TooLarge {
+            what: "the file",
+            size: file.length,
+            limit: MAX_FILE_SIZE,
+        });
+    }
+    let mut bytes = vec![0; file.length as usize];
+    file.contents.read(0, &mut bytes).map_err(|error| LoadError::Emulator(error.to_string()))?;
+    Ok(bytes)
+}
+
+impl Modules {
+    /// Takes note that the part of `file` from `offset` on can be run at `address`. Gives the
+    /// module if it is a new one, and whether that is the program.
+    pub(super) fn map(
+        &mut self,
+        (file, offset, address): (&MappedFile, u64, u64),
+        (kernel, launch): (&Kernel, &Launch),
+        code: &mut Code,
+    ) -> Result<Option<(&Mapped, bool)>, Error> {
+        if code.symbols.module_at(address).is_some_and(|module| module.name == file.name) {
+            return Ok(None);
+        }
+        let is_program = self.names.is_empty();
+        let read = |path: &Path| match kernel.file(path) {
+            Some(file) => contents(&file).ok(),
+            // The debug file of a program that is outside the root lies outside it too.
+            None if is_program && launch.inside_root(&launch.file).is_none() => {
+                let size = fs::metadata(path).ok().filter(fs::Metadata::is_file)?.len();
+                (size <= MAX_FILE_SIZE).then(|| fs::read(path).ok())?
+            }
+            None => None,
+        };
+        let unreadable = |error| Error::Module(file.path.clone(), error);
+        let (name, path, bytes) = (&file.name, &file.path, &contents(file).map_err(unreadable)?);
+        let mapping = Mapping { name, path, bytes, offset, address, is_program, read: &read };
+        let Some(mapped) =
+            Mapped::read(&mapping, code.symbols.process().arch).map_err(unreadable)?
+        else {
+            return Ok(None);
+        };
+        code.apply(Event::Mapped(mapped.module.clone()));
+        code.apply(Event::Added(mapped.functions.clone()));
+        if !self.names.contains(name) {
+            self.names.push(name.clone());
+        }
+        self.mapped.push(mapped);
+        Ok(self.mapped.last().map(|mapped| (mapped, is_program)))
+    }
+
+    /// A module goes with any of its code, but not with its data, which the dynamic linker maps
+    /// over what it mapped first. Returns the ranges in which code has gone.
+    pub(super) fn unmap(&mut self, range: Range<u64>, code: &mut Code) -> Vec<Range<u64>> {
+        let gone =
+            self.mapped.extract_if(.., |mapped| mapped.code.iter().any(|c| overlap(c, &range)));
+        let mut gone: Vec<_> = gone.map(|mapped| mapped.module.range).collect();
+        if !self.mapped.iter().any(|mapped| overlap(&mapped.module.range, &range)) {
+            gone.push(range);
+        }
+        gone.iter().for_each(|range| code.apply(Event::Unmapped(range.clone())));
+        gone
+    }
+
+    pub(super) fn variable_at(&self, address: u64) -> Option<String> {
+        self.mapped.iter().find_map(|mapped| mapped.variable_at(address))
+    }
+
+    /// The program, its libraries, and then its interpreter.
+    pub(super) fn names(&self) -> Vec<String> {
+        let mut names = self.names.clone();
+        if self.has_interpreter && names.len() > 1 {
+            names[1..].rotate_left(1);
+        }
+        names
+    }
+}
