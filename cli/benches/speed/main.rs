@@ -1,10 +1,11 @@
 //! Measures `stepwind` beside three other ways of unwinding at every instruction, and prints the
 //! ratios with their targets. `docs/performance.md` has the method.
 //!
-//!     cargo bench --bench speed [-- --quick]
+//!     cargo bench --bench speed [-- --quick | --against OTHER-STEPWIND]
 
 mod bare_loop;
 mod debuggers;
+mod process;
 mod usage;
 
 use std::{error::Error, path::PathBuf};
@@ -14,6 +15,8 @@ use unwind_core::Arch;
 use usage::Usage;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const STEPWIND: &str = env!("CARGO_BIN_EXE_stepwind");
 
 struct Sizes {
     /// Each figure is the best of this many turns.
@@ -48,8 +51,13 @@ fn main() -> Result<()> {
     let sizes = match arguments.as_slice() {
         [] => FULL,
         [flag] if flag == "--quick" => QUICK,
+        [flag, other] if flag == "--against" => return against(other),
         [flag, command @ ..] if flag == usage::WRAPPER_FLAG => return usage::wrap(command),
-        _ => return Err("usage: cargo bench --bench speed [-- --quick]".into()),
+        _ => {
+            return Err(
+                "usage: cargo bench --bench speed [-- --quick | --against OTHER-STEPWIND]".into()
+            );
+        }
     };
 
     println!("{:<52}{:>12}", "Stops per second of CPU time", "");
@@ -62,6 +70,8 @@ fn main() -> Result<()> {
         rates.push((arch, best));
     }
     let host: Arch = std::env::consts::ARCH.parse()?;
+    let (threaded, alone) = process_rates(host, &sizes)?;
+    rate(&format!("stepwind check --run, with four threads, {host}"), threaded);
     let tracer = debuggers::Tracer::build(&fixture("src/workload.c"))?;
     let ptrace = tracer.ptrace_rate(sizes.ptrace_stops)?;
     rate(&format!("ptrace and libunwind, {host}"), ptrace);
@@ -84,6 +94,11 @@ fn main() -> Result<()> {
                 &format!("framehop / ptrace, {arch}"),
                 best.framehop / ptrace,
                 Target::AtLeast(250.0),
+            );
+            row(
+                &format!("dynamic with threads / static, {arch}"),
+                threaded / alone,
+                Target::AtLeast(0.7),
             );
         }
         scaling(*arch, &sizes)?;
@@ -115,6 +130,38 @@ fn best_rates(arch: Arch, sizes: &Sizes) -> Result<Rates> {
     Ok(best)
 }
 
+/// The rates of `dwarf` on a dynamic program with threads, and on the static one.
+fn process_rates(arch: Arch, sizes: &Sizes) -> Result<(f64, f64)> {
+    let process = process::Process::build(&fixture("src/workload.c"))?;
+    let (mut threaded, mut alone) = (0.0_f64, 0.0_f64);
+    for _ in 0..sizes.turns {
+        threaded = threaded.max(process.rate(sizes.rounds)?);
+        let (stops, usage) = check(arch, "dwarf", sizes.rounds)?;
+        alone = alone.max(stops as f64 / usage.cpu);
+    }
+    Ok((threaded, alone))
+}
+
+/// This build's rate on the static workload, against that of another `stepwind`.
+fn against(other: &str) -> Result<()> {
+    for (arch, unwinder) in
+        Arch::ALL.into_iter().flat_map(|arch| [(arch, "dwarf"), (arch, "framehop")])
+    {
+        let mut best = [f64::INFINITY; 2];
+        for _ in 0..FULL.turns {
+            for (best, command) in best.iter_mut().zip([STEPWIND, other]) {
+                *best = best.min(check_with(command, arch, unwinder, FULL.rounds)?.1.cpu);
+            }
+        }
+        row(
+            &format!("{unwinder}, this build / the other, {arch}"),
+            best[1] / best[0],
+            Target::AtLeast(0.95),
+        );
+    }
+    Ok(())
+}
+
 fn scaling(arch: Arch, sizes: &Sizes) -> Result<()> {
     let (_, short) = check(arch, "framehop", sizes.rounds)?;
     let (_, long) = check(arch, "framehop", 10 * sizes.rounds)?;
@@ -140,17 +187,22 @@ fn parallel_speedup(sizes: &Sizes) -> Result<f64> {
 
 /// The stops that `stepwind check` judged in the workload, and what that took.
 fn check(arch: Arch, unwinder: &str, rounds: u64) -> Result<(u64, Usage)> {
+    check_with(STEPWIND, arch, unwinder, rounds)
+}
+
+fn check_with(command: &str, arch: Arch, unwinder: &str, rounds: u64) -> Result<(u64, Usage)> {
     let (rounds, limit) = (rounds.to_string(), u64::MAX.to_string());
     let options =
         ["--entry", "run", "--arg", &rounds, "--unwinder", unwinder, "--max-stops", &limit];
     let path = workload(arch).display().to_string();
-    let usage = stepwind(&[&["check", &path, "--format", "json"][..], &options].concat())?;
+    let usage =
+        usage::measure(command, &[&["check", &path, "--format", "json"][..], &options].concat())?;
     let report: Report = serde_json::from_str(&usage.output)?;
     Ok((report.runs.iter().map(|run| run.stops).sum(), usage))
 }
 
 fn stepwind(arguments: &[&str]) -> Result<Usage> {
-    usage::measure(env!("CARGO_BIN_EXE_stepwind"), arguments)
+    usage::measure(STEPWIND, arguments)
 }
 
 fn fixture(name: &str) -> PathBuf {

@@ -95,11 +95,8 @@ fn from_takes_an_ifunc_and_a_function_of_a_library() {
         let (run, _) = sandbox.emulate("--from puts", "./a.out");
         assert!(entered(&run, "a.out").is_empty() && entered(&run, "libc.so.6").contains("puts"));
         let (run, _) = sandbox.emulate("--from strlen", "./a.out");
-        assert!(
-            run.functions.len() == 1 && run.functions[0].name != "strlen",
-            "{:?}",
-            run.functions
-        );
+        let chosen = entered(&run, "libc.so.6");
+        assert!(chosen.len() == 1 && !chosen.contains("strlen"), "{chosen:?}");
     }
 }
 

@@ -24,8 +24,23 @@ pub(super) type ModuleId = usize;
 struct Known {
     module: Module,
     is_mapped: bool,
-    /// Whether one of its functions has its name.
-    has_namesake: bool,
+    /// The names of its functions that could also mean the module.
+    namesakes: Vec<String>,
+}
+
+impl Known {
+    fn new(module: Module) -> Self {
+        Self { module, is_mapped: true, namesakes: Vec::new() }
+    }
+
+    /// A library's name may leave out its version, or all from `.so` on.
+    fn could_be_called(&self, name: &str) -> bool {
+        self.module.name.strip_prefix(name).is_some_and(|rest| {
+            rest.is_empty()
+                || rest.starts_with(".so")
+                || rest.starts_with('.') && name.contains(".so")
+        })
+    }
 }
 
 fn is_same_module(one: &Module, other: &Module) -> bool {
@@ -61,9 +76,8 @@ pub(crate) struct Symbols {
 impl Symbols {
     /// What a program has before its first instruction. `process` is what unwinders are told.
     pub(crate) fn new(program: &Program, process: Process) -> Self {
-        let known = |module| Known { module, is_mapped: true, has_namesake: false };
         let mut symbols = Self {
-            modules: process.modules.iter().cloned().map(known).collect(),
+            modules: process.modules.iter().cloned().map(Known::new).collect(),
             is_launched: program.is_launched(),
             scripts: program.scripts.clone(),
             labels: program.labels.clone(),
@@ -85,7 +99,7 @@ impl Symbols {
         let is_back = |known: &Known| !known.is_mapped && is_same_module(&known.module, &module);
         let id = self.modules.iter().position(is_back).unwrap_or(self.modules.len());
         if id == self.modules.len() {
-            self.modules.push(Known { module, is_mapped: true, has_namesake: false });
+            self.modules.push(Known::new(module));
         }
         let known = &mut self.modules[id];
         known.is_mapped = true;
@@ -169,7 +183,9 @@ impl Symbols {
             return gone.swap_remove(index);
         }
         if let Some(known) = module.map(|id| &mut self.modules[id]) {
-            known.has_namesake |= is_named && known.module.name == function.name;
+            known.namesakes.extend(
+                (is_named && known.could_be_called(&function.name)).then(|| function.name.clone()),
+            );
         }
         self.entries.push(Entry { function, is_named, module });
         FunctionId(self.entries.len() as u32 - 1)
@@ -221,17 +237,12 @@ impl Symbols {
         self.entries[id.0 as usize].module.filter(|&id| !self.modules[id].is_mapped)
     }
 
-    /// Whether `name` is that of a function, of its kind or of its module. A function wins over a
-    /// module of the same name, and a library's name may leave out its version or all from `.so`.
+    /// Whether `name` is that of a function, of its kind or of its module. A function wins over
+    /// its own module.
     pub(crate) fn answers_to(&self, id: FunctionId, name: &str) -> bool {
         let Entry { function, module, .. } = &self.entries[id.0 as usize];
-        let is_module = |Known { module, has_namesake, .. }: &Known| match module
-            .name
-            .strip_prefix(name)
-        {
-            Some("") => !has_namesake,
-            Some(rest) => rest.starts_with(".so") || rest.starts_with('.') && name.contains(".so"),
-            None => false,
+        let is_module = |known: &Known| {
+            known.could_be_called(name) && !known.namesakes.iter().any(|n| n == name)
         };
         function.is_called(name)
             || self.is_launched && module.is_some_and(|id| is_module(&self.modules[id]))

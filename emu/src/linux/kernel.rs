@@ -164,7 +164,7 @@ impl Kernel {
         self.files.output.last_lines()
     }
 
-    /// The paths of the latest calls of `open` that failed, if none has succeeded since.
+    /// The paths of the latest calls of `open` that failed, less the names that were found later.
     pub(crate) fn failed_opens(&self) -> impl Iterator<Item = &Path> {
         self.files.failed_opens.iter().map(AsRef::as_ref)
     }

@@ -96,7 +96,11 @@ impl Ending<'_> {
         let folders: IndexSet<_> = folders.map(|folder| folder.display().to_string()).collect();
         let (name, folders) = (name.display().to_string(), Vec::from_iter(folders).join(", "));
         let roots = self.process.launch.roots(self.symbols.process().arch);
-        name.contains(".so").then_some(Error::NoLibrary { name, folders, roots })
+        (name.contains(".so") && name != "ld.so.cache").then_some(Error::NoLibrary {
+            name,
+            folders,
+            roots,
+        })
     }
 
     /// The error, with where the threads were and what the program printed last.

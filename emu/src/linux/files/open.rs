@@ -75,7 +75,7 @@ impl Call<'_> {
         let reply = self.open(folder, &path, flags as u32, mode);
         let failures = &mut self.kernel.files.failed_opens;
         match reply {
-            Ok(_) => failures.clear(),
+            Ok(_) => failures.retain(|failed| failed.file_name() != path.file_name()),
             Err(_) => failures.push_back(path),
         }
         failures.drain(..failures.len().saturating_sub(MOST_FAILURES));

@@ -1,0 +1,34 @@
+//! The workload as an ordinary program: dynamically linked, and with threads.
+
+use std::path::Path;
+
+use stepwind_emu::Report;
+use tempfile::TempDir;
+
+use crate::{Result, stepwind, usage::measure};
+
+pub struct Process(TempDir);
+
+impl Process {
+    pub fn build(workload: &Path) -> Result<Self> {
+        let process = Self(TempDir::new()?);
+        let main = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/speed/threads.c");
+        measure(
+            "cc",
+            &["-O2", "-pthread", main, &workload.to_string_lossy(), "-o", &process.path()],
+        )?;
+        Ok(process)
+    }
+
+    fn path(&self) -> String {
+        self.0.path().join("threads").display().to_string()
+    }
+
+    /// Stops per second of CPU time under `dwarf`. The C library's own faults are left out.
+    pub fn rate(&self, rounds: u64) -> Result<f64> {
+        let flags = ["check", "--format", "json", "--only", "threads", "--run"];
+        let usage = stepwind(&[&flags[..], &[&self.path(), &rounds.to_string()]].concat())?;
+        let report: Report = serde_json::from_str(&usage.output)?;
+        Ok(report.runs[0].verdicts.judged() as f64 / usage.cpu)
+    }
+}
