@@ -4,7 +4,7 @@ use alloc::{string::String, vec::Vec};
 
 use super::table::{Format, Rule, Walker, unwind_by_walker};
 use super::{compact_unwind::CompactTables, dwarf::DwarfTables, windows::WindowsTables};
-use crate::{CodeAddress, Method, Os, Process, Register, Sample, UnwindError};
+use crate::{CodeAddress, Memory, Method, Os, Process, Register, Sample, UnwindError};
 
 /// Reads the tables of the process's system: DWARF on Linux, compact unwind on macOS, `.pdata` on
 /// Windows. It unwinds as that format's unwinder does, and it can also be asked about one frame,
@@ -74,5 +74,9 @@ impl Format for SystemFormat {
 
     fn rule(&mut self, at: CodeAddress) -> Result<Rule, UnwindError> {
         self.current().rule(at)
+    }
+
+    fn rule_from_code(&self, at: CodeAddress, memory: &dyn Memory) -> Option<Rule> {
+        (self.os == Os::Linux).then(|| self.dwarf.rule_from_code(at, memory))?
     }
 }

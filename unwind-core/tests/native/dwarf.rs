@@ -198,13 +198,6 @@ fn a_circle_is_found_early() {
 }
 
 #[test]
-fn a_caller_outside_the_stack_is_not_reported() {
-    let thread = Thread::at(X86_64, G + 4).with("rbp", 0x100).with_words(0x100, &[0, BACK]);
-    let walk = unwind(thread, &x86(&[]));
-    assert_eq!((walk.callers(), walk.ending), (vec![], Err(UnwindError::OutsideStack(0x110))));
-}
-
-#[test]
 fn code_without_a_table_ends_the_walk_with_no_guess() {
     let thread = in_f(&[0x4000]).with("rbp", 0x7010).with_words(0x7010, &[0, BACK]);
     let walk = unwind(thread, &x86(&[]));

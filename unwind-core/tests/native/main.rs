@@ -6,6 +6,7 @@ mod dwarf;
 mod frame_pointer;
 #[cfg(feature = "framehop")]
 mod framehop;
+mod stacks;
 mod tables;
 mod thread;
 mod windows_aarch64;

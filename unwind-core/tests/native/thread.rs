@@ -76,8 +76,12 @@ impl Registers for Thread {
 
 impl Memory for Thread {
     fn read(&self, address: u64, buffer: &mut [u8]) -> Result<(), UnwindError> {
-        let word = self.words.get(&address).ok_or(UnwindError::Unreadable(address))?;
-        buffer.copy_from_slice(&word.to_le_bytes()[..buffer.len()]);
+        for (offset, byte) in (0..).zip(buffer) {
+            let at = address.wrapping_add(offset);
+            let found = self.words.range(at.saturating_sub(7)..=at).next_back();
+            let (start, word) = found.ok_or(UnwindError::Unreadable(address))?;
+            *byte = word.to_le_bytes()[(at - start) as usize];
+        }
         Ok(())
     }
 }

@@ -2,18 +2,22 @@
 
 mod row;
 mod section;
+mod sigreturn;
 
 use alloc::vec::Vec;
 
 pub(super) use section::{CallFrames, Context};
 
 use super::table::{Format, Rule, Walker, unwind_by_walker};
-use crate::{CodeAddress, Process, UnwindError};
+use crate::{Arch, CodeAddress, Memory, Module, Os, Process, UnwindError};
 
 /// Unwinds by `.eh_frame` and, where that has no entry, `.debug_frame`.
 ///
 /// A register without a rule keeps its value, as in libgcc. An undefined or null return address is
 /// the root. A signature is stripped where the table says that there is one, and always on macOS.
+///
+/// It steps through a signal frame by the trampoline's table or, on Linux, by knowing the
+/// trampoline's instructions. A table may lead from one stack to another.
 #[derive(Default)]
 pub struct Dwarf(Walker<DwarfTables>);
 
@@ -24,6 +28,8 @@ unwind_by_walker!(Dwarf);
 pub(super) struct DwarfTables {
     sections: Vec<CallFrames>,
     context: Context,
+    /// The architecture and modules of a process that may have Linux's signal trampolines.
+    linux: Option<(Arch, Vec<Module>)>,
 }
 
 impl Format for DwarfTables {
@@ -32,6 +38,7 @@ impl Format for DwarfTables {
             [CallFrames::eh_frame(process, module), CallFrames::debug_frame(process, module)]
         });
         self.sections = sections.flatten().collect();
+        self.linux = (process.os == Os::Linux).then(|| (process.arch, process.modules.clone()));
     }
 
     fn rule(&mut self, at: CodeAddress) -> Result<Rule, UnwindError> {
@@ -44,5 +51,19 @@ impl Format for DwarfTables {
             }
         }
         Err(failure)
+    }
+
+    fn rule_from_code(&self, at: CodeAddress, memory: &dyn Memory) -> Option<Rule> {
+        let (arch, modules) = self.linux.as_ref()?;
+        sigreturn::rule(*arch, at, |address, code| {
+            let mut buffer = [0; 16];
+            let found = &mut buffer[..code.len()];
+            match memory.read(address, found) {
+                Ok(()) => found == code,
+                // A sampler that copies only the stack still has the files.
+                Err(_) => (modules.iter().filter_map(|module| module.bytes_from(address)))
+                    .any(|bytes| bytes.starts_with(code)),
+            }
+        })
     }
 }

@@ -106,7 +106,8 @@ impl<'s, 'a> Cursor<'s, 'a> {
         if rule.signed {
             pc &= !signature_mask;
         }
-        if pc == 0 {
+        // A call through a null pointer is interrupted at zero, and is no root.
+        if pc == 0 && !rule.interrupted {
             return Ok(false);
         }
         let in_slot = |(register, value): &(Register, Value)| {

@@ -1,6 +1,7 @@
 //! The walk that all table formats share.
 
-use alloc::string::String;
+use alloc::{string::String, vec::Vec};
+use core::ops::Range;
 
 use super::{
     Rule,
@@ -10,7 +11,8 @@ use super::{
 };
 use crate::native::{Start, TableStep};
 use crate::{
-    Answer, Arch, CodeAddress, Ending, Frame, Location, Os, Process, Register, Sample, UnwindError,
+    Answer, Arch, CodeAddress, Ending, Frame, Location, Memory, Method, Os, Process, Register,
+    Sample, UnwindError,
 };
 
 /// One format of unwind table.
@@ -21,6 +23,12 @@ pub(crate) trait Format {
 
     /// The rule for a frame at `at`.
     fn rule(&mut self, at: CodeAddress) -> Result<Rule, UnwindError>;
+
+    /// The rule for code that has no table, but is known by its instructions. It is not cached,
+    /// because such code may lie in no module and change unannounced.
+    fn rule_from_code(&self, _at: CodeAddress, _memory: &dyn Memory) -> Option<Rule> {
+        None
+    }
 }
 
 /// Walks a stack by the rules of one format.
@@ -29,6 +37,8 @@ pub(crate) struct Walker<F> {
     arch: Arch,
     os: Os,
     signature_mask: u64,
+    /// The modules and the JIT's region.
+    code: Vec<Range<u64>>,
     rules: Cache<(Rule, Option<Hop>)>,
 }
 
@@ -41,7 +51,14 @@ impl<F: Default> Default for Walker<F> {
 impl<F> Walker<F> {
     pub fn new(format: F) -> Self {
         let rules = Cache::default();
-        Self { format, arch: Arch::X86_64, os: Os::Linux, signature_mask: 0, rules }
+        Self {
+            format,
+            arch: Arch::X86_64,
+            os: Os::Linux,
+            signature_mask: 0,
+            code: Vec::new(),
+            rules,
+        }
     }
 }
 
@@ -49,6 +66,8 @@ impl<F: Format> Walker<F> {
     pub fn attach(&mut self, process: &Process) {
         (self.arch, self.os) = (process.arch, process.os);
         self.signature_mask = process.signature_mask;
+        let modules = process.modules.iter().map(|module| module.range.clone());
+        self.code = modules.chain([process.jit_region.clone()]).collect();
         self.rules.clear();
         self.format.attach(process);
     }
@@ -81,13 +100,23 @@ impl<F: Format> Walker<F> {
         // does it: by comparing with a landmark that moves up at each power of two.
         let mut landmark = (cursor.at, cursor.sp);
         let mut steps = 0_usize;
+        let mut has_left_stack = false;
         loop {
             let callee = (cursor.at, cursor.sp);
-            let (rule, _) = self.rules.rule(callee.0, || {
+            let cached = self.rules.rule(callee.0, || {
                 let rule = self.format.rule(callee.0)?;
                 let hop = Hop::new(callee.0, &rule, self.arch, self.signature_mask);
                 Ok((rule, hop))
-            })?;
+            });
+            let from_code;
+            let rule = match cached {
+                Ok((rule, _)) => rule,
+                Err(error) => {
+                    from_code = rule_from_code(&self.format, callee.0, sample, error)?;
+                    &from_code
+                }
+            };
+            let method = rule.method;
             if !cursor.step(rule, self.signature_mask)? {
                 return Ok(Ending::Root);
             }
@@ -95,10 +124,14 @@ impl<F: Format> Walker<F> {
             if caller == callee || caller == landmark {
                 return Err(UnwindError::Circle);
             }
-            if cursor.sp < sample.stack.start || cursor.sp > sample.stack.end {
-                return Err(UnwindError::OutsideStack(cursor.sp));
+            if !has_left_stack && !(sample.stack.start..=sample.stack.end).contains(&cursor.sp) {
+                // Only DWARF can describe a switch. The other stacks' bounds are not known.
+                has_left_stack = method == Method::Dwarf && self.is_on_another_stack(&cursor);
+                if !has_left_stack {
+                    return Err(UnwindError::OutsideStack(cursor.sp));
+                }
             }
-            answer.push(Frame::code(cursor.at, cursor.sp, rule.method))?;
+            answer.push(Frame::code(cursor.at, cursor.sp, method))?;
             if answer.wants_registers() {
                 let saved = self.arch.callee_saved(self.os).iter().copied();
                 cursor.known(saved).for_each(|(name, value)| answer.recover(name, value));
@@ -110,17 +143,36 @@ impl<F: Format> Walker<F> {
         }
     }
 
+    /// Tells a switch of stacks from a rule gone astray: it comes from a signal frame, or leads
+    /// to code with a stack pointer that points at memory.
+    #[cold]
+    fn is_on_another_stack(&self, frame: &Cursor<'_, '_>) -> bool {
+        let memory = frame.sample.memory;
+        let is_code = || {
+            self.code.iter().any(|range| range.contains(&frame.at.for_lookup()))
+                || self.format.rule_from_code(frame.at, memory).is_some()
+        };
+        // The stack pointer of a stack's first frame may be the very end of it.
+        let is_memory =
+            [0, 8].iter().any(|&below| memory.word(frame.sp.wrapping_sub(below)).is_ok());
+        matches!(frame.at, CodeAddress::Interrupted(_)) || is_memory && is_code()
+    }
+
+    fn uncached_rule(&mut self, sample: &Sample<'_>, at: CodeAddress) -> Result<Rule, UnwindError> {
+        self.format.rule(at).or_else(|error| rule_from_code(&self.format, at, sample, error))
+    }
+
     pub fn explain(&mut self, sample: &Sample<'_>, frame: usize) -> Option<String> {
         let mut answer = Answer::default();
         // The frame at which a walk fails is the one most worth explaining.
         let _ = self.walk(sample, Start::Interrupted, &mut answer);
         let Location::Code(at) = answer.frames().get(frame)?.location else { return None };
-        Some(self.format.rule(at).ok()?.describe(self.arch))
+        Some(self.uncached_rule(sample, at).ok()?.describe(self.arch))
     }
 
     /// One step from a frame at `at` that has the sample's registers.
     pub fn step(&mut self, sample: &Sample<'_>, at: CodeAddress) -> Result<TableStep, UnwindError> {
-        let rule = self.format.rule(at)?;
+        let rule = self.uncached_rule(sample, at)?;
         let mut cursor = Cursor::new(sample, self.arch, Start::Interrupted, at, sample.sp);
         let cfa = cursor.evaluate(&rule.cfa, None);
         let stepped = cursor.step(&rule, self.signature_mask);
@@ -134,6 +186,20 @@ impl<F: Format> Walker<F> {
             caller,
             registers,
         })
+    }
+}
+
+/// The last resort for a frame whose search of the tables ended in `error`.
+#[cold]
+fn rule_from_code(
+    format: &impl Format,
+    at: CodeAddress,
+    sample: &Sample<'_>,
+    error: UnwindError,
+) -> Result<Rule, UnwindError> {
+    match error {
+        UnwindError::NoTable(_) => format.rule_from_code(at, sample.memory).ok_or(error),
+        _ => Err(error),
     }
 }
 
