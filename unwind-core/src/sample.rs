@@ -7,6 +7,9 @@ use crate::{CodeTable, Register, UnwindError};
 /// The registers of the interrupted thread.
 pub trait Registers {
     /// The value of a general-purpose register, or `None` if there is no such register.
+    ///
+    /// On aarch64, DWARF register 46 is also asked for: VG, the length of an SVE vector in units of
+    /// 8 bytes. `None` means a processor with no SVE, and is taken as 2.
     fn get(&self, register: Register) -> Option<u64>;
 }
 

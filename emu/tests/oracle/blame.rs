@@ -112,7 +112,7 @@ fn an_undeclared_signature_is_named() {
 
 #[test]
 fn a_table_that_cannot_be_read_is_not_called_missing() {
-    let run = dwarf(&patched(THREE_CALLS, &[0x86, 2], &[0x3f]));
+    let run = dwarf(&patched(THREE_CALLS, &[0x86, 2], &[0x17]));
     assert!(matches!(diagnoses(&run)[..], [("f", TableDiagnosis::Unusable { .. }), ..]));
     assert_says(run, &["the table cannot be used at f+1", "is malformed"]);
 }

@@ -91,6 +91,8 @@ pub enum Cfi {
     SignalFrame,
     /// Return addresses are signed with the B key.
     BKeyFrame,
+    /// The frame's memory is tagged.
+    MteTaggedFrame,
     /// This register's rule gives the return address.
     ReturnColumn(Register),
     /// There are no rules on entry.

@@ -154,9 +154,9 @@ fn register_expressions_start_with_the_cfa_on_their_stack() {
 }
 
 #[test]
-fn an_expression_that_loops_or_is_not_for_call_frames_is_malformed() {
-    let (skip_back, frame_base, underflow) = ([0x2f, 0xfd, 0xff], [0x91, 0, 0x96], [0x22; 3]);
-    for expression in [skip_back, frame_base, underflow] {
+fn an_expression_that_underflows_or_is_not_for_call_frames_is_malformed() {
+    let (frame_base, underflow) = ([0x91, 0, 0x96], [0x22; 3]);
+    for expression in [frame_base, underflow] {
         let walk = unwind(in_f(&[]), &x86(&[&[DEF_CFA_EXPRESSION, 3][..], &expression].concat()));
         assert!(matches!(walk.ending, Err(UnwindError::MalformedTable(F, _))), "{expression:?}");
     }

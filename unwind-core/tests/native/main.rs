@@ -3,6 +3,7 @@
 mod compact_unwind;
 mod damage;
 mod dwarf;
+mod dwarf_extensions;
 mod frame_pointer;
 #[cfg(feature = "framehop")]
 mod framehop;

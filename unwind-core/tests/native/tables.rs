@@ -69,7 +69,7 @@ impl CallFrames {
         if self.arch == Arch::X86_64 { 16 } else { 30 }
     }
 
-    fn entry(mut self, augmentation: &[u8], start: u64, instructions: &[u8]) -> Self {
+    pub fn entry(mut self, augmentation: &[u8], start: u64, instructions: &[u8]) -> Self {
         let initial: &[u8] =
             if self.arch == Arch::X86_64 { &[0x0c, 7, 8, 0x90, 1] } else { &[0x0c, 31, 0] };
         let data_length: &[u8] = if augmentation[0] == b'z' { &[0] } else { &[] };

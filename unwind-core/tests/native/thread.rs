@@ -41,6 +41,11 @@ impl Thread {
         self
     }
 
+    pub fn with_numbered(mut self, register: u16, value: u64) -> Self {
+        self.registers.insert(Register(register), value);
+        self
+    }
+
     pub fn with_words(mut self, address: u64, words: &[u64]) -> Self {
         self.words.extend((address..).step_by(8).zip(words.iter().copied()));
         self

@@ -40,7 +40,7 @@ fn cfas(process: &Process, instructions: std::ops::Range<u32>) -> String {
 
 #[test]
 fn each_code_undoes_its_instruction() {
-    let cases: [(&[u8], _); 20] = [
+    let cases: [(&[u8], _); 21] = [
         (&[0x1f], "sp+496, return address in x30"),
         (&[0x24], "sp+32, return address in x30, x19 at CFA-32, x20 at CFA-24"),
         (&[0x42, 0x02], "sp+32, return address at CFA-8, x29 at CFA-16"),
@@ -58,6 +58,7 @@ fn each_code_undoes_its_instruction() {
         (&[0xe7, 0x00, 0x03], "sp+0, return address in x30, x0 at CFA+24"),
         (&[0xe7, 0x42, 0x01], "sp+0, return address in x30, x2 at CFA+16, x3 at CFA+24"),
         (&[0xe7, 0x66, 0x89], "sp+160, return address in x30"),
+        (&[0xe7, 0x20, 0xc1], "sp+0, return address in x30"),
         (&[0xfc], "sp+0, signed return address in x30"),
         (&[0xec], "sp+0, return address in x30, caller interrupted"),
         (

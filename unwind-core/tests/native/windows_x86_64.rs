@@ -126,9 +126,41 @@ fn an_entry_can_stand_for_another_and_the_table_can_be_padded() {
 }
 
 #[test]
-fn version_2_epilogue_codes_are_passed_over() {
-    let record = [2, 5, 4, 0, 2, 0x16, 0, 0x06, 5, 0x52, 1, 0x30];
-    assert_eq!(rule_at(&function(&record), F + 5), BODY);
+fn version_2_finds_epilogues_by_its_list_and_undoes_the_pushes_still_to_be_popped() {
+    // push rbx; push r12; sub rsp, 48. Epilogues of 4 bytes end the function and lie 0x1f0 before.
+    let record = [2, 7, 5, 0, 4, 0x16, 0xf0, 0x16, 7, 0x52, 3, 0xc0, 1, 0x30];
+    let end = F + 0x200;
+    let process = windows(X86_64, &[F as u32, end as u32, XDATA], &record, &[]);
+    let both =
+        |size| format!("CFA = rsp+{size}, return address at CFA-8, r12 at CFA-24, rbx at CFA-16");
+    for start in [F + 0x10, end - 4] {
+        let rules = [start - 1, start, start + 2, start + 3].map(|pc| rule_at(&process, pc));
+        assert_eq!(rules, [both(72), both(24), BODY.replace("64", "16"), BARE.into()]);
+    }
+    assert_eq!(rule_at(&process, F + 0x14), both(72));
+}
+
+#[test]
+fn version_2_takes_an_epilogue_that_it_does_not_list_for_the_body() {
+    assert_eq!(at_code(&[2, 5, 2, 0, 5, 0x52, 1, 0x30], &[0xc3]), BODY);
+    let padded_and_not_at_the_end = [2, 5, 4, 0, 2, 0x06, 0, 0x06, 5, 0x52, 1, 0x30];
+    assert_eq!(rule_at(&function(&padded_and_not_at_the_end), G - 1), BODY);
+}
+
+#[test]
+fn a_version_2_fragment_pops_what_its_parent_pushed() {
+    let process = with_fragment(&[0x22, 0, 2, 0, 2, 0x16, 0, 0x06], &[]);
+    let rules = [0xfd, 0xfe, 0xff].map(|offset| rule_at(&process, G + offset));
+    assert_eq!(rules, [BODY, &BODY.replace("64", "16"), BARE]);
+}
+
+#[test]
+fn a_version_2_epilogue_may_pop_the_flags_and_return_from_an_interrupt() {
+    let process = function(&[2, 2, 5, 0, 3, 0x16, 0, 0x06, 2, 0x30, 1, 0x02, 0, 0x0a]);
+    let rules = [G - 2, G - 1].map(|pc| rule_at(&process, pc));
+    let resume =
+        |at| format!("CFA at rsp+{}, return address at rsp+{at}, caller interrupted", at + 24);
+    assert_eq!(rules, [resume(8), resume(0)]);
 }
 
 #[test]

@@ -9,6 +9,9 @@ use super::{
 };
 use crate::assembler::{Cfi, Checked, Item, tokens::narrow};
 
+/// `DW_CFA_AARCH64_negate_ra_state_with_pc`.
+const NEGATE_WITH_PC: u8 = 0x2c;
+
 pub(super) const DIRECTIVES: &[Directive<Cfi>] = &[
     (".cfi_startproc", start),
     (".cfi_endproc", |_| Ok(Cfi::EndProc)),
@@ -32,6 +35,8 @@ pub(super) const DIRECTIVES: &[Directive<Cfi>] = &[
     (".cfi_negate_ra_state", |o| on_aarch64(o, Cfi::NegateRaState)),
     (".cfi_window_save", |o| on_aarch64(o, Cfi::NegateRaState)),
     (".cfi_b_key_frame", |o| on_aarch64(o, Cfi::BKeyFrame)),
+    (".cfi_negate_ra_state_with_pc", |o| on_aarch64(o, Cfi::Escape(vec![NEGATE_WITH_PC]))),
+    (".cfi_mte_tagged_frame", |o| on_aarch64(o, Cfi::MteTaggedFrame)),
     (".cfi_escape", |o| o.rest(Operands::integer).map(Cfi::Escape)),
     (".cfi_gnu_args_size", |o| Ok(escape(dw::DW_CFA_GNU_args_size, &[o.integer()?], &[]))),
     (".cfi_def_cfa_expression", |o| with_expression(o, dw::DW_CFA_def_cfa_expression, None)),
@@ -95,6 +100,7 @@ fn each(operands: &mut Operands<'_, '_>, rule: fn(Register) -> Cfi) -> Checked<C
 fn on_aarch64(operands: &Operands<'_, '_>, cfi: Cfi) -> Checked<Cfi> {
     match operands.parser.arch {
         Arch::Aarch64 => Ok(cfi),
+        Arch::X86_64 if cfi == Cfi::MteTaggedFrame => Err("only aarch64 tags memory".into()),
         Arch::X86_64 => Err("only aarch64 signs return addresses".into()),
     }
 }

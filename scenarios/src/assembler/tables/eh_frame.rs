@@ -113,6 +113,7 @@ fn cie(arch: Arch, procedure: &Procedure<'_, Cfi>) -> Vec<u8> {
     let mut bytes = b"\0\0\0\0\x01zR".to_vec();
     bytes.extend(has(Cfi::SignalFrame).then_some(b'S'));
     bytes.extend(has(Cfi::BKeyFrame).then_some(b'B'));
+    bytes.extend(has(Cfi::MteTaggedFrame).then_some(b'G'));
     let (usual_column, rules): (u8, &[u8]) = match arch {
         Arch::X86_64 => (16, &[dw::DW_CFA_def_cfa.0, 7, 8, dw::DW_CFA_offset.0 | 16, 1]),
         Arch::Aarch64 => (30, &[dw::DW_CFA_def_cfa.0, 31, 0]),
@@ -197,6 +198,7 @@ fn instruction(cfi: &Cfi, out: &mut Vec<u8>) -> Checked<()> {
         Cfi::Escape(ref bytes) => out.extend(bytes),
         Cfi::SignalFrame
         | Cfi::BKeyFrame
+        | Cfi::MteTaggedFrame
         | Cfi::ReturnColumn(_)
         | Cfi::Simple
         | Cfi::CompactEncoding(_)

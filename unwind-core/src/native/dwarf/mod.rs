@@ -1,5 +1,7 @@
 //! DWARF call frame information.
 
+mod aarch64;
+mod records;
 mod row;
 mod section;
 mod sigreturn;

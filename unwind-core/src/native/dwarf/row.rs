@@ -8,7 +8,7 @@ use gimli::{
 };
 
 use super::section::{Bytes, Storage};
-use crate::native::table::{Base, Expression, Rule, Value};
+use crate::native::table::{Base, Expression, Rule, VG, Value};
 use crate::{Arch, Method, Register};
 
 /// Where a row comes from.
@@ -31,17 +31,42 @@ impl<'a, S: UnwindSection<Bytes<'a>>> Origin<'_, 'a, S> {
         let return_address = row.register(column).unwrap_or(RegisterRule::SameValue);
         let mut rule = Rule::new(cfa, self.value(column, &return_address)?, Method::Dwarf);
         rule.interrupted = self.cie.is_signal_trampoline();
-        rule.signed = self.arch == Arch::Aarch64
-            && row.register(AArch64::RA_SIGN_STATE) == Some(RegisterRule::Constant(1));
+        if self.arch == Arch::Aarch64
+            && let Some(state) = row.register(AArch64::RA_SIGN_STATE)
+        {
+            self.declare_signature(&state, &mut rule)?;
+        }
         rule.overwritten_by_call = Some(Register(column.0)).filter(|&r| self.is_general(r));
         for (number, how) in row.registers() {
             let register = Register(number.0);
             // "Same value" is the default, so for the stack pointer it means the CFA, as in libgcc.
-            if *number != column && self.is_general(register) && *how != RegisterRule::SameValue {
+            let is_followed =
+                self.is_general(register) || (self.arch, register) == (Arch::Aarch64, VG);
+            if *number != column && is_followed && *how != RegisterRule::SameValue {
                 rule.restore(register, self.value(*number, how)?);
             }
         }
         Ok(rule)
+    }
+
+    /// Bit 0 of `RA_SIGN_STATE` says that the return address is signed. Cranelift sets it by an
+    /// expression, where compilers toggle it.
+    fn declare_signature(&self, state: &RegisterRule<usize>, rule: &mut Rule) -> gimli::Result<()> {
+        if let RegisterRule::Constant(state) = state {
+            rule.signed = state & 1 == 1;
+        } else if *state != RegisterRule::SameValue {
+            let value = self.value(AArch64::RA_SIGN_STATE, state)?;
+            let constant = match &value {
+                Value::Undefined => Some(0),
+                Value::IsExpression(expression) => expression.constant(),
+                _ => None,
+            };
+            match constant {
+                Some(state) => rule.signed = state & 1 == 1,
+                None => rule.sign_state = Some(Box::new(value)),
+            }
+        }
+        Ok(())
     }
 
     fn is_general(&self, register: Register) -> bool {

@@ -1,15 +1,15 @@
 //! Finds the row for an address in one `.eh_frame` or `.debug_frame` section.
 
-use alloc::{format, sync::Arc, vec::Vec};
+use alloc::{sync::Arc, vec::Vec};
 use core::ops::Range;
 
 use gimli::{
-    BaseAddresses, CieOrFde, DebugFrame, EhFrame, EndianSlice, LittleEndian, RegisterRule,
-    UnwindContext, UnwindContextStorage, UnwindSection, UnwindTableRow, Vendor,
+    BaseAddresses, DebugFrame, EhFrame, EndianSlice, LittleEndian, RegisterRule, UnwindContext,
+    UnwindContextStorage, UnwindSection, UnwindTableRow, Vendor,
 };
 
-use super::row::Origin;
-use crate::native::table::Rule;
+use super::{aarch64, records::records, row::Origin};
+use crate::native::table::{Rule, refusal};
 use crate::{Arch, CodeAddress, Module, Os, Process, UnwindError};
 
 pub(super) type Bytes<'a> = EndianSlice<'a, LittleEndian>;
@@ -26,7 +26,7 @@ impl UnwindContextStorage<usize> for Storage {
 pub(crate) type Context = UnwindContext<usize, Storage>;
 
 #[derive(Clone, Copy)]
-enum Flavor {
+pub(super) enum Flavor {
     EhFrame,
     DebugFrame,
 }
@@ -40,6 +40,8 @@ pub(crate) struct CallFrames {
     bias: u64,
     arch: Arch,
     os: Os,
+    /// Whether `data` may still have aarch64's extensions as the file spells them.
+    needs_respelling: bool,
     /// Built at the first search. `.eh_frame_hdr` is not used: JIT code often has none.
     index: Option<Index>,
 }
@@ -94,6 +96,7 @@ impl CallFrames {
             bias: module.bias,
             arch: process.arch,
             os: process.os,
+            needs_respelling: process.arch == Arch::Aarch64,
             index: None,
         })
     }
@@ -104,30 +107,58 @@ impl CallFrames {
             return Err(UnwindError::NoTable(at.address()));
         }
         let address = at.for_lookup().wrapping_sub(self.bias);
-        let index = self.index.get_or_insert_with(
-            || with_section!(self, section => Index::new(&section, &self.bases)),
-        );
+        self.respell();
+        let index = self.index.get_or_insert_with(|| {
+            with_section!(self, section => Index::new(&section, &self.data, self.flavor, &self.bases))
+        });
         match (index.find(address), index.damage) {
             (Some(offset), _) => self.rule_in_entry(offset, at, context),
-            (None, Some(damage)) => Err(malformed(at, damage)),
+            (None, Some(damage)) => Err(refusal(at.address(), damage)),
             (None, None) => Err(UnwindError::NoTable(at.address())),
         }
     }
 
     /// The rule for `at` of the FDE that lies `offset` bytes into the section.
     pub fn rule_in_entry(
-        &self,
+        &mut self,
         offset: usize,
         at: CodeAddress,
         context: &mut Context,
     ) -> Result<Rule, UnwindError> {
+        self.respell();
         let address = at.for_lookup().wrapping_sub(self.bias);
         with_section!(self, section => self.read_rule(&section, offset, address, context)).map_err(
             |error| match error {
                 gimli::Error::NoUnwindInfoForAddress => UnwindError::NoTable(at.address()),
-                _ => malformed(at, error),
+                _ => refusal(at.address(), error),
             },
         )
+    }
+
+    /// The section is copied only if something in it changes. Damage is left for a search to find.
+    fn respell(&mut self) {
+        if !core::mem::take(&mut self.needs_respelling) {
+            return;
+        }
+        let (cies, fdes): (Vec<_>, Vec<_>) =
+            records(&self.data, self.flavor).flatten().partition(|record| record.is_cie);
+        for cie in cies {
+            if let Some(body) = aarch64::without_notes(&self.data[cie.body.clone()]) {
+                Arc::make_mut(&mut self.data)[cie.body].copy_from_slice(&body);
+            }
+        }
+        for fde in fdes {
+            if !self.data[fde.body.clone()].contains(&aarch64::NEGATE_WITH_PC) {
+                continue;
+            }
+            let places = with_section!(self, section => {
+                entry(&section, &self.bases, fde.offset)
+                    .and_then(|entry| aarch64::negations_with_pc(&self.data, fde.body, entry.cie()))
+            });
+            for place in places.unwrap_or_default() {
+                Arc::make_mut(&mut self.data)[place] = gimli::DW_CFA_AARCH64_negate_ra_state.0;
+            }
+        }
     }
 
     fn read_rule<'a, S: UnwindSection<Bytes<'a>>>(
@@ -137,7 +168,7 @@ impl CallFrames {
         address: u64,
         context: &mut Context,
     ) -> gimli::Result<Rule> {
-        let entry = section.fde_from_offset(&self.bases, offset.into(), S::cie_from_offset)?;
+        let entry = entry(section, &self.bases, offset)?;
         let row = entry.unwind_info_for_address(section, &self.bases, context, address)?;
         let origin = Origin { section, cie: entry.cie(), arch: self.arch, bias: self.bias };
         let mut rule = origin.rule(row)?;
@@ -147,17 +178,26 @@ impl CallFrames {
     }
 }
 
-fn malformed(at: CodeAddress, error: gimli::Error) -> UnwindError {
-    UnwindError::MalformedTable(at.address(), format!("{error}"))
+fn entry<'a, S: UnwindSection<Bytes<'a>>>(
+    section: &S,
+    bases: &BaseAddresses,
+    offset: usize,
+) -> gimli::Result<gimli::FrameDescriptionEntry<Bytes<'a>>> {
+    section.fde_from_offset(bases, offset.into(), S::cie_from_offset)
 }
 
 impl Index {
-    fn new<'a, S: UnwindSection<Bytes<'a>>>(section: &S, bases: &BaseAddresses) -> Self {
+    fn new<'a, S: UnwindSection<Bytes<'a>>>(
+        section: &S,
+        data: &[u8],
+        flavor: Flavor,
+        bases: &BaseAddresses,
+    ) -> Self {
         let mut index = Self::default();
-        for entry in section.entries(bases) {
-            let parsed = match entry {
-                Ok(CieOrFde::Cie(_)) => continue,
-                Ok(CieOrFde::Fde(partial)) => partial.parse(S::cie_from_offset),
+        for record in records(data, flavor) {
+            let parsed = match record {
+                Ok(record) if record.is_cie => continue,
+                Ok(record) => entry(section, bases, record.offset),
                 Err(error) => Err(error),
             };
             match parsed {

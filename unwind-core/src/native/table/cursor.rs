@@ -1,6 +1,6 @@
 //! One frame's registers, and the step that turns them into its caller's.
 
-use super::{Base, Rule, Value};
+use super::{Base, Rule, VG, Value};
 use crate::native::Start;
 use crate::{Arch, CodeAddress, Register, Sample, UnwindError};
 
@@ -16,7 +16,11 @@ enum Source {
     Saved,
 }
 
-const REGISTERS: usize = 32;
+/// The general-purpose registers, and then [`VG`].
+const REGISTERS: usize = 33;
+const VG_INDEX: usize = REGISTERS - 1;
+/// Vectors have 128 bits on a processor with no SVE.
+const FIXED_VG: u64 = 2;
 
 /// A frame that a walk has reached.
 #[derive(Clone)]
@@ -36,7 +40,7 @@ impl<'s, 'a> Cursor<'s, 'a> {
         let (sources, words) = ([Source::Thread; REGISTERS], [0; REGISTERS]);
         let mut cursor = Self { sample, at, sp, arch, sources, words };
         if let Start::Resumed { fp, .. } = start {
-            cursor.sources = [Source::Lost; REGISTERS];
+            cursor.sources[..VG_INDEX].fill(Source::Lost);
             cursor.set(arch.frame_pointer(), (Source::Known, fp));
         }
         cursor
@@ -59,12 +63,29 @@ impl<'s, 'a> Cursor<'s, 'a> {
         if register == Self::program_counter(self.arch) {
             return Ok(self.at.address());
         }
-        let index = usize::from(register.0);
-        match self.sources.get(index) {
-            Some(Source::Thread) => self.sample.register(register),
-            Some(Source::Known) => Ok(self.words[index]),
-            Some(Source::Saved) => self.sample.memory.word(self.words[index]),
-            Some(Source::Lost) | None => Err(UnwindError::UnknownRegister(register)),
+        let Some(index) = self.index(register) else {
+            let what = "a register that is not a general-purpose one";
+            return Err(UnwindError::UnsupportedTable(self.at.address(), what));
+        };
+        match self.sources[index] {
+            Source::Thread if index == VG_INDEX => {
+                Ok(self.sample.registers.get(VG).unwrap_or(FIXED_VG))
+            }
+            Source::Thread => self.sample.register(register),
+            Source::Known => Ok(self.words[index]),
+            Source::Saved => self.sample.memory.word(self.words[index]),
+            Source::Lost => Err(UnwindError::UnknownRegister(register)),
+        }
+    }
+
+    #[inline(always)]
+    fn index(&self, register: Register) -> Option<usize> {
+        match (self.arch, register) {
+            (Arch::X86_64, Register(number @ ..16)) | (Arch::Aarch64, Register(number @ ..32)) => {
+                Some(number.into())
+            }
+            (Arch::Aarch64, VG) => Some(VG_INDEX),
+            _ => None,
         }
     }
 
@@ -103,7 +124,9 @@ impl<'s, 'a> Cursor<'s, 'a> {
             }
             _ => self.evaluate(&rule.return_address, Some(cfa))?,
         };
-        if rule.signed {
+        let state =
+            rule.sign_state.as_ref().map_or(Ok(0), |state| self.evaluate(state, Some(cfa)))?;
+        if rule.signed || state & 1 == 1 {
             pc &= !signature_mask;
         }
         // A call through a null pointer is interrupted at zero, and is no root.
@@ -170,8 +193,7 @@ impl<'s, 'a> Cursor<'s, 'a> {
 
     #[inline]
     fn set(&mut self, register: Register, (source, word): (Source, u64)) {
-        let index = usize::from(register.0);
-        if index < REGISTERS {
+        if let Some(index) = self.index(register) {
             (self.sources[index], self.words[index]) = (source, word);
         }
     }

@@ -7,7 +7,7 @@ use gimli::{
     Location, Operation, Piece, Value,
 };
 
-use super::cursor::Cursor;
+use super::{cursor::Cursor, refusal, rule::name};
 use crate::{Arch, Register, UnwindError};
 
 /// A program for DWARF's stack machine.
@@ -38,7 +38,6 @@ impl Expression {
     #[cold]
     pub(super) fn evaluate(&self, cursor: &Cursor, cfa: Option<u64>) -> Result<u64, UnwindError> {
         let address = cursor.at.address();
-        let malformed = |error| UnwindError::MalformedTable(address, format!("{error}"));
         let forbidden = || {
             let reason = "an expression uses an operation that call frame rules may not";
             UnwindError::MalformedTable(address, reason.into())
@@ -50,7 +49,7 @@ impl Expression {
         }
         let mut state = machine.evaluate();
         loop {
-            state = match state.map_err(malformed)? {
+            state = match state.map_err(|error| refusal(address, error))? {
                 EvaluationResult::Complete => break,
                 EvaluationResult::RequiresRegister { register, .. } => {
                     machine.resume_with_register(Value::Generic(cursor.get(Register(register.0))?))
@@ -63,6 +62,13 @@ impl Expression {
                 }
                 EvaluationResult::RequiresRelocatedAddress(stated) => {
                     machine.resume_with_relocated_address(stated.wrapping_add(self.bias))
+                }
+                EvaluationResult::RequiresMemory { .. }
+                | EvaluationResult::RequiresTls(_)
+                | EvaluationResult::RequiresEntryValue(_) => {
+                    let what =
+                        "an address space, a thread-local or an entry value in an expression";
+                    return Err(UnwindError::UnsupportedTable(address, what));
                 }
                 _ => return Err(forbidden()),
             };
@@ -77,6 +83,17 @@ impl Expression {
         }
     }
 
+    /// The result, if it is the same in every frame.
+    pub fn constant(&self) -> Option<u64> {
+        let mut machine = Evaluation::<_, OnStack>::new_in(self.bytes(), self.encoding);
+        machine.set_max_iterations(MAX_OPERATIONS);
+        machine.evaluate().ok().filter(|state| *state == EvaluationResult::Complete)?;
+        match machine.as_result() {
+            [Piece { location: Location::Address { address }, .. }] => Some(*address),
+            _ => None,
+        }
+    }
+
     /// The operations in order: "(rbp-8 deref)".
     pub(super) fn describe(&self, arch: Arch) -> String {
         let mut words = Vec::new();
@@ -84,9 +101,7 @@ impl Expression {
         while let Some(&opcode) = rest.first() {
             words.push(match Operation::parse(&mut rest, self.encoding) {
                 Ok(Operation::RegisterOffset { register, offset, .. }) => {
-                    let register = Register(register.0);
-                    let is_pc = register == Cursor::program_counter(arch);
-                    format!("{}{offset:+}", if is_pc { "pc" } else { register.name(arch) })
+                    format!("{}{offset:+}", name(Register(register.0), arch))
                 }
                 Ok(Operation::UnsignedConstant { value }) => format!("{value}"),
                 Ok(Operation::SignedConstant { value }) => format!("{value}"),

@@ -2,8 +2,23 @@
 
 use alloc::{boxed::Box, format, string::String, vec::Vec};
 
-use super::Expression;
+use super::{Expression, cursor::Cursor};
 use crate::{Arch, Method, Register};
+
+/// aarch64's pseudo-register for the length of a vector, in granules of 8 bytes.
+pub(crate) const VG: Register = Register(46);
+
+/// The name of any register that a rule may read.
+pub(super) fn name(register: Register, arch: Arch) -> String {
+    match register {
+        _ if register == Cursor::program_counter(arch) => "pc".into(),
+        VG if arch == Arch::Aarch64 => "vg".into(),
+        Register(number) => match arch.register_names().get(usize::from(number)) {
+            Some(&name) => name.into(),
+            None => format!("register {number}"),
+        },
+    }
+}
 
 /// What an offset counts from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +55,8 @@ pub(crate) struct Rule {
     pub overwritten_by_call: Option<Register>,
     /// The return address carries a signature.
     pub signed: bool,
+    /// It also does if this value is odd.
+    pub sign_state: Option<Box<Value>>,
     /// The caller made no call: a signal or a trap interrupted it.
     pub interrupted: bool,
     pub method: Method,
@@ -54,8 +71,8 @@ impl Value {
     /// What follows the name of the thing computed: "= rsp+16", "at CFA-8", "in x30".
     fn describe(&self, arch: Arch) -> String {
         let name = |base: &Base| match base {
-            Base::Cfa => "CFA",
-            Base::Register(register) => register.name(arch),
+            Base::Cfa => "CFA".into(),
+            Base::Register(register) => name(*register, arch),
         };
         match self {
             Self::Undefined => "undefined".into(),
@@ -68,7 +85,7 @@ impl Value {
 
     fn describe_saved(&self, arch: Arch) -> String {
         match self {
-            Self::Is(Base::Register(register), 0) => format!("in {}", register.name(arch)),
+            Self::Is(Base::Register(register), 0) => format!("in {}", name(*register, arch)),
             _ => self.describe(arch),
         }
     }
@@ -83,6 +100,7 @@ impl Rule {
             registers: Vec::new(),
             overwritten_by_call: None,
             signed: false,
+            sign_state: None,
             interrupted: false,
             method,
         }
@@ -116,7 +134,10 @@ impl Rule {
             self.return_address.describe_saved(arch),
         );
         for (register, value) in &self.registers {
-            text += &format!(", {} {}", register.name(arch), value.describe_saved(arch));
+            text += &format!(", {} {}", name(*register, arch), value.describe_saved(arch));
+        }
+        if let Some(state) = &self.sign_state {
+            text += &format!(", signing state {}", state.describe_saved(arch));
         }
         if self.interrupted {
             text += ", caller interrupted";

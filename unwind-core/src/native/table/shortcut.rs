@@ -34,7 +34,8 @@ impl Hop {
         };
         let Value::Is(Base::Register(base), cfa_offset) = rule.cfa else { return None };
         let (sp, fp) = (arch.stack_pointer(), arch.frame_pointer());
-        if rule.interrupted || ![sp, fp].contains(&base) || rule.overwritten_by_call == Some(fp) {
+        let is_unusual = rule.interrupted || rule.sign_state.is_some();
+        if is_unusual || ![sp, fp].contains(&base) || rule.overwritten_by_call == Some(fp) {
             return None;
         }
         let mut saved_frame_pointer = None;

@@ -114,6 +114,8 @@ fn save_any_register(word: u32) -> Result<Code, Fault> {
     let saved = match bits(word, 6, 2) {
         0 if paired => pair(number)?,
         0 => one(number)?,
+        // An SVE register, whose offset takes the place of the two flags.
+        3 => return Ok(store(VECTORS, 0)),
         _ => VECTORS,
     };
     let unit = if paired { 16 } else { 8 };

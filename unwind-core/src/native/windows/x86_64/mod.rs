@@ -1,6 +1,8 @@
-//! x64 unwind data. Codes describe the prologue; an epilogue is recognised in the machine code.
+//! x64 unwind data. Codes describe the prologue; an epilogue is recognised in the machine code,
+//! unless the record is of version 2 and lists them.
 
 mod epilogue;
+mod listed_epilogue;
 mod record;
 
 use self::record::{Code, Function, Record};
@@ -28,6 +30,10 @@ pub(super) fn rule(image: &Image, rva: u32) -> Result<Option<Rule>, Fault> {
         let begin = chain.and_then(|chain| Some(chain.last()?.begin));
         begin != Some(primary.begin) || target == primary.begin
     };
+    if own.epilogues.is_some() {
+        let rule = listed_epilogue::rule(&chain, rva);
+        return Ok(Some(rule.unwrap_or_else(|| undo_prologues(&chain, rva))));
+    }
     // Since Windows 10 1809, a function with no codes is not searched for an epilogue.
     if chain.iter().any(|record| !record.codes.is_empty()) {
         let code = image.bytes_from(rva)?;

@@ -1,6 +1,7 @@
 //! `RUNTIME_FUNCTION` and `UNWIND_INFO`.
 
 use alloc::vec::Vec;
+use core::ops::Range;
 
 use super::register;
 use crate::Register;
@@ -10,6 +11,7 @@ use crate::native::windows::{image::Image, undo::Place};
 /// The system's own limit, which also ends a chain that is a circle.
 const MAX_CHAIN: usize = 32;
 const FLAG_CHAINED: u32 = 4;
+const UWOP_EPILOG: u8 = 6;
 
 /// An entry of the function table.
 #[derive(Clone, Copy)]
@@ -27,6 +29,8 @@ pub(super) struct Record {
     pub frame: Option<Place>,
     /// Last instruction first, each with the offset at which its instruction ends.
     pub codes: Vec<(u8, Code)>,
+    /// The RVAs of its epilogues. Only version 2 lists them.
+    pub epilogues: Option<Vec<Range<u32>>>,
     parent: Option<Function>,
 }
 
@@ -62,7 +66,7 @@ impl Function {
                 self = Self::parse(data, 0)?;
                 continue;
             }
-            let record = Record::parse(data, self.begin)?;
+            let record = Record::parse(data, self)?;
             let parent = record.parent;
             chain.push(record);
             match parent {
@@ -75,7 +79,7 @@ impl Function {
 }
 
 impl Record {
-    fn parse(data: &[u8], begin: u32) -> Result<Self, Fault> {
+    fn parse(data: &[u8], Function { begin, end, .. }: Function) -> Result<Self, Fault> {
         let header = read_u32(data, 0)?;
         let (version, flags) = (bits(header, 0, 3), bits(header, 3, 5));
         if !matches!(version, 1 | 2) {
@@ -89,15 +93,30 @@ impl Record {
                 Some(Place { register: register(number), offset })
             }
         };
-        let codes = parse_codes(data.get(4..4 + 2 * count).ok_or(Fault::CUT_SHORT)?, version)?;
+        let slots = data.get(4..4 + 2 * count).ok_or(Fault::CUT_SHORT)?;
+        let codes = parse_codes(slots, version)?;
+        let epilogues = (version == 2).then(|| parse_epilogues(slots, end));
         let parent = (flags & FLAG_CHAINED != 0)
             .then(|| Function::parse(data, 4 + 2 * count.next_multiple_of(2)))
             .transpose()?;
         if frame.is_none() && codes.iter().any(|&(_, code)| code == Code::SetFrame) {
             return Err(Fault::Malformed("a code sets the frame register, but none is named"));
         }
-        Ok(Self { begin, frame, codes, parent })
+        Ok(Self { begin, frame, codes, epilogues, parent })
     }
+}
+
+/// Epilogue codes come first. The first gives the size that all the epilogues have, and says whether
+/// one ends the function. Each other gives the distance from an epilogue to `end`, or is padding.
+fn parse_epilogues(slots: &[u8], end: u32) -> Vec<Range<u32>> {
+    let codes =
+        slots.as_chunks().0.iter().take_while(|[_, operation]| operation & 15 == UWOP_EPILOG);
+    let mut codes = codes.map(|&[low, operation]| (u32::from(low), u32::from(operation >> 4)));
+    let Some((size, flags)) = codes.next() else { return Vec::new() };
+    let others = codes.map(|(low, high)| high << 8 | low).take_while(|&distance| distance != 0);
+    let distances = (flags & 1 == 1).then_some(size).into_iter().chain(others);
+    let starts = distances.filter_map(|distance| end.checked_sub(distance));
+    starts.map(|start| start..start.saturating_add(size)).collect()
 }
 
 /// A code takes one slot of two bytes, and its operand up to two more.
@@ -114,8 +133,7 @@ fn parse_codes(mut slots: &[u8], version: u32) -> Result<Vec<(u8, Code)>, Fault>
             3 => (Some(Code::SetFrame), 0),
             4 => (Some(Code::Save(register(info), near()?)), 2),
             5 => (Some(Code::Save(register(info), read_u32(operand, 0)?)), 4),
-            // Where the epilogues are, which the machine code shows as well.
-            6 if version == 2 => (None, 0),
+            UWOP_EPILOG if version == 2 => (None, 0),
             8 => (Some(Code::SaveVector), 2),
             9 => (Some(Code::SaveVector), 4),
             10 => (Some(Code::MachineFrame { error_code: info != 0 }), 0),
