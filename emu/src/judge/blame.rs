@@ -115,22 +115,36 @@ impl Inquiry<'_, '_> {
             let mut trial = self.try_under_sampler(index, &registers)?;
             let caller = trial.caller.take().filter(|(caller, _)| *caller <= last_right);
             (index, registers) = caller.unwrap_or((index + 1, Vec::new()));
-            if trial.found_flaw() {
+            if self.could_be_cause(&trial) {
                 inner_flaw = Some(trial);
             }
         }
         let mut own = self.try_under_sampler(last_right, &registers)?;
         // A table that has the caller's address right may be wrong in ways that did no harm here.
         let did_harm = match own.diagnosis {
+            _ if !self.could_be_cause(&own) => false,
+            _ if own.caller.is_none() => true,
             Some(TableDiagnosis::WrongCfa { cfa }) => self.sp_matters || cfa.is_none(),
             _ => self.outcome.mismatch.is_some(),
         };
-        if own.caller.is_some() && !did_harm {
-            own.diagnosis = Some(TableDiagnosis::Right);
-        }
         let follows_table = unwinder_rule.is_none_or(|rule| own.rule.as_deref() == Some(rule));
-        let inherited = || !own.found_flaw() && follows_table && self.tables_break_at(last_right);
+        // Such a table is never called right, since another unwinder would find it wrong. If no
+        // rule of the unwinder's own can be shown beside it, it would seem to be the cause.
+        if own.found_flaw() && !did_harm && follows_table {
+            own.diagnosis = None;
+        }
+        let inherited = || !did_harm && follows_table && self.tables_break_at(last_right);
         Some(inner_flaw.filter(|_| inherited()).unwrap_or(own))
+    }
+
+    /// Whether the trial found a flaw, and not in some other register than the finding's.
+    fn could_be_cause(&self, trial: &Trial) -> bool {
+        match (&trial.diagnosis, self.outcome.mismatch) {
+            (Some(TableDiagnosis::WrongRegister { register }), Some(mismatch)) => {
+                register == mismatch.register.name(self.moment.tracee.arch())
+            }
+            _ => trial.found_flaw(),
+        }
     }
 
     /// Whether a walk by the tables alone also has this as its last true frame.
@@ -148,7 +162,7 @@ impl Inquiry<'_, '_> {
 
     fn try_under_sampler(&self, index: usize, recovered: &[(Register, u64)]) -> Option<Trial> {
         let mut trial = self.try_table(index, recovered, Sampler::Suspend)?;
-        if !trial.found_flaw() && self.outcome.sampler != Sampler::Suspend {
+        if !self.could_be_cause(&trial) && self.outcome.sampler != Sampler::Suspend {
             let sampled = self.try_table(index, recovered, self.outcome.sampler)?;
             if sampled.caller != trial.caller {
                 trial = Trial { diagnosis: Some(TableDiagnosis::OutOfReach), ..sampled };
@@ -230,14 +244,14 @@ impl Inquiry<'_, '_> {
         let Moment { context, tracee, .. } = *self.moment;
         let wanted = self.outcome.mismatch.map(|mismatch| mismatch.register);
         let is_false = |&&(register, value): &&(Register, u64)| {
-            wanted.is_none_or(|wanted| wanted == register)
-                && context.saved_register(caller, register, tracee).is_some_and(|v| v != value)
+            context.saved_register(caller, register, tracee).is_some_and(|v| v != value)
         };
         let omitted = self.outcome.mismatch.filter(|mismatch| {
             mismatch.actual.is_none() && step.registers.iter().all(|v| v.0 != mismatch.register)
         });
-        let register = step.registers.iter().find(is_false).map(|value| value.0);
-        let register = register.or(omitted.map(|mismatch| mismatch.register))?;
+        let mut all = step.registers.iter().filter(is_false).map(|value| value.0);
+        let register = all.clone().find(|&register| Some(register) == wanted);
+        let register = register.or(omitted.map(|mismatch| mismatch.register)).or(all.next())?;
         Some(TableDiagnosis::WrongRegister { register: register.name(tracee.arch()).into() })
     }
 

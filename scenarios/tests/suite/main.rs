@@ -8,4 +8,5 @@ mod manual;
 mod random;
 mod reading;
 mod schemas;
+mod tables;
 mod unwinders;
