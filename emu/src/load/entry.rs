@@ -39,6 +39,7 @@ pub(super) fn program(
         program.thread_pointer = Some(pointer);
         program.segments.push(data);
     }
+    image.stand_ins.add_to(&mut program);
     Ok(program)
 }
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ops::Range};
 
 use unwind_core::{Arch, Os, Section};
 
-use super::{LoadError, MAX_FILE_SIZE};
+use super::{LoadError, MAX_FILE_SIZE, stand_ins::StandIns};
 use crate::model::{StartUp, program::Segment};
 
 /// The most memory that an image may ask for.
@@ -39,6 +39,7 @@ pub(super) struct Image {
     pub indirect: Vec<(u64, u64)>,
     /// The start-up code of a static executable.
     pub start_up: Option<StartUp>,
+    pub stand_ins: StandIns,
     /// The address given to each unresolved import.
     imports: BTreeMap<String, u64>,
     /// What the file is, for the error that asks for an entry.
@@ -96,6 +97,7 @@ impl Image {
             thread: None,
             indirect: Vec::new(),
             start_up: None,
+            stand_ins: StandIns::default(),
             imports: BTreeMap::new(),
             kind,
             is_mapped: false,
@@ -183,7 +185,12 @@ impl Image {
         self.write(address, self.address(stated))
     }
 
-    /// The address that stands for a symbol of another library.
+    /// The address of the built-in stand-in for a symbol of another library, if there is one.
+    pub fn stand_in(&mut self, name: &str) -> Option<u64> {
+        self.stand_ins.address(name, self.arch, self.os)
+    }
+
+    /// The unmapped address that stands for a symbol of another library.
     pub fn import(&mut self, name: &str) -> u64 {
         let next = IMPORTS + self.imports.len() as u64 * IMPORT_SIZE;
         *self.imports.entry(super::names::demangle(name)).or_insert(next)

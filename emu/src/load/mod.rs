@@ -14,6 +14,7 @@
 //! # Ok::<(), stepwind_emu::load::LoadError>(())
 //! ```
 
+mod built_in;
 mod elf;
 mod entry;
 mod error;
@@ -27,6 +28,7 @@ mod raw;
 mod reader;
 mod rehearsal;
 pub(crate) mod root;
+mod stand_ins;
 
 use std::{fs::File, io::Read, ops::Range, path::Path};
 

@@ -44,7 +44,8 @@ pub(super) fn read(bytes: &[u8], arch: Arch) -> Result<Image, LoadError> {
         relocate(&pe, &mut image)?;
     }
     for import in &pe.imports {
-        let address = image.import(&format!("{}!{}", import.dll, import.name));
+        let address = (image.stand_in(&import.name))
+            .unwrap_or_else(|| image.import(&format!("{}!{}", import.dll, import.name)));
         image.write(image.base + import.offset as u64, address)?;
     }
     add_thread_block(&mut image);

@@ -8,5 +8,7 @@ mod linking;
 mod linux;
 mod process;
 mod raw;
+mod stand_ins;
 mod symbols;
+mod tables;
 mod workload;

@@ -66,7 +66,10 @@ fn value(
         | (Aarch64, R_AARCH64_ABS64 | R_AARCH64_GLOB_DAT | R_AARCH64_JUMP_SLOT) => {
             match (missing, symbol.st_bind(), symbol.st_type()) {
                 (true, STB_WEAK, _) => Value::Word(addend),
-                (true, ..) => Value::Word(image.import(name).wrapping_add(addend)),
+                (true, ..) => {
+                    let address = image.stand_in(name).unwrap_or_else(|| image.import(name));
+                    Value::Word(address.wrapping_add(addend))
+                }
                 (false, _, STT_GNU_IFUNC) => Value::Resolved(image.address(offset)),
                 _ if symbol.st_shndx == SHN_ABS as usize => Value::Word(offset),
                 _ => Value::Word(image.address(offset)),

@@ -146,8 +146,9 @@ fn source_name(symbol: &str) -> &str {
 impl Linker<'_> {
     /// What a pointer to `symbol` holds. A missing weak import is null, as programs expect.
     fn resolve(&mut self, symbol: &str, weak: bool) -> u64 {
-        match self.definitions.get(symbol) {
-            Some(&address) => address,
+        let own = self.definitions.get(symbol).copied();
+        match own.or_else(|| self.image.stand_in(source_name(symbol))) {
+            Some(address) => address,
             None if weak => 0,
             None => self.image.import(source_name(symbol)),
         }

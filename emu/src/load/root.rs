@@ -6,12 +6,11 @@
 //! sp           on x86-64, 32 bytes of shadow space lie between sp and fp
 //! ```
 
-mod tables;
-
 use std::ops::Range;
 
 use unwind_core::{Arch, Module, Os, Register};
 
+use super::built_in::{self, CODE_OFFSET, Frame};
 use crate::{
     model::{
         Program,
@@ -25,7 +24,7 @@ use crate::{
 
 /// Where the root's module lies: below the stack, and above anything that a loader places.
 const BASE: u64 = 0x7fff_f000_0000;
-pub(crate) const START: u64 = BASE + 0x140;
+pub(crate) const START: u64 = BASE + CODE_OFFSET;
 pub(crate) const CODE: Range<u64> = START..START + 16;
 
 #[rustfmt::skip]
@@ -53,15 +52,7 @@ pub(crate) fn function() -> Function {
 /// The root's memory, and the module that describes it to unwinders.
 pub(crate) fn image(arch: Arch, os: Os) -> (Segment, Module) {
     let code = if arch == Arch::X86_64 { &X86_64 } else { &AARCH64 };
-    let sections = tables::sections(arch, os, code);
-    let mut bytes = Vec::new();
-    for section in &sections {
-        bytes.resize((section.address - BASE) as usize, 0);
-        bytes.extend_from_slice(&section.data);
-    }
-    let segment = Segment::code(BASE, bytes);
-    let module = Module::new("root", segment.range.clone(), sections);
-    (segment, module)
+    built_in::module("root", arch, os, BASE, code, Frame::Root)
 }
 
 /// Prepares the registers so that running from [`START`] calls the program's entry. The stack above

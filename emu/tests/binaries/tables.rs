@@ -1,0 +1,24 @@
+//! Tables that use the newer parts of their formats.
+
+use stepwind_emu::Sampler;
+
+use crate::fixture::load;
+use crate::judge::{natively, sites};
+
+fn inexact(file: &str, entry: &str, argument: u64) -> Vec<String> {
+    sites(&natively(&load(file, Some(entry), &[argument]).unwrap()[0], Sampler::Suspend))
+}
+
+#[test]
+fn windows_goes_by_a_list_of_epilogues_and_not_by_the_code() {
+    let file = "listed-epilogues.x86_64.dll";
+    assert_eq!([0, 1].map(|path| inexact(file, "listed", path)), [[""; 0]; 2]);
+    assert_eq!(inexact(file, "unlisted", 0), ["unlisted+9", "unlisted+10"]);
+}
+
+#[test]
+fn code_that_signs_with_the_b_key_is_unwound_as_with_the_a_key() {
+    let [a, b] = ["workload-signed.aarch64.elf", "workload-b-key.aarch64.elf"];
+    assert!(crate::fixture::bytes(b).windows(4).any(|letters| letters == b"zRB\0"));
+    assert_eq!(inexact(b, "run", 1), inexact(a, "run", 1));
+}
