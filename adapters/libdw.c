@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { THREAD = 1, MAX_FRAMES = 1 << 16 };
+enum { THREAD = 1, MAX_FRAMES = 1 << 16, SIGNATURE_MASK = -2 /* libdw takes it as this register. */ };
 
 /* ---- Lines. Stepwind writes no spaces and keeps its fields in order, so a cursor that moves from
  * key to key is parser enough. */
@@ -206,6 +206,9 @@ static pid_t next_thread(Dwfl *dwfl, void *argument, void **thread) {
 static bool set_registers(Dwfl_Thread *thread, void *argument) {
     (void)argument;
     dwfl_thread_state_register_pc(thread, sample.pc);
+    /* The bits that a signature takes. A libdw that cannot strip them refuses, which is no error. */
+    if (process.signature_mask)
+        dwfl_thread_state_registers(thread, SIGNATURE_MASK, 1, &process.signature_mask);
     /* x86-64's rip is also DWARF register 16, which the CFA of a PLT entry depends on. */
     if (!process.aarch64 && !dwfl_thread_state_registers(thread, 16, 1, &sample.pc)) return false;
     return dwfl_thread_state_registers(thread, 0, register_count(), sample.registers);

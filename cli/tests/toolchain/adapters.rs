@@ -97,6 +97,35 @@ fn libdw_can_evaluate_a_rule_that_reads_the_pc() {
     assert!(agree(&with_adapters(), &format!("plt-entry {LIBDW}"))[0].as_expected);
 }
 
+/// Whether libdw makes use of the mask depends on its version, so the test listens in on the call.
+#[test]
+fn libdw_is_handed_the_mask_for_signatures() {
+    let sandbox = with_adapters();
+    sandbox.write(
+        "listen.c",
+        r#"
+#include <elfutils/libdwfl.h>
+#include <stdio.h>
+__typeof__(dwfl_thread_state_registers) __real_dwfl_thread_state_registers;
+bool __wrap_dwfl_thread_state_registers(Dwfl_Thread *thread, int first, unsigned count,
+                                        const Dwarf_Word *values) {
+    if (first == -2 && count == 1) {
+        FILE *file = fopen("mask", "w");
+        fprintf(file, "%lx", values[0]);
+        fclose(file);
+    }
+    return __real_dwfl_thread_state_registers(thread, first, count, values);
+}
+"#,
+    );
+    let line = "libdw.c listen.c -o libdw -ldw -lelf -Wl,--wrap=dwfl_thread_state_registers";
+    Outcome::of(Command::new("cc").args(line.split(' ')).current_dir(sandbox.path(""))).exits(0);
+    sandbox.run("stepwind check signed-return-addresses --os linux --unwinder-cmd ./libdw");
+    let mask = std::fs::read_to_string(sandbox.path("mask")).unwrap();
+    let mask = u64::from_str_radix(&mask, 16).unwrap();
+    assert!(mask != 0 && mask.trailing_zeros() >= 48, "{mask:#x}");
+}
+
 #[test]
 fn the_manuals_comparison_is_what_its_command_prints() {
     let page = include_str!("../../../docs/comparison.md");
