@@ -8,7 +8,7 @@ use super::{LoadError, MAX_FILE_SIZE, stand_ins::StandIns};
 use crate::model::{StartUp, program::Segment};
 
 /// The most memory that an image may ask for.
-const MAX_SIZE: u64 = 256 << 20;
+pub(super) const MAX_SIZE: u64 = 256 << 20;
 /// Images end below this. The thread's data, imports, the heap and the stack lie above it.
 const ADDRESS_LIMIT: u64 = 0x6000_0000_0000;
 /// Where an image goes if its file states no address, or one that is taken.

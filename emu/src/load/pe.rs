@@ -14,7 +14,7 @@ use unwind_core::{Arch, Os};
 use super::{
     LoadError,
     format::part,
-    image::{Access, Image, Symbol, THREAD_DATA},
+    image::{Access, Image, MAX_SIZE, Symbol, THREAD_DATA},
     reader::Reader,
 };
 use crate::model::program::Segment;
@@ -48,7 +48,10 @@ pub(super) fn read(bytes: &[u8], arch: Arch) -> Result<Image, LoadError> {
             .unwrap_or_else(|| image.import(&format!("{}!{}", import.dll, import.name)));
         image.write(image.base + import.offset as u64, address)?;
     }
-    add_thread_block(&mut image);
+    let tls = header.data_directories.get_tls_table();
+    // A damaged directory matters only to code that has thread-locals, which then faults.
+    let thread_locals = tls.and_then(|directory| thread_locals(directory, &image).ok());
+    add_thread_block(thread_locals, &mut image);
     Ok(image)
 }
 
@@ -154,10 +157,43 @@ fn relocate(pe: &PE<'_>, image: &mut Image) -> Result<(), LoadError> {
     Ok(())
 }
 
+/// The first values of the thread-local variables, and how many zero bytes follow them.
+fn thread_locals(directory: &DataDirectory, image: &Image) -> Result<(Vec<u8>, u32), LoadError> {
+    let what = "the TLS directory";
+    let bytes = image.bytes_from(image.base + u64::from(directory.virtual_address));
+    let mut fields = Reader::new(bytes.unwrap_or_default(), what);
+    let (start, end) = (fields.u64()?, fields.u64()?);
+    let (_index, _callbacks, zeros) = (fields.u64()?, fields.u64()?, fields.u32()?);
+    let values =
+        part(image.bytes_from(start).unwrap_or_default(), 0, end.wrapping_sub(start), what)?;
+    if u64::from(zeros) > MAX_SIZE {
+        return Err(LoadError::TooLarge { what, size: zeros.into(), limit: MAX_SIZE });
+    }
+    Ok((values.into(), zeros))
+}
+
 /// `__chkstk` reads the stack's limit from the thread's block. With zero it touches no page.
-fn add_thread_block(image: &mut Image) {
-    const SELF_POINTER: Range<usize> = 0x30..0x38;
-    let mut block = vec![0; 0x2000];
-    block[SELF_POINTER].copy_from_slice(&THREAD_DATA.to_le_bytes());
-    image.thread = Some((THREAD_DATA, Segment::data(THREAD_DATA, block)));
+///
+/// ```text
+/// + 0x4000  the image's thread-locals
+/// + 0x2000  a pointer to them: the image's TLS index is 0
+/// + 0x58    a pointer to that
+/// + 0x30    a pointer to the block itself
+/// ```
+fn add_thread_block(thread_locals: Option<(Vec<u8>, u32)>, image: &mut Image) {
+    const SLOTS: usize = 0x2000;
+    const VARIABLES: usize = 0x4000;
+    let (mut block, mut pointers, mut zeros) = (vec![0; SLOTS], vec![(0x30, 0)], 0);
+    if let Some((values, count)) = thread_locals {
+        block.resize(VARIABLES, 0);
+        block.extend(values);
+        pointers.extend([(0x58, SLOTS), (SLOTS, VARIABLES)]);
+        zeros = count;
+    }
+    for (place, target) in pointers {
+        block[place..][..8].copy_from_slice(&(THREAD_DATA + target as u64).to_le_bytes());
+    }
+    let mut segment = Segment::data(THREAD_DATA, block);
+    segment.range.end += u64::from(zeros);
+    image.thread = Some((THREAD_DATA, segment));
 }

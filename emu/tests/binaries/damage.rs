@@ -15,6 +15,8 @@ const FILES: &[(&str, &str)] = &[
     ("linking.x86_64.dll", "pointers"),
     ("linking.dylib", "pointers"),
     ("linking-chained.dylib", "pointers"),
+    ("implicit.x86_64.dll", "copies"),
+    ("implicit.dylib", "copies"),
 ];
 
 fn load(bytes: Vec<u8>, entry: &str) -> Result<(), LoadError> {

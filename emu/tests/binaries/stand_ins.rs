@@ -72,6 +72,21 @@ fn a_stack_protector_has_a_guard_to_read() {
 }
 
 #[test]
+fn integers_of_128_bits_divide_with_either_sign() {
+    for program in programs(OTHERS, "divisions") {
+        let run = leaves_run(&program);
+        for name in ["__divti3", "__modti3", "__udivti3", "__umodti3"] {
+            assert!(run.contains(name), "{name} in {}", program.name);
+        }
+    }
+}
+
+#[test]
+fn thread_locals_have_their_first_values_on_windows_and_macos() {
+    assert_returns(&[PE, &["implicit.dylib"]].concat(), Some("thread_locals"), ARGUMENTS);
+}
+
+#[test]
 fn a_checked_function_traps_if_there_is_no_room() {
     for (name, error) in endings(&[PE, OTHERS].concat(), Some("overflow"), &[]) {
         assert!(

@@ -2,6 +2,7 @@
 
 mod chains;
 mod opcodes;
+mod thread_locals;
 
 use std::collections::HashMap;
 
@@ -64,6 +65,7 @@ pub(super) fn read(bytes: &[u8], arch: Arch) -> Result<Image, LoadError> {
             _ => {}
         }
     }
+    thread_locals::place(&file, &mut linker.image)?;
     Ok(linker.image)
 }
 

@@ -1,4 +1,4 @@
-//! The stand-ins' code for aarch64. It changes only x0 to x4 and the flags.
+//! The stand-ins' code for aarch64. It changes only x0 to x9, x16, x17 and the flags.
 
 use super::Piece;
 
@@ -13,6 +13,14 @@ pub(super) fn code(piece: Piece) -> &'static [u32] {
         Piece::Compare => COMPARE,
         Piece::Find => FIND,
         Piece::Length => LENGTH,
+        Piece::ThreadLocal => THREAD_LOCAL,
+        Piece::NoSign => NO_SIGN,
+        Piece::SignOfQuotient => SIGN_OF_QUOTIENT,
+        Piece::SignOfDividend => SIGN_OF_DIVIDEND,
+        Piece::Magnitudes => MAGNITUDES,
+        Piece::Divide => DIVIDE,
+        Piece::Remainder => REMAINDER,
+        Piece::ApplySign => APPLY_SIGN,
     }
 }
 
@@ -122,4 +130,71 @@ const LENGTH: &[u32] = &[
     0x3860_6822, //    ldrb w2, [x1, x0]
     0x35ff_ffc2, //    cbnz w2, 1b
     0xd65f_03c0, //    ret
+];
+
+#[rustfmt::skip]
+const THREAD_LOCAL: &[u32] = &[
+    0xa940_c410, // ldp x16, x17, [x0, #8]
+    0x8b11_0200, // add x0, x16, x17
+    0xd65f_03c0, // ret
+];
+
+#[rustfmt::skip]
+const NO_SIGN: &[u32] = &[
+    0xd280_0009, // mov x9, #0
+];
+
+#[rustfmt::skip]
+const SIGN_OF_QUOTIENT: &[u32] = &[
+    0xca03_0029, // eor x9, x1, x3
+];
+
+#[rustfmt::skip]
+const SIGN_OF_DIVIDEND: &[u32] = &[
+    0xaa01_03e9, // mov x9, x1
+];
+
+#[rustfmt::skip]
+const MAGNITUDES: &[u32] = &[
+    0x937f_fd29, //    asr x9, x9, #63
+    0xb6f8_0061, //    tbz x1, #63, 1f
+    0xeb00_03e0, //    negs x0, x0
+    0xda01_03e1, //    ngc x1, x1
+    0xb6f8_0063, // 1: tbz x3, #63, 2f
+    0xeb02_03e2, //    negs x2, x2
+    0xda03_03e3, //    ngc x3, x3
+                 // 2:
+];
+
+#[rustfmt::skip]
+const DIVIDE: &[u32] = &[
+    0xd280_0004, //    mov x4, #0
+    0xd280_0005, //    mov x5, #0
+    0xd280_1008, //    mov x8, #128
+    0xab00_0000, // 1: adds x0, x0, x0
+    0xba01_0021, //    adcs x1, x1, x1
+    0xba04_0084, //    adcs x4, x4, x4
+    0x9a05_00a5, //    adc x5, x5, x5
+    0xeb02_0086, //    subs x6, x4, x2
+    0xfa03_00a7, //    sbcs x7, x5, x3
+    0x9a84_20c4, //    csel x4, x6, x4, hs
+    0x9a85_20e5, //    csel x5, x7, x5, hs
+    0x9a80_3400, //    cinc x0, x0, hs
+    0xd100_0508, //    sub x8, x8, #1
+    0xb5ff_fec8, //    cbnz x8, 1b
+];
+
+#[rustfmt::skip]
+const REMAINDER: &[u32] = &[
+    0xaa04_03e0, // mov x0, x4
+    0xaa05_03e1, // mov x1, x5
+];
+
+#[rustfmt::skip]
+const APPLY_SIGN: &[u32] = &[
+    0xca09_0000, // eor x0, x0, x9
+    0xca09_0021, // eor x1, x1, x9
+    0xeb09_0000, // subs x0, x0, x9
+    0xda09_0021, // sbc x1, x1, x9
+    0xd65f_03c0, // ret
 ];

@@ -35,14 +35,42 @@ enum Piece {
     Compare,
     Find,
     Length,
+    /// Adds up the last two words of a Mach-O thread-local's descriptor.
+    ThreadLocal,
+    // These three choose the sign of a division's result.
+    NoSign,
+    SignOfQuotient,
+    SignOfDividend,
+    /// Takes the signs off both operands.
+    Magnitudes,
+    /// Long division of 128 bits, one at a time. The quotient is the result.
+    Divide,
+    /// Makes the remainder the result instead.
+    Remainder,
+    ApplySign,
 }
 
-/// Names are as in C, without Mach-O's extra underscore.
-fn pieces(name: &str) -> Option<&'static [Piece]> {
+/// The compiler's own helpers. Names are as in C, without Mach-O's extra underscore.
+fn runtime(name: &str, os: Os) -> Option<&'static [Piece]> {
     use Piece::*;
     Some(match name {
         // The whole stack is mapped, so there is no page to touch. These keep every register.
         "__chkstk" | "___chkstk_ms" | "__chkstk_darwin" | "___chkstk_darwin" => &[Return],
+        "_tlv_bootstrap" if os == Os::Macos => &[ThreadLocal],
+        // There compilers link their own copies of the rest, with another convention.
+        _ if os == Os::Windows => return None,
+        "__udivti3" => &[NoSign, Divide, ApplySign],
+        "__umodti3" => &[NoSign, Divide, Remainder, ApplySign],
+        "__divti3" => &[SignOfQuotient, Magnitudes, Divide, ApplySign],
+        "__modti3" => &[SignOfDividend, Magnitudes, Divide, Remainder, ApplySign],
+        _ => return None,
+    })
+}
+
+/// The functions of the C library that compilers turn loops and assignments into.
+fn library(name: &str) -> Option<&'static [Piece]> {
+    use Piece::*;
+    Some(match name {
         "memcpy" | "memmove" => &[Move],
         "__memcpy_chk" | "__memmove_chk" => &[CheckSize, Move],
         "memset" => &[Set],
@@ -74,9 +102,9 @@ impl StandIns {
         if let Some(function) = self.functions.iter().find(|function| function.name == name) {
             return Some(function.range.start);
         }
-        let pieces = pieces(name)?;
+        let pieces = library(name).or_else(|| runtime(name, os))?;
         let start = CODE + self.code.len() as u64;
-        if arch == Arch::X86_64 && os != Os::Windows && !matches!(pieces, [Piece::Return]) {
+        if arch == Arch::X86_64 && os != Os::Windows && library(name).is_some() {
             self.code.extend(x86_64::FROM_SYSTEM_V);
         }
         for &piece in pieces {

@@ -1,5 +1,5 @@
-//! The stand-ins' code for x86-64. It takes arguments as on Windows, and changes only registers that
-//! both conventions let a callee change.
+//! The stand-ins' code for x86-64. The C library's functions take arguments as on Windows, and change
+//! only registers that both conventions let a callee change. The rest follow System V.
 
 use super::Piece;
 
@@ -14,6 +14,14 @@ pub(super) fn code(piece: Piece) -> &'static [u8] {
         Piece::Compare => COMPARE,
         Piece::Find => FIND,
         Piece::Length => LENGTH,
+        Piece::ThreadLocal => THREAD_LOCAL,
+        Piece::NoSign => NO_SIGN,
+        Piece::SignOfQuotient => SIGN_OF_QUOTIENT,
+        Piece::SignOfDividend => SIGN_OF_DIVIDEND,
+        Piece::Magnitudes => MAGNITUDES,
+        Piece::Divide => DIVIDE,
+        Piece::Remainder => REMAINDER,
+        Piece::ApplySign => APPLY_SIGN,
     }
 }
 
@@ -136,4 +144,80 @@ const LENGTH: &[u8] = &[
     0x80, 0x3c, 0x01, 0x00, //    cmp byte ptr [rcx + rax], 0
     0x75, 0xf7,             //    jne 1b
     0xc3,                   //    ret
+];
+
+#[rustfmt::skip]
+const THREAD_LOCAL: &[u8] = &[
+    0x48, 0x8b, 0x47, 0x08, // mov rax, [rdi + 8]
+    0x48, 0x03, 0x47, 0x10, // add rax, [rdi + 16]
+    0xc3,                   // ret
+];
+
+#[rustfmt::skip]
+const NO_SIGN: &[u8] = &[
+    0x45, 0x31, 0xdb, // xor r11d, r11d
+];
+
+#[rustfmt::skip]
+const SIGN_OF_QUOTIENT: &[u8] = &[
+    0x49, 0x89, 0xf3, // mov r11, rsi
+    0x49, 0x31, 0xcb, // xor r11, rcx
+];
+
+#[rustfmt::skip]
+const SIGN_OF_DIVIDEND: &[u8] = &[
+    0x49, 0x89, 0xf3, // mov r11, rsi
+];
+
+#[rustfmt::skip]
+const MAGNITUDES: &[u8] = &[
+    0x49, 0xc1, 0xfb, 0x3f, //    sar r11, 63
+    0x48, 0x85, 0xf6,       //    test rsi, rsi
+    0x79, 0x0a,             //    jns 1f
+    0x48, 0xf7, 0xdf,       //    neg rdi
+    0x48, 0x83, 0xd6, 0x00, //    adc rsi, 0
+    0x48, 0xf7, 0xde,       //    neg rsi
+    0x48, 0x85, 0xc9,       // 1: test rcx, rcx
+    0x79, 0x0a,             //    jns 2f
+    0x48, 0xf7, 0xda,       //    neg rdx
+    0x48, 0x83, 0xd1, 0x00, //    adc rcx, 0
+    0x48, 0xf7, 0xd9,       //    neg rcx
+                            // 2:
+];
+
+#[rustfmt::skip]
+const DIVIDE: &[u8] = &[
+    0x45, 0x31, 0xc0,             //    xor r8d, r8d
+    0x45, 0x31, 0xc9,             //    xor r9d, r9d
+    0xb8, 0x80, 0x00, 0x00, 0x00, //    mov eax, 128
+    0x48, 0x01, 0xff,             // 1: add rdi, rdi
+    0x48, 0x11, 0xf6,             //    adc rsi, rsi
+    0x4d, 0x11, 0xc0,             //    adc r8, r8
+    0x4d, 0x11, 0xc9,             //    adc r9, r9
+    0x49, 0x39, 0xd0,             //    cmp r8, rdx
+    0x4d, 0x89, 0xca,             //    mov r10, r9
+    0x49, 0x19, 0xca,             //    sbb r10, rcx
+    0x72, 0x09,                   //    jb 2f
+    0x49, 0x29, 0xd0,             //    sub r8, rdx
+    0x4d, 0x89, 0xd1,             //    mov r9, r10
+    0x48, 0xff, 0xc7,             //    inc rdi
+    0xff, 0xc8,                   // 2: dec eax
+    0x75, 0xdc,                   //    jnz 1b
+];
+
+#[rustfmt::skip]
+const REMAINDER: &[u8] = &[
+    0x4c, 0x89, 0xc7, // mov rdi, r8
+    0x4c, 0x89, 0xce, // mov rsi, r9
+];
+
+#[rustfmt::skip]
+const APPLY_SIGN: &[u8] = &[
+    0x4c, 0x31, 0xdf, // xor rdi, r11
+    0x4c, 0x31, 0xde, // xor rsi, r11
+    0x4c, 0x29, 0xdf, // sub rdi, r11
+    0x4c, 0x19, 0xde, // sbb rsi, r11
+    0x48, 0x89, 0xf8, // mov rax, rdi
+    0x48, 0x89, 0xf2, // mov rdx, rsi
+    0xc3,             // ret
 ];
