@@ -58,6 +58,9 @@ pub struct Choices {
     /// As --registers, and every callee-saved register of each native frame must be recovered
     #[arg(long)]
     all_registers: bool,
+    /// An answer must go on from a fiber or a coroutine, through the stacks that it came from
+    #[arg(long)]
+    whole_stacks: bool,
     /// Judge only the stops in this function, kind of frame or module (repeatable)
     #[arg(long, value_name = "FUNCTION")]
     only: Vec<String>,
@@ -101,6 +104,7 @@ impl Choices {
         selection.samplers = self.sampler.clone();
         selection.registers = self.registers;
         selection.all_registers = self.all_registers;
+        selection.whole_stacks = self.whole_stacks;
         selection.only = self.only.clone();
         selection.skip = self.skip.clone();
         selection.max_stops = Some(self.max_stops);
@@ -162,6 +166,7 @@ impl Choices {
         command
             + switch(self.registers, " --registers")
             + switch(self.all_registers, " --all-registers")
+            + switch(self.whole_stacks, " --whole-stacks")
             + switch(!process.command().is_empty(), " --run")
             + &words.collect::<String>()
     }

@@ -48,6 +48,7 @@ enum Format {
 
 impl Check {
     pub fn run(self) -> Result<Status, Error> {
+        self.html.iter().try_for_each(|page| self.process.check_page(page))?;
         let (mut selection, progress) =
             (self.process.select(self.choices.selection()?), Progress::new());
         selection.progress = Some(progress.stop_counter());

@@ -34,6 +34,7 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(self) -> Result<Status, Error> {
+        self.html.iter().try_for_each(|page| self.process.check_page(page))?;
         let (mut selection, progress) =
             (self.process.select(self.choices.selection()?), Progress::new());
         selection.progress = Some(progress.stop_counter());

@@ -10,12 +10,12 @@ use crate::{ARCHS, Outcome, Sandbox};
 
 #[test]
 fn each_check_holds_on_this_kernel_and_in_the_guest() {
-    for subject in ["memory", "files", "paths", "polling", "threads", "time", "process"] {
+    for subject in ["memory", "files", "paths", "polling", "threads", "time", "process", "signals"] {
         let sandbox = Sandbox::with_sources("calls");
         let command = format!("./a.out {}", sandbox.path("scratch").display());
         for arch in ARCHS {
             sandbox.shell(&format!(
-                "rm -rf scratch; mkdir scratch; {arch}-linux-gnu-gcc -O1 {subject}.c"
+                "rm -rf scratch; mkdir scratch; {arch}-linux-gnu-gcc -O1 {subject}.c -lm"
             ));
             let (_, printed) = sandbox.emulate("--only main", &command);
             assert!(

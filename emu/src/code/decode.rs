@@ -48,6 +48,8 @@ pub(crate) struct Instruction {
     pub(crate) special: Option<Special>,
     /// Whether any change that it makes to sp is by an amount, and not to a value from elsewhere.
     pub(crate) adjusts_sp: bool,
+    /// Whether it is x86-64's `push`.
+    pub(crate) pushes: bool,
     /// Whether it faults on real hardware unless sp is a multiple of 16.
     pub(crate) needs_aligned_sp: bool,
     pub(crate) cost: Cost,
@@ -102,6 +104,7 @@ impl Instruction {
             flow: Flow::Next,
             special: None,
             adjusts_sp: false,
+            pushes: false,
             needs_aligned_sp: false,
             cost: Cost::unknown(length),
             mnemonic: String::new(),
@@ -149,6 +152,7 @@ impl Instruction {
             "lea" => operands.starts_with("rsp, [rsp"),
             _ => false,
         };
+        self.pushes = self.operation() == "push";
         (self.flow, self.special) = (flow, special);
     }
 

@@ -5,7 +5,9 @@
 mod coverage;
 pub mod cycles;
 mod decode;
+mod logs;
 mod names;
+mod operands;
 mod stepper;
 mod symbols;
 mod text;
@@ -15,6 +17,7 @@ use std::{collections::BTreeSet, ops::Range};
 use cycles::Cycles;
 use decode::{Decoder, MAX_LENGTH};
 pub(crate) use decode::{Flow, Instruction};
+pub(crate) use logs::{CodeLog, CodeName};
 use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use stepper::{Fault, Pause, Stepper};
 pub(crate) use symbols::{FunctionId, Symbols};
@@ -39,6 +42,8 @@ pub(crate) enum Event {
     Unmapped(Range<u64>),
     /// These functions have come.
     Added(Vec<Function>),
+    /// Generated code has this name from now on, in place of any other.
+    Named(Function),
     /// The bytes in this range, or the right to write them, may have changed.
     Changed(Range<u64>),
 }
@@ -115,6 +120,10 @@ impl Code {
             Event::Added(functions) => {
                 functions.iter().for_each(|function| self.retire(function.range.clone()));
                 self.symbols.add(functions);
+            }
+            Event::Named(function) => {
+                self.retire(function.range.clone());
+                self.symbols.name_generated(function);
             }
             Event::Changed(range) => self.retire(range),
         }

@@ -46,7 +46,7 @@ impl Symbols {
     /// The name of the module that holds a frame's code.
     pub(crate) fn module_name(&self, location: Location) -> Option<String> {
         let Location::Code(at) = location else { return None };
-        self.module_label(self.find(at.for_lookup())?).map(String::from)
+        self.module_label(self.find_frame(at)?).map(String::from)
     }
 
     /// `main+12`, for any address.

@@ -24,6 +24,8 @@ pub(crate) struct Stepper {
     pub(crate) idle: u64,
     /// It pauses at the first branch after `instructions` has reached this.
     pub(crate) turn_end: u64,
+    /// The instruction before the one at which it last paused, if it had not paused between them.
+    pub(crate) sender: Option<SiteId>,
 }
 
 /// Why [`Stepper::run`] has returned.
@@ -36,7 +38,7 @@ pub(crate) enum Pause<B> {
     Yield,
     TurnOver,
     Fault(SiteId, Fault),
-    /// There is no code at the pc.
+    /// The emulator cannot go on.
     CannotStart,
 }
 
@@ -67,7 +69,7 @@ impl Stepper {
     pub(crate) const TICK: u64 = 16;
 
     pub(crate) fn new(machine: Machine, code: Code) -> Self {
-        Self { machine, code, pc: 0, instructions: 0, idle: 0, turn_end: u64::MAX }
+        Self { machine, code, pc: 0, instructions: 0, idle: 0, turn_end: u64::MAX, sender: None }
     }
 
     /// Nanoseconds since the start.
@@ -85,16 +87,18 @@ impl Stepper {
         changed.into_iter().for_each(|range| self.code.apply(Event::Changed(range)));
         let mut last: Option<SiteId> = None;
         loop {
-            let (Self { machine, code, pc, instructions, turn_end, .. }, mut exit) =
+            let (Self { machine, code, pc, instructions, turn_end, sender, .. }, mut exit) =
                 (&mut *self, None);
             let (machine, turn_end) = (&*machine, *turn_end);
-            let result = machine.run(*pc, |pc| {
+            let result = machine.run(*pc, &mut |pc| {
                 let id = code.arrive(last, pc, machine);
                 let previous = last.replace(id);
+                *sender = previous;
                 if previous == Some(id) && is_echo(code.sites[id].instruction.flow, machine) {
                     return ControlFlow::Continue(());
                 }
-                if *instructions >= turn_end && has_branched(previous, code) {
+                if *instructions >= turn_end && has_branched(previous, code) && machine.can_run(pc)
+                {
                     exit = Some(Exit::TurnOver);
                     return ControlFlow::Break(());
                 }

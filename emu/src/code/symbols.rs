@@ -2,6 +2,7 @@
 
 use std::{cmp::Reverse, collections::BTreeMap, ops::Range};
 
+use rangemap::RangeMap;
 use rustc_hash::FxHashMap;
 use unwind_core::{CodeAddress, LabelId, Module, Process, ScriptId};
 
@@ -69,6 +70,10 @@ pub(crate) struct Symbols {
     live: Vec<(FunctionId, u64)>,
     /// The stand-ins that exist now.
     unnamed: Vec<FunctionId>,
+    /// Those that a JIT has told of. They outlast any change to their memory.
+    generated: RangeMap<u64, FunctionId>,
+    /// The addresses that handlers return to. No call comes before them.
+    trampolines: Vec<u64>,
     /// Those that have gone, by address. One that comes back is the same function.
     gone: FxHashMap<u64, Vec<FunctionId>>,
 }
@@ -86,6 +91,8 @@ impl Symbols {
             entries: Vec::new(),
             live: Vec::new(),
             unnamed: Vec::new(),
+            generated: RangeMap::new(),
+            trampolines: Vec::new(),
             gone: FxHashMap::default(),
         };
         symbols.add(program.functions.clone());
@@ -155,6 +162,18 @@ impl Symbols {
             self.live.push((id, 0));
         }
         self.sort();
+    }
+
+    pub(super) fn name_generated(&mut self, function: Function) {
+        let range = function.range.clone();
+        self.entries.push(Entry { function, is_named: true, module: None });
+        self.generated.insert(range, FunctionId(self.entries.len() as u32 - 1));
+    }
+
+    pub(crate) fn note_trampoline(&mut self, address: u64) {
+        if !self.trampolines.contains(&address) {
+            self.trampolines.push(address);
+        }
     }
 
     /// Names whatever has no symbol in `range` after the module that holds it.
@@ -266,12 +285,22 @@ impl Symbols {
     pub(crate) fn find(&self, address: u64) -> Option<FunctionId> {
         let after = self.live.partition_point(|&(id, _)| self.function(id).range.start <= address);
         let near = self.live[..after].iter().rev().take_while(|&&(_, reach)| reach > address);
-        let mut candidates = near.map(|&(id, _)| id).chain(self.unnamed.iter().copied());
+        let mut candidates = near
+            .map(|&(id, _)| id)
+            .chain(self.generated.get(&address).into_iter().chain(&self.unnamed).copied());
         candidates.find(|&id| self.function(id).range.contains(&address))
     }
 
     /// The function that a frame at `address` is in.
     pub(crate) fn function_at(&self, address: CodeAddress) -> Option<&Function> {
-        self.find(address.for_lookup()).map(|id| self.function(id))
+        self.find_frame(address).map(|id| self.function(id))
+    }
+
+    pub(crate) fn find_frame(&self, at: CodeAddress) -> Option<FunctionId> {
+        self.find(if self.trampolines.contains(&at.address()) {
+            at.address()
+        } else {
+            at.for_lookup()
+        })
     }
 }

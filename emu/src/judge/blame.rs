@@ -211,7 +211,13 @@ impl Inquiry<'_, '_> {
             (None, _) if step.caller == Ok(None) => Some(TableDiagnosis::Right),
             (None, _) => Some(TableDiagnosis::WrongReturnAddress),
             (_, Err(error)) => self.unusable(&error),
-            (Some((_, caller)), Ok(cfa)) if caller.sp != Some(cfa) => {
+            (Some((_, caller)), Ok(cfa))
+                if caller.sp != Some(cfa)
+                    && !self
+                        .moment
+                        .context
+                        .is_unowed(caller, self.moment.process.arch.stack_pointer()) =>
+            {
                 let cfa = self
                     .moment
                     .context

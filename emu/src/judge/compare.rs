@@ -2,6 +2,7 @@
 
 use unwind_core::Frame;
 
+use super::difference::common_prefix;
 use crate::{model::Verdict, oracle::TrueStack};
 
 /// `exact`, `truncated`, `skipped` or `wrong`. `scratch` saves an allocation.
@@ -16,6 +17,16 @@ pub(super) fn compare(answer: &[Frame], truth: &TrueStack, scratch: &mut Vec<usi
         true => Verdict::Truncated,
         false => skipped_or_wrong(answer, truth),
     }
+}
+
+/// Whether a truncated answer has just the frames that run `depth` calls from the root, or more.
+pub(super) fn ends_at(answer: &[Frame], truth: &TrueStack, depth: usize) -> bool {
+    if depth == 0 {
+        return false;
+    }
+    let (_, shown) = common_prefix(answer, truth, usize::MAX);
+    let own = truth.frames().take_while(|frame| frame.depth >= depth).count();
+    shown <= own && truth.frames().take(own).skip(shown).all(|frame| frame.optional)
 }
 
 fn skipped_or_wrong(answer: &[Frame], truth: &TrueStack) -> Verdict {

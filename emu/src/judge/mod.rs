@@ -24,7 +24,7 @@ use unwind_core::{
 use crate::{
     code::{Code, SiteId, cycles::Cycles},
     model::{
-        Finding, Run, Sampler, Subject, Verdict,
+        Finding, Options, Run, Sampler, Subject, Verdict,
         report::{FrameName, NamedFrame, Share},
     },
     oracle::Context,
@@ -70,6 +70,7 @@ pub(crate) struct Judge {
     /// Why the unwinder could not attach, which makes every stop `crashed`.
     pub(crate) unattached: Option<UnwindError>,
     all_registers: bool,
+    whole_stacks: bool,
     findings: Findings,
     /// Indexed by verdict.
     verdicts: [Total; Verdict::ALL.len()],
@@ -96,9 +97,9 @@ impl Judge {
         subject: &Subject<'_>,
         sampler: Sampler,
         process: &Process,
-        registers: bool,
+        options: &Options,
     ) -> Self {
-        let registers = registers || subject.all_registers;
+        let registers = options.registers || subject.all_registers;
         let outcome = Outcome {
             view: subject.unwinder.view(),
             sampler,
@@ -113,6 +114,7 @@ impl Judge {
             outcome,
             unattached: None,
             all_registers: subject.all_registers,
+            whole_stacks: options.whole_stacks,
             findings: Findings::new(Faults::new(&subject.expectation, process, sampler)),
             verdicts: Default::default(),
             rootless: Total::default(),
@@ -160,8 +162,14 @@ impl Judge {
                 }
             }
         }
-        let verdict =
-            compare::compare(answer.frames(), moment.context.stack(*view), &mut self.scratch);
+        let truth = moment.context.stack(*view);
+        let mut verdict = compare::compare(answer.frames(), truth, &mut self.scratch);
+        if verdict == Verdict::Truncated
+            && !self.whole_stacks
+            && compare::ends_at(answer.frames(), truth, moment.context.optional_tail())
+        {
+            verdict = Verdict::Exact;
+        }
         if answer.wants_registers() && matches!(verdict, Verdict::Exact | Verdict::Truncated) {
             *mismatch = registers::first_mismatch(answer, *view, moment);
             if self.all_registers && mismatch.is_none() {

@@ -15,10 +15,15 @@ pub(crate) enum Error {
     /// What each thread waits for.
     #[error("the program waits for ever")]
     Deadlock(Vec<(ThreadId, Awaited)>),
+    /// What each thread waits for, of those that wait with no time-out.
     #[error("the program has slept {0} times, and may be waiting for ever")]
-    Restless(u64),
-    #[error("a timer sends {0}: a signal cannot be followed")]
-    Timer(Signal),
+    Restless(u64, Vec<(ThreadId, Awaited)>),
+    #[error("{0} ends the program")]
+    Killed(Signal),
+    #[error("{0} ends the program: the stack has no room for its frame")]
+    NoRoom(Signal),
+    #[error("{0} ends the program: on x86-64 a handler needs SA_RESTORER")]
+    NoRestorer(Signal),
 }
 
 /// Why a system call cannot be carried out.
@@ -26,12 +31,14 @@ pub(crate) enum Error {
 pub(crate) enum Reason {
     #[error("sends SIGABRT: the program aborts")]
     Aborts,
-    #[error("sends {0}: a signal cannot be followed")]
+    #[error("sends {0}: the program has no handler for it, and ends")]
     Signal(Signal),
-    #[error("expects a signal: a signal cannot be followed")]
-    ExpectsSignal,
-    #[error("starts a thread or process: a second stack cannot be followed")]
+    #[error("finds no signal frame at the stack pointer")]
+    NoFrame,
+    #[error("starts a thread or process")]
     Spawns,
+    #[error("would run `{0}` in a forked process: Stepwind runs one program")]
+    Starts(String),
     #[error("waits for another thread, and there is none")]
     WaitsAlone,
     #[error("forks a new process: Stepwind runs one process, so `fork` cannot be followed")]

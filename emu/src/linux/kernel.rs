@@ -9,14 +9,14 @@ use super::{
     files::Files,
     guest::Call,
     memory::BREAK,
-    reply::{Break, ENOSYS},
+    reply::{Break, EINTR, ENOSYS},
     signals::Signals,
     system::{Limits, Random},
     table,
     threads::{Threads, Wait},
 };
 use crate::{
-    code::Stepper,
+    code::{CodeLog, Stepper},
     model::Launch,
     tracee::{
         Tracee,
@@ -46,6 +46,10 @@ pub(crate) enum Event {
     Unmapped(Range<u64>),
     /// The running thread has started another.
     Started { thread: ThreadId, stack: Range<u64> },
+    /// It has started one that goes on from where it is, on the same stack.
+    Forked(ThreadId),
+    /// It has returned from a signal's handler.
+    Resumed,
     /// The running thread has ended.
     Ended,
     /// This thread is the running one now.
@@ -69,7 +73,7 @@ impl Kernel {
             is_sealed: launch.is_none(),
             files: Files::new(machine, launch)?,
             threads: Threads::new(),
-            signals: Signals::new(),
+            signals: Signals::new(machine.save()?),
             limits: Limits::new(),
             random: Random::new(),
             program_break: BREAK,
@@ -108,11 +112,27 @@ impl Kernel {
         if !matches!(&reply, Err(Break::Wait(wait)) if wait.done == done_before) {
             self.threads.wake_watchers();
         }
+        self.fire_timers(stepper);
+        let reply = match reply {
+            Err(Break::Wait(wait)) => match self.interruption() {
+                Some(_) if wait.done > 0 => Ok(wait.done),
+                Some(may_restart) if wait.restarts(name, may_restart) => {
+                    stepper.pc -= if arch == Arch::X86_64 { 2 } else { 4 };
+                    return Ok(Turn::GoesOn);
+                }
+                Some(_) if wait.is_interruptible() => Err(EINTR),
+                _ => Err(Break::Wait(wait)),
+            },
+            reply => {
+                self.threads.current_mut().signals.end_call();
+                reply
+            }
+        };
         let value = match reply {
             Ok(value) => value,
             Err(Break::Errno(errno)) => u64::from(errno).wrapping_neg(),
             Err(Break::Wait(Wait { awaited: Awaited::Futex { .. }, deadline: None, .. }))
-                if self.is_sealed =>
+                if self.is_sealed && self.time_to_alarm(stepper).is_none() =>
             {
                 return Err(Error::Refused { name, reason: Reason::WaitsAlone });
             }
@@ -164,9 +184,19 @@ impl Kernel {
         self.files.output.last_lines()
     }
 
-    /// The paths of the latest calls of `open` that failed, less the names that were found later.
-    pub(crate) fn failed_opens(&self) -> impl Iterator<Item = &Path> {
-        self.files.failed_opens.iter().map(AsRef::as_ref)
+    /// The paths of the latest calls of `open`, and whether each succeeded.
+    pub(crate) fn tried_paths(&self) -> impl Iterator<Item = (&Path, bool)> + Clone {
+        self.files.tried.iter().map(|(path, succeeded)| (path.as_ref(), *succeeded))
+    }
+
+    /// Whether the guest has opened this file of the host's, or run it.
+    pub(crate) fn has_opened(&self, path: &Path) -> bool {
+        self.files.has_opened(path)
+    }
+
+    /// The files in which the guest has named its generated code.
+    pub(crate) fn code_logs(&self) -> impl Iterator<Item = &CodeLog> {
+        self.files.code_logs.iter().map(|log| &log.1)
     }
 
     /// A regular file of the guest's.

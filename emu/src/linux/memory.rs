@@ -116,6 +116,7 @@ impl Call<'_> {
         let area = match file {
             Some((file, offset)) => {
                 require(offset.is_multiple_of(PAGE) && offset as i64 >= 0, EINVAL)?;
+                require(offset.saturating_add(size) <= i64::MAX as u64, EOVERFLOW)?;
                 require(!(is_shared && access.write) || file.is_writable, EACCES)?;
                 let original = file.contents.clone();
                 let store =

@@ -28,6 +28,7 @@ pub(super) fn program(
     program.functions = functions;
     program.arguments = arguments.into();
     program.signs_pointers = signs_pointers(&image);
+    program.is_binary = true;
     program.has_kernel = image.os == Os::Linux;
     program.start_up = image.start_up;
     program.imports = image.imports();

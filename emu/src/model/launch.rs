@@ -2,6 +2,8 @@
 
 use std::{
     ffi::OsString,
+    fs,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -73,4 +75,12 @@ impl Launch {
         let root = self.root.as_deref().unwrap_or(Path::new("/"));
         Some(Path::new("/").join(path.strip_prefix(root).ok()?))
     }
+}
+
+/// Whether two paths of the host lead to one regular file.
+pub(crate) fn is_same_file(one: &Path, other: &Path) -> bool {
+    let identity = |path| {
+        fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|file| (file.dev(), file.ino()))
+    };
+    identity(one).is_some() && identity(one) == identity(other)
 }

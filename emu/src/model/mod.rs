@@ -9,6 +9,7 @@ mod start_up;
 
 pub use expectation::{Expectation, Fault};
 pub use launch::Launch;
+pub(crate) use launch::is_same_file;
 pub use options::{Options, Sampler, Subject};
 pub use program::Program;
 pub use report::{Finding, Report, Run, Verdict};

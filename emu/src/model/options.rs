@@ -55,6 +55,9 @@ pub struct Options {
     pub samplers: Vec<Sampler>,
     /// Whether recovered stack pointers and callee-saved registers must be true as well.
     pub registers: bool,
+    /// Whether an answer must go on from a stack that was switched to, through the frames of the
+    /// stacks that it came from.
+    pub whole_stacks: bool,
     /// A run that needs more stops than this ends in an error. In a launched program only the
     /// judged ones count.
     pub max_stops: u64,
@@ -122,6 +125,7 @@ impl Default for Options {
         Self {
             samplers: vec![Sampler::default()],
             registers: false,
+            whole_stacks: false,
             max_stops: Self::DEFAULT_MAX_STOPS,
             only: Vec::new(),
             skip: Vec::new(),

@@ -27,10 +27,16 @@ pub(crate) enum Error {
         if *.0 < 0 { "low" } else { "high" }
     )]
     Unbalanced(i64),
-    #[error("moves the stack pointer off the thread's stack: a second stack cannot be followed")]
+    #[error("moves the stack pointer off the thread's stack, to where no second stack can be")]
     SecondStack,
+    #[error("leaves over {0} stacks that have live frames")]
+    TooManyStacks(usize),
+    /// This run cannot be followed without what a run to its end will show.
+    #[error("makes or revives frames in too many ways to follow")]
+    NeedsHindsight,
     #[error(
-        "abandons frames, and control never lands in a live one: a second stack cannot be followed"
+        "abandons frames, and control never lands in a live one: only in a binary can a second \
+         stack lie inside a frame"
     )]
     NoLanding,
     #[error("abandons the entry's own frame, and so leaves the call that is being judged")]

@@ -35,6 +35,7 @@ impl Frame<'_> {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct LogicalStack<'p> {
     program: &'p Program,
     /// Outermost first. Hosts never decrease.

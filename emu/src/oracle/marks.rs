@@ -40,7 +40,7 @@ impl Context<'_> {
             Mark::Pop => self.logical.pop()?,
             Mark::ChangeTier { tier, frames } => self.logical.change_tier(tier, frames)?,
             Mark::PushFrame { return_address, below, scripts } => {
-                if self.abandoned_by.is_some() {
+                if self.transit.is_some() {
                     self.land_at_sp(scene)?;
                 }
                 let caller_sp = self.top()?.caller_sp.saturating_sub(below.into());
@@ -61,8 +61,8 @@ impl Context<'_> {
     /// Lands in the frame that owns the stack at sp.
     fn land_at_sp(&mut self, scene: Scene<'_, impl Tracee>) -> Result<(), Error> {
         // With the return address in a register, a frame can be live and hold no stack at all.
-        let is_bare = return_slot(scene) == 0 && self.abandoned_by.is_none();
-        self.land(self.physical.depth_at(scene.now.sp.saturating_sub(is_bare.into())))
+        let is_bare = return_slot(scene) == 0 && self.transit.is_none();
+        self.land(self.depth_at(scene.now.sp.saturating_sub(is_bare.into())))
     }
 
     fn top(&mut self) -> Result<&mut Frame, Error> {

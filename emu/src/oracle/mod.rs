@@ -14,28 +14,38 @@
 //! - Where there is no single truth it says so. A frame that is being entered, left or moved is
 //!   optional, as is that of a call within a function. Between the write to sp that abandons frames
 //!   and the landing, no stop is judged.
+//! - A binary's frame may return where no call said. The run is then followed to its end with no
+//!   unwinder watching, and again with the [`Hindsight`] of where each frame really returned.
 //!
 //! # What it does not
 //!
-//! - It follows one stack for each thread. A second stack ends the run, and there are no signals.
 //! - It checks that marks agree with the prediction, but not that each sits on the best instruction.
 //! - A frame that is abandoned, or still live when the process exits, is never audited.
 //! - It takes the bounds of functions from the program. Without symbols it cannot tell a local
 //!   subroutine from a callee.
 
+mod binary;
 mod error;
+mod hindsight;
+mod learner;
 mod logical;
 mod marks;
 mod physical;
 mod script_audit;
+mod signals;
+mod stacks;
 mod transfer;
 mod views;
 
-use std::ops::Range;
+use std::{cell::RefCell, ops::Range, rc::Rc};
 
 pub(crate) use error::{Error, Violation};
+pub(crate) use hindsight::Hindsight;
+use hindsight::Lesson;
+use learner::Learner;
 use logical::LogicalStack;
 use physical::PhysicalStack;
+use stacks::Stacks;
 use unwind_core::{Register, View};
 pub use views::{TrueFrame, TrueStack};
 
@@ -44,6 +54,7 @@ use crate::{
     model::{
         Program,
         program::{Mark, Prediction},
+        report::Doubt,
     },
     tracee::Tracee,
 };
@@ -78,51 +89,160 @@ pub(crate) struct Oracle<'p> {
     pub(crate) saved: &'static [Register],
     /// The only code that may run with no unfinished call.
     pub(crate) root: Range<u64>,
+    pub(crate) pass: Pass,
+    pub(crate) hindsight: &'p Hindsight,
 }
 
-/// All that is known of one stack.
+/// How a run stands to what only its end can show.
+#[derive(Clone)]
+pub(crate) enum Pass {
+    /// It fails with [`Error::NeedsHindsight`] if it turns out to need any.
+    Hopeful,
+    /// It adds to this, and its true stacks are not to be relied on.
+    Learning(Rc<RefCell<Hindsight>>),
+    Informed,
+}
+
+/// sp has passed live frames or gone to another stack, and control has not followed it yet.
+#[derive(Clone, Copy)]
+struct Transit {
+    /// The instruction that moved it, and its address.
+    by: SiteId,
+    pc: u64,
+    /// The highest that it has been since.
+    peak: u64,
+    is_switch: bool,
+}
+
+/// All that is known of one thread's stacks.
+#[derive(Clone)]
 pub(crate) struct Context<'p> {
-    bounds: Range<u64>,
+    stacks: Stacks,
     physical: PhysicalStack,
     logical: LogicalStack<'p>,
     views: views::Views,
     previous: Option<Position>,
-    /// The instruction whose write to sp abandoned frames, until control lands.
-    abandoned_by: Option<SiteId>,
+    /// How many steps the thread has taken.
+    moment: u64,
+    transit: Option<Transit>,
+    /// One that a signal has interrupted, and the depth at which it did.
+    held: Option<(usize, Transit)>,
     /// Where sp will be once a `ret` has taken the overwritten return address of a local call.
     retpoline_sp: Option<u64>,
+    /// Whether the last change to sp was a push.
+    has_pushed: bool,
+    /// The moment and the depth at which control last landed, or returned by surprise.
+    upset: Option<(u64, usize)>,
     /// A scenario has one, and is held to the stricter audit.
     prediction: Option<&'p Prediction>,
     root: Range<u64>,
+    /// Whether the program has a handler for the fault that an overflow of its stack leads to.
+    pub(crate) may_overflow: bool,
+    is_binary: bool,
+    keeps_all_registers: bool,
+    is_hopeful: bool,
+    learner: Option<Box<Learner>>,
+    hindsight: &'p Hindsight,
+    has_switchers: bool,
+    /// Those that are still to come, and the moment of the first.
+    lessons: &'p [(u64, Lesson)],
+    due: u64,
+    /// The moment before which they say that there is no truth.
+    doubt: (u64, Doubt),
 }
 
 impl<'p> Oracle<'p> {
-    /// The context of a stack on which nothing has run yet.
-    pub(crate) fn context(&self, bounds: Range<u64>) -> Context<'p> {
-        Context {
-            bounds,
+    /// The context of a thread that has not run yet. Threads count from 1.
+    pub(crate) fn context(&self, thread: u32, bounds: Range<u64>) -> Context<'p> {
+        let context = Context {
+            stacks: Stacks::new(bounds),
             physical: PhysicalStack::new(self.saved),
             logical: LogicalStack::new(self.program),
             views: views::Views::new(&self.views),
             previous: None,
-            abandoned_by: None,
+            moment: 0,
+            transit: None,
+            held: None,
             retpoline_sp: None,
+            has_pushed: false,
+            upset: None,
             prediction: self.program.prediction.as_ref(),
             root: self.root.clone(),
+            may_overflow: false,
+            is_binary: self.program.is_binary && self.program.prediction.is_none(),
+            keeps_all_registers: self.saved.len() > 1,
+            is_hopeful: matches!(self.pass, Pass::Hopeful),
+            learner: None,
+            hindsight: self.hindsight,
+            has_switchers: !self.hindsight.switchers.is_empty(),
+            lessons: &[],
+            due: 0,
+            doubt: (0, Doubt::Rebuilding),
+        };
+        self.adopt(thread, context)
+    }
+
+    /// The context of a thread that goes on from `context`, on the same stack, as after `vfork`.
+    pub(crate) fn fork(&self, thread: u32, context: &mut Context<'p>) -> Context<'p> {
+        let learner = context.learner.take();
+        let copy = context.clone();
+        context.learner = learner;
+        self.adopt(thread, copy)
+    }
+
+    fn adopt(&self, thread: u32, mut context: Context<'p>) -> Context<'p> {
+        if let Pass::Learning(learnt) = &self.pass {
+            context.learner = Some(Box::new(Learner::new(learnt, thread)));
         }
+        context.lessons = self.hindsight.lessons.get(&thread).map_or(&[], Vec::as_slice);
+        context.due = context.lessons.first().map_or(u64::MAX, |lesson| lesson.0);
+        context
     }
 }
 
 impl Context<'_> {
+    /// The bounds of the running stack, as far as they are known.
     #[inline]
     pub(crate) fn bounds(&self) -> Range<u64> {
-        self.bounds.clone()
+        self.stacks.bounds(self.previous.map_or(0, |now| now.sp))
+    }
+
+    pub(crate) fn first_bounds(&self) -> Range<u64> {
+        self.stacks.first_bounds()
+    }
+
+    /// Whether sp has gone to another stack, and control has not followed it yet.
+    #[inline]
+    pub(crate) fn is_switching(&self) -> bool {
+        self.transit.is_some_and(|transit| transit.is_switch)
+    }
+
+    /// What tells the innermost unfinished call from every other.
+    pub(crate) fn top_call(&self) -> Option<u64> {
+        self.physical.top().map(|top| top.born)
+    }
+
+    /// The depth at which that call runs, if it is on the running stack or in its tail.
+    pub(crate) fn depth_of(&self, call: u64) -> Option<usize> {
+        Some(self.physical.frames().iter().rposition(|frame| frame.born == call)? + 1)
+    }
+
+    /// Whether the running stack is the thread's own.
+    #[inline]
+    pub(crate) fn is_on_first_stack(&self) -> bool {
+        self.stacks.is_first()
+    }
+
+    /// How many calls from the root the running stack begins, unless an answer must go on from there.
+    pub(crate) fn optional_tail(&self) -> usize {
+        self.stacks.optional_tail()
     }
 
     /// Follows the last instruction to the one about to run, and applies the marks there.
     #[inline]
     pub(crate) fn step(&mut self, scene: Scene<'_, impl Tracee>) -> Result<(), Violation> {
         let site = &scene.code.sites[scene.now.site];
+        self.moment += 1;
         let Some(before) = self.previous.replace(scene.now) else {
             self.begin(site, scene.now.sp);
             return Ok(());
@@ -134,6 +254,9 @@ impl Context<'_> {
         }
         if scene.now.sp != before.sp {
             self.watch_sp(before, scene)?;
+        }
+        if self.moment >= self.due {
+            self.recall(scene)?;
         }
         if self.depth() == 0 && !self.root.contains(&site.pc) {
             return Err(Violation::new(before.site, Error::PastRoot));
@@ -178,7 +301,21 @@ impl Context<'_> {
     /// Whether there is a single truth here.
     #[inline]
     pub(crate) fn can_judge(&self) -> bool {
-        self.abandoned_by.is_none()
+        self.transit.is_none() && self.held.is_none() && self.moment >= self.doubt.0
+    }
+
+    /// Why there is none, if there is none.
+    pub(crate) fn doubt(&self) -> Option<Doubt> {
+        let transit = self.transit.or(self.held.map(|held| held.1));
+        let transit =
+            transit.map(|it| if it.is_switch { Doubt::Switching } else { Doubt::Abandoning });
+        (self.moment < self.doubt.0).then_some(self.doubt.1).or(transit)
+    }
+
+    /// Whether the code of `frame` may find `register`, which may be sp, changed by its callee.
+    pub(crate) fn is_unowed(&self, frame: &TrueFrame, register: Register) -> bool {
+        let callee = self.physical.frames().get(frame.depth);
+        callee.is_some_and(|callee| self.hindsight.excuses(callee.return_address, register))
     }
 
     /// The true stack. It is empty in a view that was not asked for.
@@ -200,7 +337,8 @@ impl Context<'_> {
         register: Register,
         tracee: &dyn Tracee,
     ) -> Option<u64> {
-        self.physical.saved_register(frame.depth, register, tracee)
+        let value = self.physical.saved_register(frame.depth, register, tracee);
+        value.filter(|_| !self.is_unowed(frame, register))
     }
 
     /// The stack pointer of the caller of the physical frame that is, or hosts, `frame`.

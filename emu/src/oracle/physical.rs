@@ -21,6 +21,12 @@ pub(super) struct Frame {
     pub(super) borrows_callers_stack: bool,
     /// Whether a call made it, and so its caller's registers are known.
     pub(super) called: bool,
+    /// Whether a signal made it, so that its address is that of an instruction that has yet to run.
+    pub(super) is_interrupted: bool,
+    /// Whether it is only what the layout of a new stack suggests, so that an answer may leave it out.
+    pub(super) is_assumed: bool,
+    /// The moment at which it was made.
+    pub(super) born: u64,
 }
 
 impl Frame {
@@ -34,10 +40,18 @@ impl Frame {
             pops: 0,
             borrows_callers_stack: false,
             called: false,
+            is_interrupted: false,
+            is_assumed: false,
+            born: 0,
         }
     }
 }
 
+/// The frames of a stack that is not running, and their registers.
+#[derive(Clone)]
+pub(super) struct Frames(Vec<Frame>, Vec<u64>);
+
+#[derive(Clone)]
 pub(super) struct PhysicalStack {
     /// Outermost first.
     frames: Vec<Frame>,
@@ -93,9 +107,24 @@ impl PhysicalStack {
         self.unchanged.take()
     }
 
-    /// How many frames are left once those whose callers' stack reaches down to `sp` are gone.
-    pub(super) fn depth_at(&self, sp: u64) -> usize {
-        self.frames.iter().rposition(|frame| frame.caller_sp > sp).map_or(0, |index| index + 1)
+    pub(super) fn split_off(&mut self, depth: usize) -> Frames {
+        self.changed_from(depth);
+        Frames(self.frames.split_off(depth), self.values.split_off(depth * self.registers.len()))
+    }
+
+    pub(super) fn append(&mut self, Frames(frames, values): Frames) {
+        self.changed_from(self.frames.len());
+        self.frames.extend(frames);
+        self.values.extend(values);
+    }
+
+    /// The registers that are not as they were at the call that made a frame, as a set of bits.
+    pub(super) fn changed_registers(&self, depth: usize, tracee: &impl Tracee) -> u64 {
+        let saved = self.registers.iter().zip(&self.values[depth * self.registers.len()..]);
+        saved
+            .filter(|(register, value)| tracee.register(**register) != **value)
+            .map(|(r, _)| 1 << r.0)
+            .sum()
     }
 
     /// The value of `register` in the code that runs `depth` calls from the root.

@@ -13,6 +13,7 @@ pub(super) enum Event<'p> {
     ChangeTier { tier: KindId, frames: u16 },
 }
 
+#[derive(Clone)]
 pub(super) struct ScriptAudit<'p> {
     /// `None` if there is no prediction to check.
     predicted: Option<(&'p [ScriptEvent], &'p [String])>,

@@ -2,7 +2,7 @@
 
 use unwind_core::{CodeAddress, Location};
 
-use super::{Context, Position, Scene, Violation, error::Error, physical::Frame};
+use super::{Context, Position, Scene, Transit, Violation, error::Error, physical::Frame};
 use crate::{
     code::{Flow, Site},
     tracee::{SIGNATURE_MASK, Tracee},
@@ -28,7 +28,10 @@ impl Context<'_> {
             Flow::Repeat if before.site == scene.now.site => return Ok(false),
             Flow::Repeat => {}
             Flow::Call => self.call(before, scene)?,
-            _ if self.abandoned_by.is_some() => self.try_to_land(before, scene)?,
+            Flow::Jump if from.function == to.function => {}
+            Flow::Jump if self.is_binary => self.note_jump(),
+            _ if self.is_binary => self.leave_binary(from, to, scene).map_err(fail)?,
+            _ if self.transit.is_some() => self.try_to_land(before, scene)?,
             Flow::Jump => {}
             Flow::IndirectJump | Flow::Return(_) => self.leave(from, to, scene).map_err(fail)?,
         }
@@ -41,14 +44,8 @@ impl Context<'_> {
     fn call(&mut self, before: Position, scene: Scene<'_, impl Tracee>) -> Result<(), Violation> {
         let Scene { code, tracee, now } = scene;
         let (from, to) = (&code.sites[before.site], &code.sites[now.site]);
-        if let Some(write) = self.abandoned_by.take() {
-            // A function that has only moved sp into its caller's frame, and goes on, is no longjmp.
-            let goes_on =
-                self.is_within_caller(before.sp) && code.sites[write].function == from.function;
-            match self.physical.top_mut() {
-                Some(top) if goes_on => top.borrows_callers_stack = true,
-                _ => return Err(Violation::new(write, Error::NoLanding)),
-            }
+        if self.transit.is_some() {
+            self.settle_by_call(before, scene)?;
         }
         let return_address = from.pc.wrapping_add(from.instruction.length.into());
         let local = from.function == to.function
@@ -59,10 +56,57 @@ impl Context<'_> {
             caller_is_native: from.native,
             local,
             called: true,
+            born: self.moment,
             ..Frame::new(return_address, before.sp)
         };
         self.physical.push(frame, tracee);
         Ok(())
+    }
+
+    /// A call is made before control has landed.
+    #[cold]
+    fn settle_by_call(
+        &mut self,
+        before: Position,
+        scene: Scene<'_, impl Tracee>,
+    ) -> Result<(), Violation> {
+        let (Some(transit), sites) = (self.transit, &scene.code.sites) else { return Ok(()) };
+        // A function that has only moved sp into its caller's frame, and goes on, is no longjmp.
+        let goes_on = !transit.is_switch
+            && self.is_within_caller(transit.peak)
+            && sites[transit.by].function == sites[before.site].function;
+        let settled = match self.physical.top_mut() {
+            Some(top) if goes_on => {
+                (top.borrows_callers_stack, self.transit) = (true, None);
+                Ok(())
+            }
+            _ if self.is_binary => self.call_in_transit(before),
+            _ if transit.is_switch => self.land(self.depth_at(before.sp)),
+            _ => Err(Error::NoLanding),
+        };
+        settled.map_err(|error| Violation::new(transit.by, error))
+    }
+
+    /// Adds a frame that no call has made.
+    pub(super) fn push_frame(&mut self, frame: Frame, scene: Scene<'_, impl Tracee>) {
+        let symbols = &scene.code.symbols;
+        let caller = symbols.find(frame.return_address.wrapping_sub(1));
+        let is_native =
+            frame.caller_is_native || caller.is_some_and(|id| symbols.function(id).native);
+        self.physical.push(
+            Frame { caller, caller_is_native: is_native, born: self.moment, ..frame },
+            scene.tracee,
+        );
+    }
+
+    /// How many frames are left once those of the running stack whose callers' stack reaches down
+    /// to `sp` are gone.
+    pub(super) fn depth_at(&self, sp: u64) -> usize {
+        let (base, frames) = (self.stacks.base(), self.physical.frames());
+        base + frames[base..]
+            .iter()
+            .rposition(|frame| frame.caller_sp > sp)
+            .map_or(0, |index| index + 1)
     }
 
     /// An indirect transfer is a return, a jump into an ancestor, or a jump that keeps the frame.
@@ -114,8 +158,8 @@ impl Context<'_> {
     ///
     /// That frame is the outermost one that sp has passed. Where return addresses stay in registers,
     /// several can share that stack pointer, and then it is the innermost of those that fits.
-    fn ended_frame(&self, sp: u64, fits: impl Fn(&Frame) -> bool) -> Option<usize> {
-        let depth = self.physical.depth_at(sp);
+    pub(super) fn ended_frame(&self, sp: u64, fits: impl Fn(&Frame) -> bool) -> Option<usize> {
+        let depth = self.depth_at(sp);
         let passed = &self.physical.frames()[depth..];
         let level =
             passed.iter().take_while(|frame| frame.caller_sp == passed[0].caller_sp).count();
@@ -137,7 +181,7 @@ impl Context<'_> {
                 return Err(Error::Unbalanced(scene.now.sp.wrapping_sub(predicted) as i64));
             }
         }
-        if self.abandoned_by.is_none() && frames[1..].iter().all(|frame| frame.local) {
+        if self.transit.is_none() && frames[1..].iter().all(|frame| frame.local) {
             self.logical.check_leaving(depth)?;
         }
         self.land(depth)
@@ -146,7 +190,8 @@ impl Context<'_> {
     /// Control is in the code that runs `depth` calls from the root. Every frame above it is over.
     #[inline]
     pub(super) fn land(&mut self, depth: usize) -> Result<(), Error> {
-        self.abandoned_by = None;
+        self.transit = None;
+        self.held.take_if(|held| held.0 >= depth);
         self.physical.truncate(depth);
         self.logical.pop_above(depth)
     }
@@ -163,19 +208,27 @@ impl Context<'_> {
         let fail = |error| Violation::new(before.site, error);
         let flow = from.instruction.flow;
         let leaves = from.function != to.function;
-        if flow == Flow::Jump && !leaves {
-            return Ok(());
-        }
         let returned = self.ended_frame(now.sp, |frame| frame.return_address == to.pc);
         if let (Some(depth), Flow::Return(_)) = (returned, flow) {
             return self.return_from(depth, from, scene).map_err(fail);
+        }
+        if self.transit.is_some_and(|transit| transit.is_switch) {
+            let is_fresh = self.stacks.is_fresh() && self.depth() == self.stacks.base();
+            self.land(self.depth_at(now.sp)).map_err(fail)?;
+            if is_fresh {
+                self.assume_caller(scene);
+            }
+            return Ok(());
         }
         let is_inside = !starts_function(to, scene);
         let in_caller = self.ended_frame(now.sp, |frame| frame.caller == Some(to.function));
         // A compiler may put a call and its landing pad in two symbols, such as `f` and `f.cold`.
         let is_far = self.prediction.is_none() && flow != Flow::Jump && leaves;
-        let by_sp = is_far.then(|| self.physical.depth_at(now.sp));
-        match (returned.or(in_caller.or(by_sp).filter(|_| is_inside)), self.abandoned_by) {
+        let by_sp = is_far.then(|| self.depth_at(now.sp));
+        match (
+            returned.or(in_caller.or(by_sp).filter(|_| is_inside)),
+            self.transit.map(|transit| transit.by),
+        ) {
             (Some(depth), _) => self.land(depth).map_err(fail),
             (None, Some(write)) if matches!(flow, Flow::Return(_)) && !to.has_landing_mark() => {
                 Err(Violation::new(write, Error::NoLanding))
@@ -209,34 +262,51 @@ impl Context<'_> {
         }
     }
 
-    /// Notices a write to sp that leaves the stack or abandons frames.
+    /// Notices a write to sp that switches stacks or abandons frames.
     #[inline]
     pub(super) fn watch_sp(
         &mut self,
         before: Position,
         scene: Scene<'_, impl Tracee>,
     ) -> Result<(), Violation> {
-        let sp = scene.now.sp;
-        let adjusted = || scene.code.sites[before.site].instruction.adjusts_sp;
-        if !(self.bounds.start..=self.bounds.end).contains(&sp) {
-            let overflows = adjusted() && sp < self.bounds.start;
-            let error = if overflows { Error::Overflow } else { Error::SecondStack };
-            return Err(Violation::new(before.site, error));
-        }
-        if let Some(top) = self.physical.top()
-            && sp > top.caller_sp + top.pops
-            && self.abandoned_by.is_none()
+        let (sp, from) = (scene.now.sp, &scene.code.sites[before.site]);
+        self.has_pushed = from.instruction.pushes;
+        if (!self.stacks.is_plain(sp) || self.has_switchers)
+            && self
+                .watch_stacks(before, scene)
+                .map_err(|error| Violation::new(before.site, error))?
         {
+            return Ok(());
+        }
+        if let Some(transit) = &mut self.transit {
+            transit.peak = transit.peak.max(sp);
+        } else if let Some(top) = self.physical.top()
+            && sp >= top.caller_sp
+            && self.depth() > self.stacks.base()
+        {
+            let adjusts = from.instruction.adjusts_sp || top.borrows_callers_stack;
+            // A leap to just where a return would leave sp is a longjmp to the direct caller.
+            let passes =
+                sp > top.caller_sp + top.pops || self.is_binary && !adjusts && sp > before.sp;
             // Popping one's own arguments, like popping one's own return address, abandons nothing.
-            let stays = (adjusted() || top.borrows_callers_stack) && self.is_within_caller(sp);
-            self.abandoned_by = (!stays).then_some(before.site);
+            if passes && !(adjusts && self.is_within_caller(sp)) {
+                self.transit =
+                    Some(Transit { by: before.site, pc: from.pc, peak: sp, is_switch: false });
+            }
+        }
+        if self.learner.is_some() {
+            self.study_sp(before, scene);
         }
         Ok(())
     }
 
     /// Whether `sp` has passed no frame but the top one.
     fn is_within_caller(&self, sp: u64) -> bool {
-        self.physical.frames().iter().rev().nth(1).is_none_or(|caller| sp < caller.caller_sp)
+        self.physical.frames()[self.stacks.base()..]
+            .iter()
+            .rev()
+            .nth(1)
+            .is_none_or(|caller| sp < caller.caller_sp)
     }
 }
 
@@ -245,7 +315,7 @@ pub(super) fn return_slot(scene: Scene<'_, impl Tracee>) -> u64 {
     if scene.tracee.arch().link_register().is_some() { 0 } else { 8 }
 }
 
-fn starts_function(site: &Site, scene: Scene<'_, impl Tracee>) -> bool {
+pub(super) fn starts_function(site: &Site, scene: Scene<'_, impl Tracee>) -> bool {
     scene.code.offset(site) == 0
 }
 

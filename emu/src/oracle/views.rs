@@ -57,8 +57,14 @@ impl TrueFrame {
     }
 
     fn caller(callee: &physical::Frame, depth: usize) -> Self {
-        let address = CodeAddress::Return(callee.return_address);
-        Self { optional: callee.local, ..Self::code(address, callee.caller_sp, depth) }
+        let address = match callee.is_interrupted {
+            true => CodeAddress::Interrupted(callee.return_address),
+            false => CodeAddress::Return(callee.return_address),
+        };
+        Self {
+            optional: callee.local || callee.is_assumed,
+            ..Self::code(address, callee.caller_sp, depth)
+        }
     }
 
     fn logical(frame: &logical::Frame<'_>) -> Self {
@@ -176,6 +182,7 @@ impl TrueStack {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Views {
     physical: TrueStack,
     script: TrueStack,

@@ -37,7 +37,7 @@ fn start<'p>(program: &'p Program, launch: &Launch, options: &Options) -> Result
         error => Error::Exec(error),
     })?;
     kernel.next_turn(&mut stepper)?;
-    Ok(Guest { program, stepper, kernel: Some(kernel), entry })
+    Ok(Guest::new(program, stepper, Some(kernel), entry))
 }
 
 fn prepare_call<'p>(program: &'p Program, options: &Options) -> Result<Guest<'p>, Error> {
@@ -56,10 +56,12 @@ fn prepare_call<'p>(program: &'p Program, options: &Options) -> Result<Guest<'p>
     code.apply(Event::Mapped(root_module));
     code.apply(Event::Added(vec![root::function()]));
 
-    let mut kernel = program.has_kernel.then(|| Kernel::new(&machine, None)).transpose()?;
+    let mut kernel = (program.has_kernel || !program.signals.is_empty())
+        .then(|| Kernel::new(&machine, None))
+        .transpose()?;
     let mut stepper = Stepper::new(machine, code);
     kernel.as_mut().map(|kernel| kernel.next_turn(&mut stepper)).transpose()?;
-    let mut guest = Guest { program, stepper, kernel, entry: program.entry };
+    let mut guest = Guest::new(program, stepper, kernel, program.entry);
     if let Some(start_up) = &program.start_up {
         run_to_main(&mut guest, start_up).map_err(|error| Error::BeforeMain(error.into()))?;
     }

@@ -1,11 +1,11 @@
 //! Decides whether a launched program ended as it should, and if not says all that is known of why.
 
-use std::{fs, path::Path};
+use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 use unwind_core::{Location, View};
 
-use super::{error::Error, process::Process, window::Thread};
+use super::{error::Error, process::Process, threads::Threads};
 use crate::{
     code::Symbols,
     linux::{self, Awaited, Kernel, ThreadId},
@@ -19,15 +19,19 @@ const VARIANTS: [&str; 7] = ["glibc-hwcaps", "tls", "x86_64", "haswell", "aarch6
 /// A process that will run no further.
 pub(super) struct Ending<'a> {
     pub(super) process: &'a Process<'a>,
-    pub(super) running: &'a Thread<'a>,
+    pub(super) threads: &'a Threads<'a>,
+    pub(super) last_fault: Option<&'a Error>,
     pub(super) kernel: &'a Kernel,
     pub(super) symbols: &'a Symbols,
 }
 
 impl Ending<'_> {
-    pub(super) fn save_output(&self) -> Result<(), Error> {
-        let Some(path) = &self.process.launch.stdout else { return Ok(()) };
-        fs::write(path, self.kernel.output()).map_err(|cause| Error::Output(path.clone(), cause))
+    /// What to save, and where.
+    pub(super) fn output(&self) -> Result<Option<(PathBuf, Vec<u8>)>, Error> {
+        match self.process.launch.stdout.clone().filter(|_| self.process.has_entered) {
+            Some(path) if self.kernel.has_opened(&path) => Err(Error::OutputIsInput(path)),
+            path => Ok(path.map(|path| (path, self.kernel.output().to_vec()))),
+        }
     }
 
     /// Checks a process that has exited.
@@ -57,6 +61,11 @@ impl Ending<'_> {
         let unknown = names.find(|&(name, may_be_module)| !self.knows(name, may_be_module));
         let from = launch.from.as_deref();
         match from.filter(|_| !window.has_function).or(unknown.map(|unknown| unknown.0)) {
+            Some(name)
+                if Some(name) == from && !self.knows(name, false) && self.knows(name, true) =>
+            {
+                Err(Error::FromModule(name.into()))
+            }
             Some(name) => {
                 Err(Error::UnknownName { name: name.into(), similar: self.most_similar(name) })
             }
@@ -87,8 +96,13 @@ impl Ending<'_> {
 
     /// The dynamic linker gives up on a library once it has tried to open it in every folder.
     fn missing_library(&self) -> Option<Error> {
-        let name = self.kernel.failed_opens().last()?.file_name()?;
-        let tried = self.kernel.failed_opens().filter(|path| path.file_name() == Some(name));
+        let name = self.kernel.tried_paths().last()?.0.file_name()?;
+        let tried = self.kernel.tried_paths().filter(|(path, _)| path.file_name() == Some(name));
+        let is_mapped = self.process.modules.names().iter().any(|module| **module == *name);
+        if let Some((path, _)) = tried.clone().find(|tried| tried.1) {
+            return (!is_mapped && name != "ld.so.cache").then(|| Error::WrongLibrary(path.into()));
+        }
+        let tried = tried.map(|tried| tried.0);
         let is_variant = |folder: &Path| {
             folder.iter().rev().take(2).any(|part| VARIANTS.iter().any(|variant| part == *variant))
         };
@@ -107,21 +121,30 @@ impl Ending<'_> {
     pub(super) fn explain(&self, error: Error) -> Error {
         let mut notes = Vec::new();
         match &error {
-            Error::Kernel(linux::Error::Deadlock(waits)) => {
+            Error::Kernel(linux::Error::Deadlock(waits) | linux::Error::Restless(_, waits)) => {
                 for (thread, awaited) in waits {
                     notes.push(format!("{thread} waits {}", self.describe(awaited)));
                     notes.extend(self.stack(*thread).map(|stack| format!("  in {stack}")));
                 }
             }
-            Error::At { .. } | Error::TooManyStops { .. } | Error::TooManyUnjudged { .. } => {
-                let thread = self.running.id;
+            Error::Kernel(_)
+            | Error::At { .. }
+            | Error::TooManyStops { .. }
+            | Error::TooManyUnjudged { .. } => {
+                let thread = self.threads.running.id;
                 notes.extend(self.stack(thread).map(|stack| format!("{thread} is in {stack}")));
             }
-            Error::UnknownName { .. } | Error::Output(..) | Error::Explained { .. } => {
+            Error::UnknownName { .. }
+            | Error::FromModule(_)
+            | Error::OutputIsInput(_)
+            | Error::Explained { .. } => {
                 return error;
             }
             _ => {}
         }
+        notes.extend(
+            self.last_fault.map(|fault| format!("the last fault that a handler took: {fault}")),
+        );
         let (unknown, lines) = (self.kernel.unknown_calls(), self.kernel.last_lines());
         if !unknown.is_empty() {
             notes.push(format!("these system calls got ENOSYS: {}", unknown.join(", ")));
@@ -154,7 +177,7 @@ impl Ending<'_> {
 
     /// `pause < wait_here < main`.
     fn stack(&self, id: ThreadId) -> Option<String> {
-        let thread = self.process.waiting.get(&id).unwrap_or(self.running);
+        let thread = self.threads.waiting.get(&id).unwrap_or(&self.threads.running);
         let frames = thread.context.stack(View::Physical).frames();
         let name = |location| match location {
             Location::Code(at) => {

@@ -68,6 +68,17 @@ pub(super) enum Error {
     UnknownName { name: String, similar: Option<String> },
     #[error("no stop was judged: the program never calls `{0}`")]
     NeverCalled(String),
+    #[error("cannot save the output as `{}`: the program has read that file", .0.display())]
+    OutputIsInput(PathBuf),
+    #[error("`{0}` is a module, and --from takes a function: see --only")]
+    FromModule(String),
+    #[error("`{}` is not a library for this program: the dynamic linker has found no other", .0.display())]
+    WrongLibrary(PathBuf),
+    #[error("the signal at {0} never arrives: no instruction that starts there runs")]
+    NeverArrives(String),
+    /// The run is to be made again, and no user sees this.
+    #[error("the program names its code too late for this run")]
+    NeedsNames,
     #[error("cannot write `{}`: {}", .0.display(), .1)]
     Output(PathBuf, io::Error),
     #[error("{error}{}", notes.iter().flat_map(|note| ["\n", note]).collect::<String>())]
@@ -101,6 +112,16 @@ pub(super) enum Cause {
 }
 
 impl Error {
+    pub(super) fn needs_hindsight(&self) -> bool {
+        match self {
+            Self::At { cause, .. } => {
+                matches!(**cause, Cause::Audit(oracle::Error::NeedsHindsight))
+            }
+            Self::Explained { error, .. } => error.needs_hindsight(),
+            _ => matches!(self, Self::NeedsNames),
+        }
+    }
+
     #[cold]
     pub(super) fn at(
         site: SiteId,

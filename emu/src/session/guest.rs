@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use super::error::{Cause, Error};
 use crate::{
-    code::{Code, Fault, Pause, SiteId, Stepper},
+    code::{Code, Event, Fault, Pause, SiteId, Stepper},
     linux::{self, Kernel, Reason, Turn},
     model::Program,
     tracee::unicorn::{Machine, MachineError},
@@ -16,6 +16,10 @@ pub(super) struct Guest<'p> {
     pub(super) kernel: Option<Kernel>,
     /// The address of the function to call, or the entry point of a launched program.
     pub(super) entry: u64,
+    /// Whether the instruction at the pc has had its stop, and a handler is to take its fault.
+    pub(super) has_faulted: bool,
+    /// The latest fault that a handler took, which may be why the program failed later.
+    pub(super) last_fault: Option<Error>,
 }
 
 /// Why [`Guest::run`] has returned.
@@ -31,7 +35,16 @@ pub(super) enum End {
 /// Whether to go on from a stop. An error is boxed, to keep this small.
 pub(super) type Next = ControlFlow<Option<Box<Error>>>;
 
-impl Guest<'_> {
+impl<'p> Guest<'p> {
+    pub(super) fn new(
+        program: &'p Program,
+        stepper: Stepper,
+        kernel: Option<Kernel>,
+        entry: u64,
+    ) -> Self {
+        Self { program, stepper, kernel, entry, has_faulted: false, last_fault: None }
+    }
+
     /// Runs on, and calls `step` once before each instruction.
     #[inline]
     pub(super) fn run(
@@ -39,9 +52,11 @@ impl Guest<'_> {
         mut step: impl FnMut(&Machine, &mut Code, SiteId) -> Next,
     ) -> Result<End, Error> {
         let turn = match self.stepper.run(&mut step) {
-            Pause::Stopped(error) => return error.map_or(Ok(End::Stopped), |error| Err(*error)),
+            Pause::Stopped(error) => {
+                return error.map_or(Ok(End::Stopped), |error| Err(self.first_cause(*error)));
+            }
             Pause::CannotStart => return Err(Error::CannotStart(self.stepper.pc)),
-            Pause::Fault(site, fault) => return Err(self.error(site, self.cause(fault))),
+            Pause::Fault(site, fault) => return self.fault(site, fault).and(Ok(End::Paused)),
             Pause::SystemCall(site) => self.system_call(site)?,
             Pause::TurnOver => Turn::IsOver,
             Pause::Yield => {
@@ -69,15 +84,56 @@ impl Guest<'_> {
     ) -> Result<End, Error> {
         loop {
             match self.run(&mut step)? {
-                End::Paused => self.forget_events(),
+                End::Paused => self.catch_up_alone()?,
                 end => return Ok(end),
             }
         }
     }
 
-    /// Such a program's code map needs none of them: the machine itself tells of changed code.
-    pub(super) fn forget_events(&mut self) {
-        self.kernel.iter_mut().for_each(|kernel| drop(kernel.take_events()));
+    /// Such a program's code map needs no events: the machine itself tells of changed code.
+    fn catch_up_alone(&mut self) -> Result<(), Error> {
+        let Some(kernel) = &mut self.kernel else { return Ok(()) };
+        kernel.take_events();
+        while kernel.has_signal() {
+            kernel.deliver(&mut self.stepper)?;
+        }
+        self.has_faulted = false;
+        Ok(())
+    }
+
+    /// It is an error unless the program has a handler.
+    #[cold]
+    fn fault(&mut self, site: SiteId, fault: Fault) -> Result<(), Error> {
+        let (pc, is_fetch) =
+            (self.stepper.pc, matches!(fault, Fault::Machine(MachineError::Fetch(_))));
+        let is_caught = self
+            .kernel
+            .as_mut()
+            .is_some_and(|kernel| kernel.catch(&fault, site, &mut self.stepper));
+        let error = match self.stepper.sender.filter(|_| is_fetch) {
+            Some(sender) => self.error(sender, self.cause(fault)),
+            None if is_fetch => Error::CannotStart(pc),
+            None => self.error(site, self.cause(fault)),
+        };
+        if is_fetch {
+            self.stepper.code.apply(Event::Changed(pc..pc.saturating_add(1)));
+        }
+        if !is_caught {
+            return Err(error);
+        }
+        (self.has_faulted, self.last_fault) = (self.stepper.pc == pc, Some(error));
+        Ok(())
+    }
+
+    /// What the oracle makes of a jump to an address with no code matters only if the program goes on.
+    #[cold]
+    fn first_cause(&self, error: Error) -> Error {
+        let Stepper { machine, pc, sender, .. } = &self.stepper;
+        let goes_on =
+            machine.can_run(*pc) || self.kernel.as_ref().is_some_and(Kernel::handles_bad_access);
+        let sender = sender.filter(|_| !goes_on);
+        sender
+            .map_or(error, |sender| self.error(sender, self.cause(MachineError::Fetch(*pc).into())))
     }
 
     fn system_call(&mut self, site: SiteId) -> Result<Turn, Error> {

@@ -4,8 +4,8 @@ use std::{
     env,
     fs::{self, File},
     io::Read,
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
+    os::unix::fs::PermissionsExt,
+    path::{Component, Path, PathBuf},
 };
 
 use goblin::elf::{
@@ -17,7 +17,7 @@ use unwind_core::{Arch, Os, Process};
 use crate::{
     linux,
     load::{Binary, Format, LoadError},
-    model::{Launch, Program},
+    model::{Launch, Program, is_same_file},
 };
 
 /// Where a name with no slash is looked for inside a root.
@@ -50,7 +50,7 @@ impl Launch {
         let mut program = Program::new(name, Process::new(arch, Os::Linux), 0);
         // A library that signs its return addresses may come at any time.
         program.signs_pointers = arch == Arch::Aarch64;
-        program.launch = Some(launch);
+        (program.launch, program.is_binary) = (Some(launch), true);
         Ok(program)
     }
 
@@ -59,18 +59,29 @@ impl Launch {
         let in_root = |path: &Path| linux::locate(self.root.as_ref()?, path);
         let given = self.folder.clone().unwrap_or_default().join(&self.program);
         // A link inside the root means what it does to the guest.
-        let as_guest = given.parent().and_then(|parent| fs::canonicalize(parent).ok());
-        let as_guest = as_guest.zip(given.file_name()).map(|(parent, name)| parent.join(name));
-        let as_guest =
-            as_guest.filter(|_| self.root.is_some()).and_then(|path| self.inside_root(&path));
+        let folders: Vec<_> = given.ancestors().skip(1).filter(|_| self.root.is_some()).collect();
+        let as_guest = folders.into_iter().rev().find_map(|folder| {
+            let inside = self.inside_root(&fs::canonicalize(folder).ok()?)?;
+            Some(inside.join(given.strip_prefix(folder).ok()?))
+        });
+        // `..` may lead out of the root again before the path has met a link.
+        let leaves = |path: &PathBuf| path.components().any(|part| part == Component::ParentDir);
+        let is_outside =
+            || fs::canonicalize(&given).is_ok_and(|file| self.inside_root(&file).is_none());
+        let as_guest = as_guest.filter(|path| !(leaves(path) && is_outside()));
         let absolute = self.program.has_root().then(|| in_root(&self.program)).flatten();
         if let Some(file) = absolute.or_else(|| in_root(as_guest.as_ref()?)) {
             return Ok(file);
         }
         let is_bare = !self.program.as_os_str().as_encoded_bytes().contains(&b'/');
-        if !is_bare || given.is_file() && as_guest.is_none() {
+        // A file that is no program does not hide one of its name.
+        let is_program =
+            |file: &fs::Metadata| file.is_file() && file.permissions().mode() & 0o111 != 0;
+        let is_here = fs::metadata(&given).is_ok_and(|file| is_program(&file))
+            || architecture(&given).is_ok();
+        if !is_bare || is_here && as_guest.is_none() {
             return match as_guest {
-                Some(_) if given.is_symlink() => {
+                Some(_) if given.is_symlink() || given.exists() => {
                     refuse("the link leads to no file inside the root")
                 }
                 _ => Ok(fs::canonicalize(given)?),
@@ -91,7 +102,7 @@ impl Launch {
                 )
             }
         };
-        found.map_or_else(
+        found.or(Some(given).filter(|given| given.is_file() && as_guest.is_none())).map_or_else(
             || refuse(format!("there is no such program, in the working folder or {place}")),
             Ok,
         )
@@ -119,14 +130,13 @@ impl Launch {
     /// The output is saved when the run ends, which is too late to find that it cannot be.
     fn check_stdout(&self) -> Result<(), LoadError> {
         let Some(path) = &self.stdout else { return Ok(()) };
-        let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
         let parent =
             path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(".".as_ref());
         let fault = if path.is_dir() {
             "it is a folder"
         } else if !parent.is_dir() || path.file_name().is_none() {
             "its folder does not exist"
-        } else if identity(path) == identity(&self.file) {
+        } else if is_same_file(path, &self.file) {
             "it is the program"
         } else {
             return Ok(());

@@ -1,20 +1,24 @@
-//! Runs a program once, and judges every unwinder under every sampler along the way.
+//! Runs a program, and judges every unwinder under every sampler along the way.
 
 mod boot;
+mod doubts;
 mod ending;
 mod error;
+mod generated;
 mod guest;
 mod launch;
 mod limits;
 mod modules;
 mod panel;
+mod passes;
 mod process;
 mod revisions;
 mod stop;
 mod stop_loop;
+mod threads;
 mod window;
 
-use std::ops::ControlFlow;
+use std::{fs, ops::ControlFlow};
 
 use error::Error;
 use panel::{Observer, Panel};
@@ -37,6 +41,9 @@ pub struct Observed {
 
 /// Judges `subjects` at every instruction of `program`, in one emulation.
 ///
+/// A binary that builds frames by hand is first run with no unwinder, and one that has been asked
+/// up to that point is attached and asked afresh.
+///
 /// There is one run for each subject and, within that, for each sampler. If the program faults or
 /// fails the oracle's audit, each of them has that [`error`](Run::error).
 pub fn check(program: &Program, subjects: &mut [Subject<'_>], options: &Options) -> Vec<Run> {
@@ -58,17 +65,32 @@ fn judge(
     program: &Program,
     subjects: &mut [Subject<'_>],
     options: &Options,
-    observer: Option<Observer<'_>>,
+    mut observer: Option<Observer<'_>>,
 ) -> Observed {
     let process = &program.process;
-    let judges_of = |subject| {
-        let judge = |&sampler| Judge::new(subject, sampler, process, options.registers);
-        options.samplers.iter().map(judge).collect::<Vec<_>>()
-    };
-    let mut judges: Vec<_> = subjects.iter().map(judges_of).collect();
-    let observer = observer.map(|observer| observer as Observer<'_>);
-    let summary =
-        stop_loop::run(program, options, Panel { subjects, judges: &mut judges, observer });
+    let mut judges = Vec::new();
+    let all_registers = options.registers || subjects.iter().any(|subject| subject.all_registers);
+    let mut summary =
+        passes::run(program, options, (observer.is_some(), all_registers), |pass, known| {
+            let judges_of = |subject| {
+                let judge = |&sampler| Judge::new(subject, sampler, process, options);
+                options.samplers.iter().map(judge).collect::<Vec<_>>()
+            };
+            judges = subjects.iter().map(judges_of).collect();
+            let observer = observer.as_mut().map(|observer| &mut **observer as Observer<'_>);
+            stop_loop::run(
+                program,
+                options,
+                Panel { subjects, judges: &mut judges, observer },
+                pass,
+                known,
+            )
+        });
+    if let Some((path, bytes)) = summary.output.take()
+        && let Err(cause) = fs::write(&path, bytes)
+    {
+        summary.error.get_or_insert(Error::Output(path, cause));
+    }
 
     let error = summary.error.map(|error| error.to_string());
     let mut runs = Vec::new();
@@ -82,6 +104,7 @@ fn judge(
             (run.exit_status, run.threads) = (summary.exit_status, summary.threads.unwrap_or(1));
             run.modules.clone_from(&summary.modules);
             run.unknown_calls.clone_from(&summary.unknown_calls);
+            run.unjudged.clone_from(&summary.unjudged);
             if summary.is_whole && run.verdicts.judged() == 0 {
                 run.error = Some(Error::NothingJudged.to_string());
             }

@@ -1,29 +1,19 @@
-//! Keeps up with a launched program: its modules, its threads, and which of them are judged.
+//! What only a launched program has: modules that come and go, and a choice of when to judge.
 
-use std::{collections::BTreeMap, mem};
-
-use super::{
-    error::Error,
-    guest::Guest,
-    modules::Modules,
-    window::{Thread, Window},
-};
+use super::{error::Error, generated::Generated, guest::Guest, modules::Modules, window::Window};
 use crate::{
-    linux::{Event, ThreadId},
+    code::Code,
+    linux::{Event, Kernel},
     model::Launch,
-    oracle::Oracle,
 };
 
 pub(super) struct Process<'p> {
     pub(super) launch: &'p Launch,
     pub(super) window: Window<'p>,
     pub(super) modules: Modules,
-    /// The threads that are not running.
-    pub(super) waiting: BTreeMap<ThreadId, Thread<'p>>,
     /// The program's entry point, and whether the dynamic linker has got there.
     pub(super) entry: u64,
     pub(super) has_entered: bool,
-    running_has_ended: bool,
 }
 
 impl<'p> Process<'p> {
@@ -32,55 +22,29 @@ impl<'p> Process<'p> {
         let mut modules = Modules::default();
         modules.has_interpreter = guest.stepper.pc != guest.entry;
         guest.stepper.code.watch(guest.entry);
-        Self {
-            launch,
-            window: Window::new(launch.from.as_deref()),
-            modules,
-            waiting: BTreeMap::new(),
-            entry: guest.entry,
-            has_entered: false,
-            running_has_ended: false,
-        }
+        let window = Window::new(launch.from.as_deref());
+        Self { launch, window, modules, entry: guest.entry, has_entered: false }
     }
 
-    /// Takes account of what the kernel has done. `running` becomes the thread that now runs.
-    pub(super) fn catch_up(
+    /// Takes account of a change to the address space.
+    pub(super) fn remap(
         &mut self,
-        running: &mut Thread<'p>,
-        guest: &mut Guest<'_>,
-        oracle: &Oracle<'p>,
+        event: Event,
+        kernel: &Kernel,
+        code: &mut Code,
+        generated: &mut Generated<'_>,
     ) -> Result<(), Error> {
-        let Guest { stepper, kernel: Some(kernel), .. } = guest else { return Ok(()) };
-        for event in kernel.take_events() {
-            match event {
-                Event::Executable { file, offset, address } => {
-                    let (mapping, code) = ((&*file, offset, address), &mut stepper.code);
-                    if let Some((module, is_program)) =
-                        self.modules.map(mapping, (kernel, self.launch), code)?
-                    {
-                        self.window.map(module, is_program.then_some(self.entry), code);
-                    }
-                }
-                Event::Unmapped(range) => {
-                    let gone = self.modules.unmap(range, &mut stepper.code);
-                    gone.iter().for_each(|range| self.window.unmap(range));
-                }
-                Event::Started { thread, stack } => {
-                    self.waiting.insert(thread, running.child(thread, oracle.context(stack)));
-                }
-                Event::Ended => {
-                    self.window.leave(None, running);
-                    self.running_has_ended = true;
-                }
-                Event::Switched(id) => {
-                    let next = self.waiting.remove(&id).expect("the kernel tells of each thread");
-                    let previous = mem::replace(running, next);
-                    if !mem::take(&mut self.running_has_ended) {
-                        self.waiting.insert(previous.id, previous);
-                    }
-                    running.refresh();
-                    stepper.machine.lend_stack(&running.context.bounds());
-                }
+        if let Event::Executable { file, offset, address } = event {
+            if let Some((module, is_program)) =
+                self.modules.map((&file, offset, address), (kernel, self.launch), code)?
+            {
+                self.window.map(module, is_program.then_some(self.entry), code);
+                generated.watch(&module.functions, code);
+            }
+        } else if let Event::Unmapped(range) = event {
+            for range in self.modules.unmap(range, code) {
+                self.window.unmap(&range);
+                generated.unmap(&range);
             }
         }
         Ok(())

@@ -1,27 +1,35 @@
 //! Follows each instruction with the oracle, and shows each stop to the panel.
 
-use std::ops::ControlFlow;
+use std::{ops::ControlFlow, path::PathBuf};
 
 use unwind_core::Register;
 
 use super::{
     boot::boot,
+    doubts::Doubts,
     ending::Ending,
     error::{Cause, Error},
+    generated::Generated,
     guest::{End, Guest, Next, fail},
     limits::{Budget, MAX_DEPTH, REHEARSAL_DEPTH},
     panel::Panel,
+    passes::Knowledge,
     process::Process,
     revisions::Revisions,
+    threads::Threads,
     window::Thread,
 };
 use crate::{
-    code::{Code, SiteId, Stepper, cycles::Pipeline},
+    code::{Code, CodeLog, CodeName, SiteId, Stepper, cycles::Pipeline},
     judge::{Moment, Tables},
-    linux::Kernel,
+    linux::{Event, Kernel, ThreadId},
     load::root,
-    model::{Options, Program, report::FunctionCoverage},
-    oracle::{Oracle, Position, Scene},
+    model::{
+        Options, Program,
+        program::Signal,
+        report::{FunctionCoverage, Unjudged},
+    },
+    oracle::{Oracle, Pass, Position, Scene},
     tracee::{Tracee, unicorn::STACK},
 };
 
@@ -39,6 +47,17 @@ pub(super) struct Summary {
     pub(super) threads: Option<u32>,
     pub(super) modules: Vec<String>,
     pub(super) unknown_calls: Vec<String>,
+    pub(super) unjudged: Vec<Unjudged>,
+    /// What the program has called its generated code.
+    pub(super) names: Vec<CodeName>,
+    /// Its standard output, and where that is to be saved.
+    pub(super) output: Option<(PathBuf, Vec<u8>)>,
+}
+
+impl Summary {
+    pub(super) fn needs_hindsight(&self) -> bool {
+        self.error.as_ref().is_some_and(Error::needs_hindsight)
+    }
 }
 
 struct Session<'a, 's, 'p> {
@@ -50,8 +69,13 @@ struct Session<'a, 's, 'p> {
     tables: Tables,
     revisions: Revisions<'p>,
     oracle: Oracle<'p>,
-    /// The one that is running.
-    thread: Thread<'p>,
+    known: &'p Knowledge,
+    generated: Generated<'p>,
+    threads: Threads<'p>,
+    /// The program's own that have yet to arrive, and one that has just done so.
+    signals: Vec<&'p Signal>,
+    arrived: Option<&'p Signal>,
+    doubts: Doubts,
     /// `None` if the root calls the program's entry.
     process: Option<Process<'p>>,
     pipeline: Pipeline,
@@ -63,24 +87,39 @@ struct Session<'a, 's, 'p> {
     returned: bool,
 }
 
-pub(super) fn run(program: &Program, options: &Options, panel: Panel<'_, '_>) -> Summary {
+pub(super) fn run(
+    program: &Program,
+    options: &Options,
+    panel: Panel<'_, '_>,
+    pass: Pass,
+    known: &Knowledge,
+) -> Summary {
     match boot(program, options) {
-        Ok(mut guest) => Session::new(options, panel, &mut guest).finish(guest),
+        Ok(mut guest) => Session::new(options, panel, (pass, known), &mut guest).finish(guest),
         Err(error) => Summary { error: Some(error), ..Summary::default() },
     }
 }
 
 impl<'a, 's, 'p> Session<'a, 's, 'p> {
-    fn new(options: &'p Options, panel: Panel<'a, 's>, guest: &mut Guest<'p>) -> Self {
+    fn new(
+        options: &'p Options,
+        panel: Panel<'a, 's>,
+        (pass, known): (Pass, &'p Knowledge),
+        guest: &mut Guest<'p>,
+    ) -> Self {
         let program = guest.program;
         let process = program.launch.as_ref().map(|launch| Process::new(launch, guest));
         let (views, saved) = (panel.views(), panel.registers(&program.process, options));
         let root = if process.is_some() { 0..u64::MAX } else { root::CODE };
-        let oracle = Oracle { program, views, saved, root };
+        let oracle = Oracle { program, views, saved, root, pass, hindsight: &known.hindsight };
+        let context = oracle.context(ThreadId::MAIN.number(), STACK);
         let thread = match &process {
-            Some(process) => process.window.first_thread(oracle.context(STACK)),
-            None => Thread::under_root(oracle.context(STACK)),
+            Some(process) => process.window.first_thread(context),
+            None => Thread::under_root(context),
         };
+        let (mut generated, code) = (Generated::new(&known.names), &mut guest.stepper.code);
+        generated.watch(&program.functions, code);
+        program.signals.iter().for_each(|signal| code.watch(signal.at));
         Self {
             program,
             options,
@@ -88,9 +127,14 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
             panel,
             attached: None,
             tables: Tables::default(),
-            revisions: Revisions::new(program, &mut guest.stepper.code),
+            revisions: Revisions::new(program, code),
             oracle,
-            thread,
+            known,
+            generated,
+            threads: Threads::new(thread),
+            signals: program.signals.iter().collect(),
+            arrived: None,
+            doubts: Doubts::default(),
             process,
             pipeline: Pipeline::new(),
             budget: Budget::new(program, options),
@@ -102,24 +146,51 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
     /// Runs until the process exits, which gives its status, or until a stop breaks.
     fn run(&mut self, guest: &mut Guest<'p>) -> Result<Option<u8>, Error> {
         loop {
-            match &mut self.process {
-                Some(process) => {
-                    process.catch_up(&mut self.thread, guest, &self.oracle)?;
-                    let Stepper { machine, code, pc, instructions, .. } = &guest.stepper;
-                    if let Some(limit) = self.budget.passed_limit(*instructions) {
-                        let place = code.symbols.describe(*pc, machine);
-                        return Err(Error::TooManyUnjudged { limit, place });
-                    }
-                }
-                None => guest.forget_events(),
-            }
-            self.expect_attach(&guest.stepper.code);
+            self.catch_up(guest)?;
             match guest.run(|machine, code, site| self.stop(machine, code, site))? {
                 End::Paused => {}
+                End::Stopped if self.arrived.is_some() => {}
                 End::Stopped => return Ok(None),
                 End::Exited(status) => return Ok(Some(status)),
             }
         }
+    }
+
+    /// Takes account of what the kernel has done, and has it deliver signals.
+    fn catch_up(&mut self, guest: &mut Guest<'p>) -> Result<(), Error> {
+        if let Guest { stepper, kernel: Some(kernel), .. } = guest {
+            for event in kernel.take_events() {
+                match (&event, &mut self.process) {
+                    (Event::Executable { .. } | Event::Unmapped(_), Some(process)) => {
+                        process.remap(event, kernel, &mut stepper.code, &mut self.generated)?;
+                        continue;
+                    }
+                    (Event::Ended, Some(process)) => {
+                        process.window.leave(None, &mut self.threads.running)
+                    }
+                    _ => {}
+                }
+                self.threads.follow(event, stepper, &self.oracle)?;
+            }
+            if matches!(self.oracle.pass, Pass::Hopeful) && kernel.code_logs().next().is_some() {
+                return Err(Error::NeedsNames);
+            } else if let Some(signal) = self.arrived.take() {
+                kernel.interrupt(stepper, signal.handler, signal.on_own_stack)?;
+            }
+            self.generated.give_names(stepper.now(), &mut stepper.code);
+        }
+        self.threads.take_signals(guest)?;
+        let Stepper { machine, code, pc, instructions, .. } = &guest.stepper;
+        if self.process.is_some()
+            && let Some(limit) = self.budget.passed_limit(*instructions)
+        {
+            return Err(Error::TooManyUnjudged {
+                limit,
+                place: code.symbols.describe(*pc, machine),
+            });
+        }
+        self.expect_attach(code);
+        Ok(())
     }
 
     /// If modules have changed, the next stop tells the unwinders.
@@ -134,24 +205,33 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         let is_watched = code.sites[id].watched;
         if is_watched {
             id = self.revise(tracee, code, id);
+            if self.arrived.is_some() {
+                return ControlFlow::Break(None);
+            }
         }
         let now = Position { site: id, sp: tracee.sp() };
-        if let Err(violation) = self.thread.context.step(Scene { tracee, code, now }) {
+        if let Err(violation) = self.threads.running.context.step(Scene { tracee, code, now }) {
             return fail(Error::audit(violation, code, tracee));
         }
-        if (is_watched || self.thread.context.depth() < self.thread.floor)
+        if (is_watched || self.threads.running.context.depth() < self.threads.running.floor)
             && let Some(next) = self.cross_window(tracee, code, id, is_watched)
         {
             return next;
         }
-        let is_judged = code.sites[id].selected && self.thread.context.can_judge();
+        let is_judged = code.sites[id].selected && self.threads.running.context.can_judge();
         if (self.budget.stops == self.budget.checkpoint
-            || self.thread.context.depth() > self.depth_limit)
+            || self.threads.running.context.depth() > self.depth_limit)
             && let Err(error) = self.checkpoint(tracee, code, id, is_judged)
         {
             return fail(error);
         }
         self.last = Some(now);
+        if !is_judged
+            && code.sites[id].selected
+            && let Some(reason) = self.threads.running.context.doubt()
+        {
+            self.doubts.count(self.budget.stops, reason, code.sites[id].function);
+        }
 
         let site = &mut code.sites[id];
         let cycles = self.pipeline.step(site.pc, &site.instruction.cost);
@@ -159,16 +239,20 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         site.cycles += cycles;
         let moment = Moment {
             number: self.budget.stops,
-            thread: self.thread.id.number(),
+            thread: self.threads.running.id.number(),
             site: id,
             pc: site.pc,
             sp: now.sp,
             cycles,
             is_judged,
             tracee,
-            stack_words: tracee.stack_words(),
+            stack_words: if self.threads.running.context.is_on_first_stack() {
+                tracee.stack_words()
+            } else {
+                Default::default()
+            },
             code,
-            context: &self.thread.context,
+            context: &self.threads.running.context,
             process: code.symbols.process(),
             tables: &self.tables,
             code_table: &self.revisions.code_table,
@@ -178,11 +262,13 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         self.panel.hear(&moment).map_break(|()| None)
     }
 
-    /// Applies the revisions at a site, and returns the site that is there afterwards.
+    /// Does what is due at a watched site, and returns the site that is there afterwards.
     #[cold]
     fn revise(&mut self, tracee: &impl Tracee, code: &mut Code, id: SiteId) -> SiteId {
         let pc = code.sites[id].pc;
+        self.arrived = self.signals.extract_if(.., |signal| signal.at == pc).next();
         self.revisions.apply(pc, code);
+        self.generated.arrive(pc, tracee, code);
         self.expect_attach(code);
         code.arrive(None, pc, tracee)
     }
@@ -196,7 +282,7 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         id: SiteId,
         is_watched: bool,
     ) -> Option<Next> {
-        let (thread, pc) = (&mut self.thread, code.sites[id].pc);
+        let (thread, pc) = (&mut self.threads.running, code.sites[id].pc);
         let is_outside = |thread: &Thread<'_>| thread.context.depth() < thread.floor;
         if let Some(process) = &mut self.process {
             if is_outside(thread) {
@@ -221,7 +307,7 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         id: SiteId,
         is_judged: bool,
     ) -> Result<(), Error> {
-        let (generation, depth) = (code.symbols.generation(), self.thread.context.depth());
+        let (generation, depth) = (code.symbols.generation(), self.threads.running.context.depth());
         if self.attached.replace(generation) != Some(generation) {
             self.tables = Tables::default();
             self.panel.attach(code.symbols.process());
@@ -234,7 +320,8 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         } else if depth > self.depth_limit {
             self.depth_limit = MAX_DEPTH;
             let options = Options { progress: None, ..self.options.clone() };
-            let rehearsal = run(&self.program.muted(), &options, Panel::default());
+            let rehearsal =
+                run(self.program, &options, Panel::default(), self.oracle.pass.clone(), self.known);
             // A run that gets as far as exiting is worth making, whatever its status.
             let exits = self.process.is_some() && rehearsal.exit_status.is_some();
             return rehearsal.error.filter(|_| !exits).map_or(Ok(()), Err);
@@ -244,17 +331,28 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
 
     fn finish(mut self, mut guest: Guest<'p>) -> Summary {
         let end = self.run(&mut guest);
-        let Guest { stepper: Stepper { machine, code, .. }, kernel, .. } = guest;
+        let Guest { stepper: Stepper { machine, code, .. }, kernel, last_fault, .. } = guest;
         self.budget.report(self.budget.stops);
         let exit_status = end.as_ref().ok().copied().flatten();
+        let mut output = None;
         let error = match (&self.process, &kernel) {
             (Some(process), Some(kernel)) => {
-                let ending =
-                    Ending { process, running: &self.thread, kernel, symbols: &code.symbols };
+                let ending = Ending {
+                    process,
+                    threads: &self.threads,
+                    last_fault: last_fault.as_ref(),
+                    kernel,
+                    symbols: &code.symbols,
+                };
                 let check = |status| {
                     ending.check((status, self.budget.stops), self.options, self.panel.subjects)
                 };
-                let saved = if process.has_entered { ending.save_output() } else { Ok(()) };
+                // An observer that ends the run early has no whole output to save.
+                let saved = if matches!(end, Ok(None)) {
+                    Ok(())
+                } else {
+                    ending.output().map(|it| output = it)
+                };
                 let checked = end.and_then(|status| status.map_or(Ok(()), check));
                 checked.and(saved).err().map(|error| ending.explain(error))
             }
@@ -265,6 +363,9 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         Summary {
             is_whole: (exit_status.is_some() || self.returned) && error.is_none(),
             error,
+            output,
+            unjudged: self.doubts.into_report(&code.symbols),
+            names: kernel.iter().flat_map(Kernel::code_logs).flat_map(CodeLog::names).collect(),
             functions: code.into_coverage(&machine),
             exit_status,
             threads: kernel.as_ref().map(Kernel::thread_count),
@@ -275,9 +376,12 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
 
     /// Checks what only the end of a call can show.
     fn audit(&self, tracee: &impl Tracee, code: &Code) -> Result<(), Error> {
+        if let Some(signal) = self.signals.first() {
+            return Err(Error::NeverArrives(code.symbols.describe(signal.at, tracee)));
+        }
         let Some(now) = self.last else { return Ok(()) };
         let result = self.returned.then(|| tracee.register(RESULT));
-        let audit = self.thread.context.finish(Scene { tracee, code, now }, result);
+        let audit = self.threads.running.context.finish(Scene { tracee, code, now }, result);
         audit.map_err(|violation| Error::audit(violation, code, tracee))
     }
 }

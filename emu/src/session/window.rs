@@ -27,12 +27,16 @@ pub(super) struct Thread<'p> {
     /// At a lower depth its instructions are no stops, or its own call has ended.
     pub(super) floor: usize,
     call: Option<Call>,
+    /// Calls that are live on stacks that are not running.
+    parked: Vec<Call>,
     /// Another thread's call, under which this one is judged.
     borrowed: IsLive,
 }
 
 struct Call {
     depth: usize,
+    /// What the oracle knows it by.
+    id: Option<u64>,
     return_address: Option<u64>,
     is_live: IsLive,
 }
@@ -62,18 +66,37 @@ pub(super) struct Window<'p> {
 impl<'p> Thread<'p> {
     /// A thread whose root calls the function to judge.
     pub(super) fn under_root(context: Context<'p>) -> Self {
-        Self { id: ThreadId::MAIN, context, floor: 1, call: None, borrowed: IsLive::default() }
+        let call =
+            Some(Call { depth: 1, id: None, return_address: None, is_live: Rc::new(true.into()) });
+        Self {
+            id: ThreadId::MAIN,
+            context,
+            floor: 1,
+            call,
+            parked: Vec::new(),
+            borrowed: IsLive::default(),
+        }
     }
 
     pub(super) fn child(&self, id: ThreadId, context: Context<'p>) -> Self {
         let borrowed = self.call.as_ref().map_or(&self.borrowed, |call| &call.is_live).clone();
-        Self { id, context, floor: usize::MAX, call: None, borrowed }
+        Self { id, context, floor: usize::MAX, call: None, parked: Vec::new(), borrowed }
     }
 
     /// Takes account of what other threads have done.
     pub(super) fn refresh(&mut self) {
         let borrowed = if self.borrowed.get() { 0 } else { usize::MAX };
         self.floor = self.call.as_ref().map_or(borrowed, |call| call.depth);
+    }
+
+    /// Its own call is not on the stack that it is switching to, and an earlier one may be.
+    #[cold]
+    fn switch_calls(&mut self) {
+        self.parked.extend(self.call.take());
+        let depth = |(index, call): (usize, &Call)| Some((index, self.context.depth_of(call.id?)?));
+        let back = self.parked.iter().enumerate().find_map(depth);
+        self.call = back.map(|(index, depth)| Call { depth, ..self.parked.swap_remove(index) });
+        self.refresh();
     }
 
     fn return_address(&self) -> Option<u64> {
@@ -91,7 +114,12 @@ impl<'p> Window<'p> {
     }
 
     pub(super) fn first_thread(&self, context: Context<'p>) -> Thread<'p> {
-        Thread { floor: usize::MAX, borrowed: self.main.clone(), ..Thread::under_root(context) }
+        Thread {
+            floor: usize::MAX,
+            call: None,
+            borrowed: self.main.clone(),
+            ..Thread::under_root(context)
+        }
     }
 
     fn watch(&mut self, pc: u64, watch: Watch, code: &mut Code) {
@@ -138,7 +166,8 @@ impl<'p> Window<'p> {
                     if self.from.is_some() { IsLive::default() } else { self.main.clone() };
                 is_live.set(true);
                 let (depth, return_address) = (thread.context.depth(), thread.return_address());
-                thread.call = Some(Call { depth, return_address, is_live });
+                thread.call =
+                    Some(Call { depth, id: thread.context.top_call(), return_address, is_live });
                 thread.refresh();
                 self.watches.retain(|_, _| self.from.is_some());
             }
@@ -166,7 +195,9 @@ impl<'p> Window<'p> {
     /// Ends the thread's own call, if it has one. `pc` is where the thread is, unless it has ended.
     #[inline]
     pub(super) fn leave(&self, pc: Option<u64>, thread: &mut Thread<'_>) {
-        if let Some(call) = thread.call.take() {
+        if thread.context.is_switching() && pc.is_some() {
+            thread.switch_calls();
+        } else if let Some(call) = thread.call.take() {
             // A `main` that ends in `pthread_exit` has not returned, and the other threads go on.
             call.is_live.set(self.from.is_none() && (pc.is_none() || pc != call.return_address));
             thread.refresh();

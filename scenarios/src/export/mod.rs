@@ -31,6 +31,12 @@ pub fn executable(program: &Program) -> Result<Vec<u8>, Error> {
     let Some(prediction) = &program.prediction else {
         return Err(Error::new(format!("`{}` is a binary already", program.name)));
     };
+    if !program.signals.is_empty() {
+        return Err(Error::new(format!(
+            "`{}` has `signals`, which no executable can be sent at an instruction",
+            program.name
+        )));
+    }
     let mut segments: Vec<_> = program.segments.iter().filter(|s| !s.range.is_empty()).collect();
     segments.sort_by_key(|segment| segment.range.start);
     let end = segments.last().map_or(PAGE, |last| last.range.end).next_multiple_of(PAGE);

@@ -191,7 +191,7 @@ impl Specimen {
     }
 
     fn mutated(&self, changes: &[Change]) -> Result<Program, Error> {
-        let Compiled { program: original, engine, chain, .. } = &self.compiled;
+        let Compiled { program: original, engine, chain, scenario, .. } = &self.compiled;
         let mut program = match chain {
             Some(chain) if changes.iter().any(Change::needs_linking) => {
                 codegen::compile_edited(chain, engine, &mut |_, listing| {
@@ -201,6 +201,7 @@ impl Specimen {
             _ => original.clone(),
         };
         program.prediction.clone_from(&original.prediction);
+        crate::suite::signals::add(scenario, &mut program)?;
         changes.iter().for_each(|change| change.edit_program(&mut program));
         Ok(program)
     }

@@ -6,4 +6,4 @@ mod scenario;
 
 pub use chain::Chain;
 pub use function::{Body, Call, Function, Step};
-pub use scenario::Scenario;
+pub use scenario::{Scenario, Signal};

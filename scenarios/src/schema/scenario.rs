@@ -69,6 +69,10 @@ pub struct Scenario {
     pub sampler: Vec<Sampler>,
     /// Whether recovered stack pointers and callee-saved registers are judged too.
     pub registers: bool,
+    /// Whether an answer must go on from a stack that was switched to, through those that it came from.
+    pub whole_stacks: bool,
+    /// Signals that arrive as it runs.
+    pub signals: Vec<Located<Signal>>,
     /// The unwinders that must recover every callee-saved register of each native frame.
     pub all_registers: Vec<Located<String>>,
     /// Unwinders with settings, by name.
@@ -80,6 +84,20 @@ pub struct Scenario {
     /// The top of its file.
     #[serde(skip)]
     pub origin: Origin,
+}
+
+/// A signal that arrives when control first reaches a place, before the instruction there runs.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Signal {
+    /// A label or a region, or else `FUNCTION` or `FUNCTION+BYTES`.
+    pub at: Located<String>,
+    /// The function that takes it.
+    pub handler: Located<String>,
+    /// Whether the handler runs on a signal stack, as with `SA_ONSTACK`.
+    #[serde(default)]
+    pub own_stack: bool,
 }
 
 impl Scenario {

@@ -54,17 +54,22 @@ impl Compiled {
         instances.merge(Node::map(scenario.unwinders.clone()));
 
         let max_stops = selection.max_stops.unwrap_or(Options::DEFAULT_MAX_STOPS);
-        let (chain, program) = match (launch::command(&scenario, case)?, &scenario.binary) {
+        let (chain, mut program) = match (launch::command(&scenario, case)?, &scenario.binary) {
             (Some(command), _) => (None, launch::program(&command, &scenario, case)?),
             (None, Some(path)) => (None, load(case, &scenario, path)?),
             (None, None) => {
                 let chain = scenario.chain(case.name(), target)?;
                 let mut program = codegen::compile(&chain, &engine)?;
+                for signal in &scenario.signals {
+                    crate::evaluate::check_handler(&chain, &engine, &signal.handler)?;
+                }
                 program.prediction =
                     Some(predict(&chain, &engine, max_stops.max(limits::STEPS_RUN))?);
                 (Some(chain), program)
             }
         };
+
+        super::signals::add(&scenario, &mut program)?;
 
         let names = program.place_names();
         let places = |written: &[Located<String>]| {
@@ -83,6 +88,7 @@ impl Compiled {
         options.samplers =
             first_given(&first_given(&selection.samplers, &scenario.sampler), &options.samplers);
         options.registers = selection.registers || scenario.registers;
+        options.whole_stacks = selection.whole_stacks || scenario.whole_stacks;
         options.max_stops = max_stops;
         options.only = first_given(&selection.only, &places(&scenario.only)?);
         options.skip = [places(&scenario.skip)?, selection.skip.clone()].concat();

@@ -131,6 +131,7 @@ pub(super) fn program(
         selection.expect_exit.or(scenario.expect_exit.as_deref().copied()).unwrap_or(0);
     launch.from = selection.from.clone().or(scenario.from.as_deref().cloned());
     launch.stdout = path(&selection.stdout, &scenario.stdout).map(|path| path.value);
+    scenario.stdout.iter().filter(|_| selection.stdout.is_none()).try_for_each(check_output_key)?;
     if let Some(input) = path(&selection.stdin, &scenario.stdin) {
         let real = |path: &Path| fs::canonicalize(path).ok().filter(|path| path.is_file());
         if real(&input).is_some_and(|input| Some(input) == launch.stdout.as_deref().and_then(real))
@@ -145,6 +146,27 @@ pub(super) fn program(
     let mut program = load(&launch, &command.origin)?;
     program.name = case.name().into();
     Ok(program)
+}
+
+/// A scenario may come from anyone, so it writes only beneath its own folder, and over no scenario.
+fn check_output_key(key: &Located<String>) -> Result<(), Error> {
+    let beside = |path: &str| Location::beside(&key.origin, Path::new(path)).path;
+    let file = std::path::absolute(beside(key)).unwrap_or_default();
+    let folders = file
+        .parent()
+        .and_then(|parent| fs::canonicalize(parent).ok())
+        .zip(fs::canonicalize(beside(".")).ok());
+    let fault = if file.is_symlink() || folders.is_some_and(|(its, own)| !its.starts_with(own)) {
+        "a scenario saves output only inside its own folder, and through no link: see --stdout"
+    } else if file
+        .extension()
+        .is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"))
+    {
+        "the output would take the name of a scenario or an engine"
+    } else {
+        return Ok(());
+    };
+    Err(Error::at(&key.origin, fault))
 }
 
 fn read_input(path: &Located<PathBuf>) -> Result<Arc<[u8]>, Error> {

@@ -20,6 +20,7 @@ mod input;
 mod launch;
 mod plugin;
 mod selection;
+pub(crate) mod signals;
 mod subjects;
 
 use std::{path::Path, sync::Arc};

@@ -46,6 +46,8 @@ pub struct Selection {
     pub registers: bool,
     /// Whether every unwinder must recover all the callee-saved registers of each native frame.
     pub all_registers: bool,
+    /// Whether an answer must go on through the stacks that a switched stack came from.
+    pub whole_stacks: bool,
     /// A run that needs more stops than this ends in an error.
     pub max_stops: Option<u64>,
     /// Judge only the stops in these functions, kinds or modules.

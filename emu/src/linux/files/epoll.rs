@@ -1,7 +1,7 @@
 //! `epoll`.
 
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     path::PathBuf,
     rc::{Rc, Weak},
 };
@@ -16,9 +16,10 @@ use crate::linux::{guest::Call, reply::*, tree::Kind};
 const EPOLLONESHOT: u32 = 1 << 30;
 const EPOLLET: u32 = 1 << 31;
 
-/// What one instance watches. Those that were reported last are at the end.
+/// What one instance watches. Those that were reported last are at the end. Then, whether another
+/// has ever watched it.
 #[derive(Default)]
-pub(in crate::linux) struct Watches(RefCell<Vec<Watch>>);
+pub(in crate::linux) struct Watches(RefCell<Vec<Watch>>, Cell<bool>);
 
 struct Watch {
     descriptor: u32,
@@ -90,6 +91,12 @@ impl Call<'_> {
         require(!Rc::ptr_eq(&instance, &open), EINVAL)?;
         // Only an instance that watches no other can be watched, so there is never a circle.
         require(!matches!(&open.node.kind, Kind::Epoll(inner) if inner.is_nested()), ELOOP)?;
+
+        // Nor can one that is watched come to watch another, so no chain is longer than two.
+        if let (ADD, Kind::Epoll(inner)) = (operation as u32, &open.node.kind) {
+            require(!watches.1.get(), ELOOP)?;
+            inner.1.set(true);
+        }
 
         let (descriptor, open) = (descriptor as u32, Rc::downgrade(&open));
         let watch = || {

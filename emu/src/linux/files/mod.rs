@@ -12,8 +12,9 @@ mod transfer;
 
 use std::{
     cell::{Cell, RefCell},
-    collections::VecDeque,
+    collections::{BTreeSet, VecDeque},
     ffi::OsString,
+    mem,
     path::{Path, PathBuf},
     rc::Rc,
 };
@@ -32,7 +33,8 @@ use super::{
     tree::{Kind, Node, Tree, Walker},
 };
 use crate::{
-    model::{ID, Launch},
+    code::CodeLog,
+    model::{ID, Launch, is_same_file},
     tracee::{Tracee, unicorn::Machine},
 };
 
@@ -50,12 +52,19 @@ pub(super) struct Files {
     pub tree: Tree,
     pub executable: Option<Rc<Node>>,
     pub output: Output,
-    pub failed_opens: VecDeque<PathBuf>,
+    /// The paths of the latest calls of `open`, and whether each succeeded.
+    pub tried: VecDeque<(PathBuf, bool)>,
+    pub code_logs: Vec<(Rc<Node>, CodeLog)>,
+    /// The host's paths for its files that have been opened.
+    opened: BTreeSet<PathBuf>,
     descriptors: Vec<Option<Descriptor>>,
     /// The working folder. A sealed process has none, and no path leads anywhere.
     folder: Option<Rc<Node>>,
     umask: u32,
 }
+
+/// The descriptors, the working folder and the mask of one process.
+pub(super) struct Private(Vec<Option<Descriptor>>, Option<Rc<Node>>, u32);
 
 #[derive(Clone)]
 pub(super) struct Descriptor {
@@ -138,7 +147,9 @@ impl Files {
             tree,
             executable: None,
             output: Output::new(launch.is_some_and(|launch| launch.stdout.is_some())),
-            failed_opens: VecDeque::new(),
+            tried: VecDeque::new(),
+            code_logs: Vec::new(),
+            opened: BTreeSet::new(),
             folder: None,
             umask: 0o22,
         };
@@ -156,6 +167,20 @@ impl Files {
         let outside = || self.tree.take_from_host(std::slice::from_ref(&launch.file)).ok()?;
         self.executable = find(self, &launch.file).or_else(outside);
         self.executable.iter().for_each(|executable| self.tree.set_executable(executable));
+    }
+
+    pub fn private(&self) -> Private {
+        Private(self.descriptors.clone(), self.folder.clone(), self.umask)
+    }
+
+    pub fn exchange(&mut self, Private(descriptors, folder, umask): &mut Private) {
+        mem::swap(&mut self.descriptors, descriptors);
+        mem::swap(&mut self.folder, folder);
+        mem::swap(&mut self.umask, umask);
+    }
+
+    pub fn has_opened(&self, path: &Path) -> bool {
+        self.opened.iter().any(|opened| is_same_file(opened, path))
     }
 
     fn walker(&self) -> Walker<'_> {

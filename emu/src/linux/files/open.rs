@@ -10,6 +10,7 @@ use std::{
 
 use super::{O_ACCMODE, O_CLOEXEC, O_PATH, O_RDWR, O_WRONLY};
 use crate::{
+    code::CodeLog,
     linux::{
         guest::Call,
         memory::listing,
@@ -32,8 +33,8 @@ const O_TMPFILE: u32 = 0o2000_0000;
 /// The flags that `creat` stands for.
 pub(in crate::linux) const CREAT: u64 = (O_CREAT | O_WRONLY | O_TRUNC) as u64;
 
-/// How many failed calls of `open` are remembered, to say where a library was looked for.
-const MOST_FAILURES: usize = 256;
+/// How many calls of `open` are remembered, to say where a library was looked for.
+const MOST_TRIED: usize = 256;
 
 /// Fails if the host would not let the file be read.
 pub(super) fn check_readable(node: &Node) -> Reply {
@@ -73,12 +74,9 @@ impl Call<'_> {
     pub fn openat(&mut self, folder: u64, path: u64, flags: u64, mode: u64) -> Reply {
         let path = self.path(path)?;
         let reply = self.open(folder, &path, flags as u32, mode);
-        let failures = &mut self.kernel.files.failed_opens;
-        match reply {
-            Ok(_) => failures.retain(|failed| failed.file_name() != path.file_name()),
-            Err(_) => failures.push_back(path),
-        }
-        failures.drain(..failures.len().saturating_sub(MOST_FAILURES));
+        let tried = &mut self.kernel.files.tried;
+        tried.push_back((path, reply.is_ok()));
+        tried.drain(..tried.len().saturating_sub(MOST_TRIED));
         reply
     }
 
@@ -113,6 +111,17 @@ impl Call<'_> {
                 node
             }
         };
+        let files = &mut self.kernel.files;
+        if let Kind::File(contents) = &node.kind {
+            if let (Source::Host(path, _), false) =
+                (contents.source(), flags & O_ACCMODE == O_WRONLY)
+            {
+                files.opened.insert(path.clone());
+            }
+            let is_new = files.code_logs.iter().all(|log| !Rc::ptr_eq(&log.0, &node));
+            let log = CodeLog::for_file(path).filter(|_| flags & O_ACCMODE != 0 && is_new);
+            files.code_logs.extend(log.map(|log| (node.clone(), log)));
+        }
         self.install(node, path.into(), flags & !(O_CREAT | O_EXCL | O_NOCTTY | O_TRUNC))
     }
 

@@ -33,13 +33,16 @@ impl Call<'_> {
     ) -> Reply {
         let timeout = self.optional_words(address)?.map(|words| nanoseconds(words, unit));
         let deadline = self.deadline(timeout.transpose()?);
-        let count = call(self, deadline)?;
+        let count = call(self, deadline);
+        if count.is_err() && self.kernel.interruption().is_none() {
+            return count;
+        }
         if let Some(left) = deadline.map(|deadline| deadline.saturating_sub(self.now())) {
             // Linux too lets the time-out be in read-only memory.
             let _ =
                 self.put_words(address, &if unit == 1 { timespec(left) } else { timeval(left) });
         }
-        Ok(count)
+        count
     }
 
     pub fn poll(&mut self, list: u64, count: u64, timeout: u64) -> Reply {
@@ -68,6 +71,11 @@ impl Call<'_> {
             (0, _) => self.watch("poll", deadline),
             _ => Ok(ready),
         }
+    }
+
+    pub fn pselect6(&mut self, arguments: [u64; 6]) -> Reply {
+        let [mask, size] = self.optional_words(arguments[5])?.unwrap_or_default();
+        self.mask_for_call(mask, size)?.select(arguments, 1)
     }
 
     /// `unit` is that of the time-out's second word, in nanoseconds.

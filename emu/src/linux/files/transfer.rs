@@ -139,6 +139,10 @@ impl Call<'_> {
                 contents.write(offset, bytes)?;
                 node.change(|node| node.size = node.size.max(offset + length));
                 self.touch(node);
+                let mut logs = self.kernel.files.code_logs.iter_mut();
+                if let Some((_, log)) = logs.find(|log| std::ptr::eq(&*log.0, node)) {
+                    log.append(bytes, self.stepper.now());
+                }
                 Ok(length)
             }
             Kind::Output(is_standard_output) => {

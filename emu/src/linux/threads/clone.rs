@@ -2,7 +2,7 @@
 
 use unwind_core::{Arch, Os, Register};
 
-use super::{Thread, ThreadId};
+use super::{Awaited, Thread, ThreadId};
 use crate::{
     linux::{Event, Kernel, Reason, guest::Call, reply::*},
     model::PAGE,
@@ -12,6 +12,7 @@ const MAX_THREADS: usize = 1024;
 
 const CLONE_VM: u64 = 0x100;
 const CLONE_SIGHAND: u64 = 0x800;
+const CLONE_VFORK: u64 = 0x4000;
 const CLONE_THREAD: u64 = 0x1_0000;
 const CLONE_SETTLS: u64 = 0x8_0000;
 const CLONE_PARENT_SETTID: u64 = 0x10_0000;
@@ -56,26 +57,40 @@ impl Call<'_> {
         Err(if self.kernel.is_sealed { Reason::Spawns } else { Reason::Forks }.into())
     }
 
+    pub fn vfork(&mut self) -> Reply {
+        self.clone([CLONE_VM | CLONE_VFORK, 0, 0, 0, 0, 0])
+    }
+
     pub fn execve(&self, path: u64) -> Reply {
         require(!self.kernel.is_sealed, ENOENT)?;
         let path = self.path(path)?;
         // A search of `PATH` goes on to the next folder.
         self.kernel.files.find(&path)?;
-        Err(Reason::Executes(path.display().to_string()).into())
+        let is_child = self.kernel.threads.current().is_process();
+        Err(if is_child { Reason::Starts } else { Reason::Executes }(path.display().to_string())
+            .into())
     }
 
     fn spawn(&mut self, request: Request) -> Reply {
         let has = |flag| request.flags & flag != 0;
         require(has(CLONE_SIGHAND) || !has(CLONE_THREAD), EINVAL)?;
         require(has(CLONE_VM) || !has(CLONE_SIGHAND), EINVAL)?;
-        if self.kernel.is_sealed || !has(CLONE_THREAD) {
+        let is_child = has(CLONE_VM) && has(CLONE_VFORK) && !has(CLONE_THREAD);
+        if let Some(wait) = self.resumed.clone() {
+            let (Awaited::End(child), true) = (&wait.awaited, wait.is_woken) else {
+                return Err(Break::Wait(wait));
+            };
+            return Ok(child.0.into());
+        } else if !is_child && (self.kernel.is_sealed || !has(CLONE_THREAD)) {
             return self.fork();
         }
         let limit = Reason::Limit(MAX_THREADS as u64, "threads at a time");
         require(self.kernel.threads.live.len() < MAX_THREADS, limit.into())?;
-        // A thread on its parent's stack could not be told from it.
-        let (mapping, _) = self.memory().area(request.sp.wrapping_sub(1)).ok_or(EINVAL)?;
-        let stack = request.stack.map_or(mapping.clone(), |start| start..request.sp);
+        // A thread on its parent's stack could not be told from it, unless the parent waits.
+        let mapping =
+            self.memory().area(request.sp.wrapping_sub(1)).map(|(range, _)| range.clone());
+        require(mapping.is_some() || is_child && request.sp == 0, EINVAL)?;
+        let stack = mapping.map(|mapping| request.stack.map_or(mapping, |start| start..request.sp));
 
         let id = ThreadId(self.kernel.threads.newest.0 + 1);
         for (flag, to) in
@@ -88,20 +103,25 @@ impl Call<'_> {
         let (sp, machine) = (self.arch().stack_pointer(), &mut self.stepper.machine);
         let parent = machine.save()?;
         machine.set_register(Register(0), 0)?;
-        machine.set_register(sp, request.sp)?;
+        if stack.is_some() {
+            machine.set_register(sp, request.sp)?;
+        }
         if has(CLONE_SETTLS) {
             machine.set_thread_pointer(Os::Linux, request.thread_pointer)?;
         }
         let saved = Some((machine.save()?, self.stepper.pc));
         machine.restore(&parent)?;
 
+        let child = is_child.then(|| self.kernel.child());
         let threads = &mut self.kernel.threads;
         let clear_on_exit = if has(CLONE_CHILD_CLEARTID) { request.child_id } else { 0 };
-        let inherited = Thread::new(threads.current().mask, threads.current().name);
-        threads.live.insert(id, Thread { saved, clear_on_exit, ..inherited });
+        let inherited = Thread::new(threads.current().signals.inherited(), threads.current().name);
+        threads.live.insert(id, Thread { saved, clear_on_exit, child, ..inherited });
         threads.newest = id;
-        self.kernel.events.push(Event::Started { thread: id, stack });
-        Ok(id.0.into())
+        self.kernel
+            .events
+            .push(stack.map_or(Event::Forked(id), |stack| Event::Started { thread: id, stack }));
+        if is_child { self.wait(Awaited::End(id), None, Ok(0)) } else { Ok(id.0.into()) }
     }
 
     pub fn gettid(&self) -> Reply {
@@ -124,7 +144,10 @@ impl Call<'_> {
         let _ = self.release_robust_locks();
         let word = self.kernel.threads.current().clear_on_exit;
         if self.put_int(word, 0).is_ok() {
-            self.kernel.threads.wake(word, 1, u32::MAX);
+            self.kernel.threads.wake(self.futex_at(word), 1, u32::MAX);
+        }
+        if self.kernel.threads.current().is_process() {
+            self.kernel.end_child(status as u8);
         }
         Err(Break::ExitThread(status as u8))
     }

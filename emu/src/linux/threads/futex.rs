@@ -1,5 +1,7 @@
 //! Futexes. A futex is known by its address, and its waiters are woken in the order in which they came.
 
+use std::rc::Rc;
+
 use unwind_core::Memory;
 
 use super::{Awaited, ThreadId, Threads, Wait};
@@ -76,9 +78,12 @@ impl Threads {
 impl Call<'_> {
     pub fn futex(&mut self, [address, operation, value, limit, other, extra]: [u64; 6]) -> Reply {
         let (operation, value, extra) = (operation as u32, value as u32, extra as u32);
-        if let Some(wait) = &self.resumed {
-            return require(wait.is_woken, ETIMEDOUT);
+        match &self.resumed {
+            Some(wait) if wait.is_woken => return Ok(0),
+            Some(wait) => return self.wait(wait.awaited.clone(), wait.deadline, Err(ETIMEDOUT)),
+            None => {}
         }
+        let (address, other) = (self.futex_at(address), self.futex_at(other));
         require(address.is_multiple_of(4), EINVAL)?;
         let clock = if operation & CLOCK_REALTIME == 0 { MONOTONIC } else { REALTIME };
         // Linux wakes one even if it is asked for none.
@@ -106,6 +111,20 @@ impl Call<'_> {
             }
             _ => Err(ENOSYS),
         }
+    }
+
+    /// The address by which a futex is known. In memory that is mapped twice, it is the lower.
+    pub(super) fn futex_at(&self, address: u64) -> u64 {
+        let memory = self.memory();
+        let Some((_, own)) = memory.area(address).filter(|(_, area)| area.is_shared) else {
+            return address;
+        };
+        let twin = memory.within(&(0..address)).into_iter().find_map(|(range, area)| {
+            let twin = area.base.wrapping_add(own.offset(address));
+            (Rc::ptr_eq(&area.store, &own.store) && area.access.write && range.contains(&twin))
+                .then_some(twin)
+        });
+        twin.unwrap_or(address)
     }
 
     fn sleep_on(&mut self, address: u64, value: u32, bits: u32, timeout: Option<u64>) -> Reply {
@@ -176,7 +195,7 @@ impl Call<'_> {
             if entry == head {
                 break;
             }
-            let address = entry.wrapping_add(offset);
+            let address = self.futex_at(entry.wrapping_add(offset));
             let word = self.int(address)?;
             [link] = self.words(entry)?;
             if word & OWNER != self.kernel.threads.running.0 {

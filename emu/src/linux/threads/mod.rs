@@ -1,11 +1,12 @@
 //! Threads, which take turns in the order in which they were started.
 
+mod child;
 mod clone;
 mod futex;
 
 use std::{collections::BTreeMap, fmt};
 
-use super::{Error, Event, Kernel, Turn, signals::NO_STACK};
+use super::{Error, Event, Kernel, Turn, clock::CENTURY, signals::ThreadSignals};
 use crate::{code::Stepper, model::ID, tracee::unicorn::Context};
 
 /// A turn ends at the first branch after this many instructions.
@@ -19,6 +20,10 @@ pub(crate) struct ThreadId(pub(super) u32);
 
 impl ThreadId {
     pub(crate) const MAIN: Self = Self(ID as u32);
+
+    pub(super) fn new(argument: u64) -> Self {
+        Self(argument as u32)
+    }
 
     pub(crate) fn number(self) -> u32 {
         self.0 - Self::MAIN.0 + 1
@@ -63,6 +68,23 @@ impl Wait {
     pub fn new(awaited: Awaited, deadline: Option<u64>) -> Self {
         Self { awaited, deadline, done: 0, is_woken: false, ticket: 0 }
     }
+
+    /// The parent of `vfork` takes no signal until its child has ended.
+    pub fn is_interruptible(&self) -> bool {
+        !matches!(self.awaited, Awaited::End(_))
+    }
+
+    /// Whether the call is made again after a handler, which `may_restart` it. See signal(7).
+    pub fn restarts(&self, call: &str, may_restart: bool) -> bool {
+        match self.awaited {
+            Awaited::Lock(..) => true,
+            Awaited::Futex { .. } => may_restart && self.deadline.is_none(),
+            Awaited::Descriptors(_) => {
+                may_restart && !call.contains("poll") && !call.contains("select")
+            }
+            _ => false,
+        }
+    }
 }
 
 pub(super) struct Thread {
@@ -72,15 +94,22 @@ pub(super) struct Thread {
     /// The word to zero and wake when it ends.
     pub clear_on_exit: u64,
     pub robust_list: u64,
-    pub mask: u64,
-    pub signal_stack: [u64; 3],
+    pub signals: ThreadSignals,
     pub name: [u8; 16],
+    /// How many instructions it had run when its latest turn began or ended.
+    instructions: u64,
+    child: Option<child::Child>,
 }
 
 impl Thread {
-    fn new(mask: u64, name: [u8; 16]) -> Self {
-        let (saved, wait) = (None, None);
-        Self { saved, wait, clear_on_exit: 0, robust_list: 0, mask, signal_stack: NO_STACK, name }
+    fn new(signals: ThreadSignals, name: [u8; 16]) -> Self {
+        let (saved, wait, clear_on_exit, robust_list, instructions, child) = Default::default();
+        Self { saved, wait, clear_on_exit, robust_list, signals, name, instructions, child }
+    }
+
+    /// Whether it is the child of `vfork`.
+    pub fn is_process(&self) -> bool {
+        self.child.is_some()
     }
 
     pub fn set_name(&mut self, name: &[u8]) {
@@ -89,7 +118,8 @@ impl Thread {
 
     fn can_run(&self, now: u64) -> bool {
         let is_over = |wait: &Wait| wait.is_woken || wait.deadline.is_some_and(|end| end <= now);
-        self.wait.as_ref().is_none_or(is_over)
+        let is_interrupted = |wait: &Wait| wait.is_interruptible() && self.signals.has_news();
+        self.wait.as_ref().is_none_or(|wait| is_over(wait) || is_interrupted(wait))
     }
 }
 
@@ -102,12 +132,45 @@ pub(super) struct Threads {
     status: u8,
     tickets: u64,
     sleeps: u64,
+    /// The process's count of instructions when the running thread took over.
+    turn_start: u64,
+    /// The children that nobody has waited for, and their statuses.
+    exited: Vec<(ThreadId, u8)>,
 }
 
 impl Threads {
     pub fn new() -> Self {
-        let (main, live) = (ThreadId::MAIN, [(ThreadId::MAIN, Thread::new(0, [0; 16]))].into());
-        Self { live, running: main, newest: main, status: 0, tickets: 0, sleeps: 0 }
+        let (main, (status, tickets, sleeps, turn_start, exited)) =
+            (ThreadId::MAIN, Default::default());
+        let live = [(main, Thread::new(ThreadSignals::new(), [0; 16]))].into();
+        Self { live, running: main, newest: main, status, tickets, sleeps, turn_start, exited }
+    }
+
+    pub fn get(&self, id: ThreadId) -> Option<&Thread> {
+        self.live.get(&id)
+    }
+
+    pub fn get_mut(&mut self, id: ThreadId) -> Option<&mut Thread> {
+        self.live.get_mut(&id)
+    }
+
+    pub fn all_mut(&mut self) -> impl Iterator<Item = &mut Thread> {
+        self.live.values_mut()
+    }
+
+    /// Those of the process itself.
+    pub fn own_ids(&self) -> impl Iterator<Item = ThreadId> {
+        self.live.iter().filter(|(_, thread)| !thread.is_process()).map(|(id, _)| *id)
+    }
+
+    pub fn process_of(&self, id: ThreadId) -> Option<u32> {
+        Some(if self.get(id)?.is_process() { id.0 } else { ThreadId::MAIN.0 })
+    }
+
+    /// How many of the process's `total` instructions a thread has run.
+    pub fn instructions(&self, id: ThreadId, total: u64) -> u64 {
+        let this_turn = if id == self.running { total - self.turn_start } else { 0 };
+        self.get(id).map_or(0, |thread| thread.instructions + this_turn)
     }
 
     pub fn current(&self) -> &Thread {
@@ -163,10 +226,14 @@ impl Kernel {
             let next = self.next_thread(stepper)?;
             if next != self.threads.running {
                 let saved = (stepper.machine.save()?, stepper.pc);
-                if let Some(thread) = self.threads.live.get_mut(&self.threads.running) {
-                    thread.saved = Some(saved);
+                let (last, total) = (self.threads.running, stepper.instructions);
+                let instructions = self.threads.instructions(last, total);
+                if let Some(thread) = self.threads.get_mut(last) {
+                    (thread.saved, thread.instructions) = (Some(saved), instructions);
                 }
-                self.threads.running = next;
+                self.exchange(last);
+                self.exchange(next);
+                (self.threads.running, self.threads.turn_start) = (next, total);
                 self.events.push(Event::Switched(next));
             }
             let thread = self.threads.current_mut();
@@ -175,7 +242,9 @@ impl Kernel {
                 stepper.pc = pc;
             }
             stepper.turn_end = stepper.instructions + TURN;
-            let Some(wait) = thread.wait.take() else { return Ok(None) };
+            let wait = thread.wait.take();
+            self.fire_timers(stepper);
+            let Some(wait) = wait else { return Ok(None) };
             match self.dispatch(stepper, Some(wait))? {
                 Turn::GoesOn => return Ok(None),
                 Turn::IsOver => {}
@@ -194,28 +263,33 @@ impl Kernel {
     /// If every thread waits, moves the clock on to the first deadline.
     fn next_thread(&mut self, stepper: &mut Stepper) -> Result<ThreadId, Error> {
         loop {
-            let (now, timer) = (stepper.now(), self.signals.next_timer());
-            if let Some((_, signal)) = timer.filter(|timer| timer.0 <= now) {
-                return Err(Error::Timer(signal));
-            } else if let Some(next) = self.threads.next(now) {
+            self.fire_timers(stepper);
+            let now = stepper.now();
+            if let Some(next) = self.threads.next(now) {
                 return Ok(next);
             }
             let waits = self.threads.live.values().filter_map(|thread| thread.wait.as_ref());
-            let Some(end) = waits.filter_map(|wait| wait.deadline).min() else {
-                return Err(timer.map_or_else(|| self.deadlock(stepper), |t| Error::Timer(t.1)));
+            let lengths = waits.filter_map(|wait| Some(wait.deadline? - now));
+            let Some(length) = lengths
+                .chain(self.time_to_alarm(stepper))
+                .min()
+                .filter(|&it| now.saturating_add(it) < CENTURY)
+            else {
+                return Err(Error::Deadlock(self.endless_waits(stepper)));
             };
             self.threads.sleeps += 1;
             if self.threads.sleeps > MAX_SLEEPS {
-                return Err(Error::Restless(MAX_SLEEPS));
+                return Err(Error::Restless(MAX_SLEEPS, self.endless_waits(stepper)));
             }
-            stepper.idle += end - now;
+            stepper.idle += length;
         }
     }
 
-    fn deadlock(&self, stepper: &Stepper) -> Error {
+    fn endless_waits(&self, stepper: &Stepper) -> Vec<(ThreadId, Awaited)> {
         let waits = self.threads.live.iter().filter_map(|(id, thread)| {
-            Some((*id, self.threads.explain(&thread.wait.as_ref()?.awaited, &stepper.machine)))
+            let wait = thread.wait.as_ref().filter(|wait| wait.deadline.is_none())?;
+            Some((*id, self.threads.explain(&wait.awaited, &stepper.machine)))
         });
-        Error::Deadlock(waits.collect())
+        waits.collect()
     }
 }

@@ -55,7 +55,15 @@ impl Mapped {
         if Format::of(bytes) != Some(Format::Elf) {
             return Ok(None);
         }
-        let elf = Elf::parse(bytes)?;
+        // The dynamic linker reads no section header, so a library runs with damaged ones.
+        let bare: Vec<u8>;
+        let (elf, bytes) = match Elf::parse(bytes) {
+            Ok(elf) => (elf, bytes),
+            Err(error) => {
+                bare = without_section_headers(bytes);
+                (Elf::parse(&bare).or(Err(error))?, &bare[..])
+            }
+        };
         let Some(mut image) = lay_out(&elf, mapping, arch)? else { return Ok(None) };
         sections::read(&elf, bytes, &mut image)?;
 
@@ -122,6 +130,12 @@ impl Mapped {
             (name, offset) => format!("{name}+{offset}"),
         })
     }
+}
+
+fn without_section_headers(bytes: &[u8]) -> Vec<u8> {
+    // `e_shoff`, then `e_shnum` and `e_shstrndx`.
+    let is_cleared = |at| matches!(at, 40..48 | 60..64);
+    bytes.iter().enumerate().map(|(at, &byte)| if is_cleared(at) { 0 } else { byte }).collect()
 }
 
 /// `.init` and `.fini` are one function each, whose symbols are stripped with the rest.

@@ -49,6 +49,11 @@ pub struct Program {
     /// What the run must do, worked out without running it. A scenario has one, and its run is
     /// held to the stricter audit: every frame must end with the predicted stack pointer.
     pub prediction: Option<Prediction>,
+    /// Signals that arrive from outside. They need Linux.
+    pub signals: Vec<Signal>,
+    /// Whether it is a compiler's or a real JIT's code, whose frames need not be all that the oracle
+    /// has seen made.
+    pub(crate) is_binary: bool,
     /// Whether it may make Linux's system calls.
     pub(crate) has_kernel: bool,
     /// Its own start-up code, which runs unjudged before the entry is called.
@@ -115,6 +120,25 @@ pub struct Revision {
     pub modules: Vec<Module>,
 }
 
+/// A signal that arrives when control first reaches an instruction, before that runs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Signal {
+    /// The address of the instruction.
+    pub at: u64,
+    /// The address of the handler.
+    pub handler: u64,
+    /// Whether the handler runs on a signal stack.
+    pub on_own_stack: bool,
+}
+
+impl Signal {
+    /// One whose handler runs on the interrupted stack.
+    pub fn new(at: u64, handler: u64) -> Self {
+        Self { at, handler, on_own_stack: false }
+    }
+}
+
 impl Program {
     /// The name of the synthetic function that calls the entry.
     pub const ROOT: &str = "_start";
@@ -136,6 +160,8 @@ impl Program {
             labels: BTreeMap::new(),
             revisions: Vec::new(),
             prediction: None,
+            signals: Vec::new(),
+            is_binary: false,
             has_kernel: false,
             start_up: None,
             launch: None,

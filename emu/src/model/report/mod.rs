@@ -1,11 +1,13 @@
 //! What a check found. These types are the JSON report; they hold no absolute address.
 
 mod coverage;
+mod doubt;
 mod finding;
 mod table;
 mod verdict;
 
 pub use coverage::{FunctionCoverage, Instruction, RegionCoverage};
+pub use doubt::{Doubt, Unjudged};
 pub use finding::{Blame, Finding, FrameName, NamedFrame, RegisterMismatch};
 use serde::{Deserialize, Serialize};
 pub use table::TableDiagnosis;
@@ -79,6 +81,10 @@ pub struct Run {
     /// The system calls that got `ENOSYS` because Stepwind does not provide them, by name or number.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unknown_calls: Vec<String>,
+    /// Why the oracle had no truth at some stops, with the most stops first. Those that `--only`
+    /// and `--skip` leave out are not among them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unjudged: Vec<Unjudged>,
 }
 
 fn one() -> u32 {
@@ -145,6 +151,7 @@ impl Run {
             threads: 1,
             modules: Vec::new(),
             unknown_calls: Vec::new(),
+            unjudged: Vec::new(),
         }
     }
 

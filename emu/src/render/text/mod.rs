@@ -4,6 +4,7 @@ mod breakage;
 mod coverage;
 mod expected;
 mod modules;
+mod unjudged;
 
 use breakage::Breakage;
 
@@ -95,6 +96,7 @@ impl<'a> Text<'a> {
         }
         page.section(coverage::never_ran(self));
         page.section(modules::notes(self));
+        page.section(unjudged::reasons(self));
         let (detail, shares) = if self.verbose || self.is_about_one_program() {
             (Detail::Full, "In brackets is the share of cycles")
         } else {

@@ -17,7 +17,8 @@ use std::{
 
 use memmap2::{MmapMut, MmapRaw};
 use unicorn_engine::{
-    ControlType, HookType, Prot, Unicorn, uc_ctl, uc_emu_start, uc_emu_stop, uc_engine, uc_error,
+    ControlType, HookType, Prot, Unicorn, uc_context_alloc, uc_context_free, uc_context_restore,
+    uc_context_save, uc_context_size, uc_ctl, uc_emu_start, uc_emu_stop, uc_engine, uc_error,
     uc_hook_add,
 };
 
@@ -140,6 +141,40 @@ impl<D> Engine<D> {
 
     pub(super) fn unicorn_mut(&mut self) -> &mut Unicorn<'static, Owned<D>> {
         &mut self.unicorn
+    }
+
+    /// Shows `edit` the bytes of the processor's state, for the few fields that no register reaches.
+    /// It must change only such as are plain numbers.
+    pub(super) fn edit_state<R>(
+        &mut self,
+        edit: impl FnOnce(&mut [u8]) -> R,
+    ) -> Result<R, uc_error> {
+        // More than a context's own fields, which come before the state.
+        const HEADER: usize = 64;
+        let (handle, mut context) = (self.unicorn.get_handle(), ptr::null_mut());
+        // SAFETY: the handle is open. A context is one allocation of `uc_context_size` bytes, which
+        // saving fills from its header on, and nothing else points to this one.
+        unsafe {
+            Result::from(uc_context_alloc(handle, &mut context))?;
+            let result = Result::from(uc_context_save(handle, context)).and_then(|()| {
+                let length = uc_context_size(handle) - HEADER;
+                let result =
+                    edit(slice::from_raw_parts_mut(context.cast::<u8>().add(HEADER), length));
+                Result::from(uc_context_restore(handle, context)).map(|()| result)
+            });
+            Result::from(uc_context_free(context)).and(result)
+        }
+    }
+
+    /// One of aarch64's 32 vector registers, which the binding reads only if it has 32-bit Arm too.
+    pub(super) fn vector(&self, number: i32) -> Result<[u8; 16], uc_error> {
+        assert_eq!(self.unicorn.get_arch(), unicorn_engine::Arch::ARM64);
+        let (id, mut value) = (unicorn_engine::RegisterARM64::Q0 as i32 + (number & 31), 0_u128);
+        // SAFETY: the handle is open, and the register has 16 bytes.
+        let result = unsafe {
+            unicorn_engine::uc_reg_read(self.unicorn.get_handle(), id, (&raw mut value).cast())
+        };
+        Result::from(result).map(|()| value.to_ne_bytes())
     }
 
     /// Runs from `pc`, and calls `step` before each instruction until it breaks or the guest faults.

@@ -4,8 +4,10 @@ mod cpu;
 mod cpuid;
 mod edge;
 mod error;
+mod floating;
 mod memory;
 mod pool;
+mod state;
 mod store;
 mod tlb;
 
@@ -17,6 +19,7 @@ use std::{
 pub(crate) use cpuid::cpuid;
 use edge::{Engine, Owned, Pages};
 pub(crate) use error::MachineError;
+pub(crate) use floating::Control;
 pub(crate) use memory::{Access, Area, MappedFile, Memory};
 pub(crate) use pool::{MAX_MEMORY, Pool};
 pub(crate) use store::{Source, Store};
@@ -66,6 +69,9 @@ impl Machine {
         machine.memory_mut().map(STACK, Area { is_stack: true, ..stack });
         machine.lend_stack(&STACK);
         machine.load(segments)?;
+        if arch == Arch::X86_64 {
+            machine.reset_floating_point()?;
+        }
         machine.set_register(arch.stack_pointer(), STACK.end)?;
         Ok(machine)
     }
@@ -141,6 +147,10 @@ impl Machine {
         Ok(self.engine.unicorn_mut().reg_write(number, value)?)
     }
 
+    pub(crate) fn can_run(&self, pc: u64) -> bool {
+        self.memory().area(pc).is_some_and(|(_, area)| area.access.execute)
+    }
+
     /// Puts `bytes` on top of the stack.
     pub(crate) fn push(&mut self, bytes: &[u8]) -> Result<(), MachineError> {
         let sp = self.sp().wrapping_sub(bytes.len() as u64);
@@ -182,18 +192,21 @@ impl Machine {
     }
 
     /// Runs from `pc`, and calls `step` with the address of each instruction before it runs.
-    /// If `step` breaks, that instruction has not run.
+    /// If `step` breaks, that instruction has not run. It is called for an address with no code too.
+    #[inline(never)]
     pub(crate) fn run(
         &self,
         pc: u64,
-        mut step: impl FnMut(u64) -> ControlFlow<()>,
+        step: &mut dyn FnMut(u64) -> ControlFlow<()>,
     ) -> Result<(), MachineError> {
         let unicorn = self.engine.unicorn();
-        let result = self.engine.run(pc, &mut step);
+        let result = self.engine.run(pc, step);
         let refused = unicorn.get_data().data.refused.take();
         result.map_err(|error| match (error, refused) {
             (_, Some(MachineError::Fetch(page))) => {
-                MachineError::Fetch(unicorn.pc_read().map_or(page, |pc| pc.max(page)))
+                let pc = unicorn.pc_read().map_or(page, |pc| pc.max(page));
+                let _ = step(pc);
+                MachineError::Fetch(pc)
             }
             (_, Some(refusal)) => refusal,
             (uc_error::INSN_INVALID, None) => MachineError::Invalid,

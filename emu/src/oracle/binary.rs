@@ -1,0 +1,260 @@
+//! What transfers of control do to the shadow stack of a binary, where no mark helps and no symbol's
+//! bounds can be trusted.
+
+use super::{
+    Context, Position, Scene, Violation,
+    error::Error,
+    hindsight::Lesson,
+    learner::Stray,
+    physical::Frame,
+    transfer::{return_slot, starts_function},
+};
+use crate::{
+    code::{Flow, Site},
+    tracee::{SIGNATURE_MASK, Tracee},
+};
+
+impl Context<'_> {
+    /// Fails a run that counts on needing no hindsight.
+    fn surprise(&self) -> Result<(), Error> {
+        if self.is_hopeful { Err(Error::NeedsHindsight) } else { Ok(()) }
+    }
+
+    /// Follows a return or an indirect jump.
+    #[inline]
+    pub(super) fn leave_binary(
+        &mut self,
+        from: &Site,
+        to: &Site,
+        scene: Scene<'_, impl Tracee>,
+    ) -> Result<(), Error> {
+        let sp = scene.now.sp;
+        if let Some(top) = self.physical.top()
+            && (to.pc, sp) == (top.return_address, top.caller_sp)
+            && !top.is_interrupted
+        {
+            return self.return_in_binary(self.depth() - 1, from, scene);
+        }
+        self.leave_oddly(from, to, scene)
+    }
+
+    #[inline(never)]
+    fn leave_oddly(
+        &mut self,
+        from: &Site,
+        to: &Site,
+        scene: Scene<'_, impl Tracee>,
+    ) -> Result<(), Error> {
+        let (sp, is_return) = (scene.now.sp, matches!(from.instruction.flow, Flow::Return(_)));
+        let is_it = |frame: &Frame| frame.return_address == to.pc && !frame.is_interrupted;
+        let top = self.physical.top().filter(|top| is_it(top) && self.depth() > self.stacks.base());
+        let is_twin =
+            |top| return_slot(scene) > 0 && self.learner.as_ref().is_some_and(|l| l.is_twin(top));
+        let top = top.filter(|top| sp >= top.caller_sp || is_return && !is_twin(top));
+        if let Some(depth) = self.ended_frame(sp, is_it).or(top.map(|_| self.depth() - 1)) {
+            return self.return_in_binary(depth, from, scene);
+        } else if is_return && self.retpoline_sp.take() == Some(sp) {
+            return Ok(());
+        } else if self.stacks.is_fresh() && self.depth() == self.stacks.base() {
+            self.transit = None;
+            self.assume_caller(scene);
+            return Ok(());
+        }
+
+        let link = scene.tracee.arch().link_register();
+        let link = link.map(|link| scene.tracee.register(link) & !SIGNATURE_MASK);
+        let holds_caller = |top: &Frame| sp == top.caller_sp && link == Some(top.return_address);
+        let is_tail_call = self.physical.top().is_some_and(holds_caller);
+        match self.transit {
+            // With no slot to pop, a tail call can leave sp just where a longjmp would.
+            Some(transit) if is_tail_call && transit.peak == sp && starts_function(to, scene) => {
+                self.transit = None;
+            }
+            Some(transit) if !is_return || transit.is_switch || transit.peak <= sp => {
+                self.land_at_peak(sp)?;
+            }
+            None if !is_return => self.jump(from, to, link, scene)?,
+            // `ret x16` to a function is a tail call too.
+            None if is_tail_call && link != Some(to.pc) => {}
+            _ => self.stray_return(to, scene)?,
+        }
+        Ok(())
+    }
+
+    /// An indirect jump that abandons nothing, unless it is a longjmp that did not have to move sp.
+    fn jump(
+        &mut self,
+        from: &Site,
+        to: &Site,
+        link: Option<u64>,
+        scene: Scene<'_, impl Tracee>,
+    ) -> Result<(), Error> {
+        let sp = scene.now.sp;
+        let is_in_caller =
+            |frame: &Frame| frame.caller == Some(to.function) && from.function != to.function;
+        let ended = self.ended_frame(sp, |frame| is_in_caller(frame) || link == Some(to.pc));
+        match ended.filter(|_| link.is_some() && !starts_function(to, scene)) {
+            Some(depth) => return self.abandon(depth, (sp, sp), from.pc),
+            None => self.note_jump(),
+        }
+        // Code that pushes the address after a call, and then jumps, has made that call by hand.
+        if std::mem::take(&mut self.has_pushed)
+            && let Ok(address) = scene.tracee.word(sp)
+            && scene.code.follows_call(address)
+            && self
+                .physical
+                .top()
+                .is_none_or(|top| top.return_address != address || self.is_upset_since(top))
+        {
+            self.push_frame(Frame::new(address, sp + 8), scene);
+        }
+        Ok(())
+    }
+
+    /// Whether control has landed in the code of `top`, or returned to it by surprise. Then that code
+    /// is not the helper that was called, which might only be moving its own return address.
+    fn is_upset_since(&self, top: &Frame) -> bool {
+        self.upset.is_some_and(|(moment, depth)| moment > top.born && depth == self.depth())
+    }
+
+    #[inline]
+    pub(super) fn note_jump(&mut self) {
+        if let Some(learner) = &mut self.learner {
+            learner.jumped(self.physical.top(), self.moment);
+        }
+    }
+
+    #[inline]
+    fn return_in_binary(
+        &mut self,
+        depth: usize,
+        by: &Site,
+        scene: Scene<'_, impl Tracee>,
+    ) -> Result<(), Error> {
+        if self.learner.is_some() || self.keeps_all_registers || depth + 1 < self.depth() {
+            self.study_return(depth, by, scene)?;
+        }
+        self.land(depth)
+    }
+
+    #[inline(never)]
+    fn study_return(
+        &mut self,
+        depth: usize,
+        by: &Site,
+        scene: Scene<'_, impl Tracee>,
+    ) -> Result<(), Error> {
+        let (frames, sp) = (&self.physical.frames()[depth..], scene.now.sp);
+        let mut unowed = 0;
+        if self.keeps_all_registers && frames[0].called {
+            let released = if let Flow::Return(bytes) = by.instruction.flow { bytes } else { 0 };
+            let moved = u64::from(sp != frames[0].caller_sp + u64::from(released));
+            unowed = self.physical.changed_registers(depth, scene.tracee)
+                | moved << scene.tracee.arch().stack_pointer().0;
+        }
+        let skips = self.transit.is_none() && frames[1..].iter().any(|frame| !frame.local);
+        match &mut self.learner {
+            Some(learner) => {
+                learner.returned(frames, sp, self.moment, self.transit.is_some());
+                if unowed != 0 {
+                    learner.excuse(frames[0].return_address, unowed);
+                }
+            }
+            None if skips || unowed != 0 => self.surprise()?,
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// A return that no frame foretold. With hindsight, it is known to be a jump.
+    #[cold]
+    fn stray_return(&mut self, to: &Site, scene: Scene<'_, impl Tracee>) -> Result<(), Error> {
+        self.surprise()?;
+        let (sp, has_slot) = (scene.now.sp, return_slot(scene) > 0);
+        if let Some(learner) = &mut self.learner {
+            let frames = (self.physical.frames(), self.stacks.base());
+            match learner.stray(frames, (to.pc, sp), self.moment, has_slot) {
+                Stray::Keeps(depth) => self.physical.truncate(depth),
+                Stray::Restart => return Err(Error::NeedsHindsight),
+            }
+        }
+        self.transit = None;
+        self.upset = Some((self.moment, self.depth()));
+        Ok(())
+    }
+
+    /// A call is made while frames are being abandoned.
+    #[cold]
+    pub(super) fn call_in_transit(&mut self, before: Position) -> Result<(), Error> {
+        if self.transit.is_some_and(|transit| !transit.is_switch && before.sp < transit.peak) {
+            self.surprise()?;
+        }
+        self.land_at_peak(before.sp)
+    }
+
+    /// Control is in the frame that owns the highest place at which sp has been.
+    fn land_at_peak(&mut self, sp: u64) -> Result<(), Error> {
+        let Some(transit) = self.transit else { return Ok(()) };
+        let peak = if transit.is_switch { sp } else { transit.peak };
+        self.note_jump();
+        self.abandon(self.depth_at(peak), (sp, peak), transit.pc)
+    }
+
+    fn abandon(&mut self, depth: usize, sps: (u64, u64), by: u64) -> Result<(), Error> {
+        if let Some(learner) = &mut self.learner {
+            learner.landed(&self.physical.frames()[depth..], depth, sps, (by, self.moment));
+        }
+        self.upset = Some((self.moment, depth));
+        self.land(depth)
+    }
+
+    /// Tells the learner of a change to sp on the running stack.
+    pub(super) fn study_sp(&mut self, before: Position, scene: Scene<'_, impl Tracee>) {
+        let Some(learner) = &mut self.learner else { return };
+        let (sp, adjusts) = (scene.now.sp, scene.code.sites[before.site].instruction.adjusts_sp);
+        learner.sp_moved((before.sp, sp), self.moment, !adjusts);
+        let own = self.physical.frames()[self.stacks.base()..].last();
+        match own.filter(|_| self.transit.is_none() && return_slot(scene) > 0) {
+            Some(top) if sp < before.sp => {
+                learner.pushed(top, || scene.tracee.word(sp) == Ok(top.return_address));
+            }
+            Some(top) if sp >= top.caller_sp && !top.is_interrupted => {
+                learner.popped(top, self.moment)
+            }
+            _ => {}
+        }
+    }
+
+    /// Applies what an earlier run has learnt about this moment.
+    #[cold]
+    pub(super) fn recall(&mut self, scene: Scene<'_, impl Tracee>) -> Result<(), Violation> {
+        while let Some((&(moment, lesson), rest)) = self.lessons.split_first()
+            && moment <= self.moment
+        {
+            self.lessons = rest;
+            match lesson {
+                Lesson::End(born) => {
+                    if let Some(depth) = self.physical.frames().iter().rposition(|f| f.born == born)
+                    {
+                        let depth = depth.max(self.stacks.base());
+                        self.land(depth).map_err(|error| Violation::new(scene.now.site, error))?;
+                        self.upset = Some((self.moment, depth));
+                    }
+                }
+                Lesson::Begin { below_top, return_address } => {
+                    let frame = Frame::new(return_address, below_top.wrapping_neg());
+                    // One that was assumed, or known from its push, is there already.
+                    let depth = self.depth_at(frame.caller_sp).max(self.stacks.base());
+                    self.physical.truncate(depth);
+                    self.push_frame(frame, scene);
+                }
+                Lesson::Doubt(until, reason) if until > self.doubt.0.max(self.moment) => {
+                    self.doubt = (until, reason);
+                }
+                Lesson::Doubt(..) => {}
+            }
+        }
+        self.due = self.lessons.first().map_or(u64::MAX, |lesson| lesson.0);
+        Ok(())
+    }
+}

@@ -1,0 +1,47 @@
+//! What one run of a binary shows about its frames, for the next run to know in time.
+//!
+//! A moment is a count of the instructions that one thread has run. A frame is known by the moment
+//! at which it was made.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use unwind_core::Register;
+
+use crate::model::report::Doubt;
+
+#[derive(Clone, Default)]
+pub(crate) struct Hindsight {
+    /// For each thread, by its number.
+    pub(super) lessons: FxHashMap<u32, Vec<(u64, Lesson)>>,
+    /// The instructions that move sp up to a second stack inside a live frame.
+    pub(super) switchers: FxHashSet<u64>,
+    /// By return address, the registers that a callee has come back without, as a set of bits.
+    pub(super) unowed: FxHashMap<u64, u64>,
+}
+
+/// At one moment they apply in the order of their variants, and outer frames first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Lesson {
+    /// The frame that was made at this moment is over, with any above it.
+    End(u64),
+    /// A frame that no call made is live. `below_top` is its caller's sp, negated.
+    Begin { below_top: u64, return_address: u64 },
+    /// No stop is judged before this moment.
+    Doubt(u64, Doubt),
+}
+
+impl Hindsight {
+    pub(crate) fn sorted(mut self) -> Self {
+        self.lessons.values_mut().for_each(|lessons| lessons.sort_unstable());
+        self
+    }
+
+    /// All that stays true if the run is followed in another way.
+    pub(crate) fn for_retry(self) -> Self {
+        Self { switchers: self.switchers, ..Self::default() }
+    }
+
+    /// Whether a callee has failed to bring `register` back to the call that returns here.
+    pub(super) fn excuses(&self, return_address: u64, register: Register) -> bool {
+        self.unowed.get(&return_address).is_some_and(|set| set >> register.0 & 1 == 1)
+    }
+}

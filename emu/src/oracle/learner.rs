@@ -1,0 +1,270 @@
+//! Follows a binary with no unwinder watching, and works out from where its frames return when they
+//! really began and ended.
+
+use std::{cell::RefCell, rc::Rc};
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    hindsight::{Hindsight, Lesson},
+    physical::Frame,
+};
+use crate::model::report::Doubt;
+
+const MAX_GRAVES: usize = 64;
+
+/// A time at which sp went down, and below which it has stayed since.
+#[derive(Clone, Copy)]
+pub(super) struct Descent {
+    from: u64,
+    moment: u64,
+    /// When the code that made it first jumped elsewhere.
+    left: Option<u64>,
+    /// Whether sp was set to a value, and not moved by an amount.
+    is_leap: bool,
+}
+
+/// What has been done to a frame's return address.
+#[derive(Clone, Copy)]
+enum Note {
+    /// It was popped and not put back. Control left the code that did it at the second moment.
+    Popped(u64, Option<u64>),
+    /// A return took another address from its place.
+    Redirected(u64),
+}
+
+/// Frames were taken apart up to `peak`, and the stack grew again with no call.
+#[derive(Clone, Copy)]
+struct Surgery {
+    since: u64,
+    peak: u64,
+    depth: usize,
+}
+
+/// Frames that were given up for abandoned.
+#[derive(Clone)]
+struct Grave {
+    /// The address of the instruction that moved sp past them.
+    by: u64,
+    frames: Vec<Frame>,
+}
+
+/// What a return that no frame foretold comes to.
+pub(super) enum Stray {
+    /// This many frames are still live.
+    Keeps(usize),
+    /// A frame was not abandoned after all, so the run has to be followed again.
+    Restart,
+}
+
+#[derive(Clone)]
+pub(super) struct Learner {
+    learnt: Rc<RefCell<Hindsight>>,
+    thread: u32,
+    /// Of the running stack, the oldest first.
+    pub(super) descents: Vec<Descent>,
+    notes: FxHashMap<u64, Note>,
+    surgeries: Vec<Surgery>,
+    graves: Vec<Grave>,
+    /// When control last came somewhere that no call or foretold return led to.
+    upset: u64,
+}
+
+impl Learner {
+    pub(super) fn new(learnt: &Rc<RefCell<Hindsight>>, thread: u32) -> Self {
+        let (descents, notes, surgeries, graves) = Default::default();
+        Self { learnt: learnt.clone(), thread, descents, notes, surgeries, graves, upset: 0 }
+    }
+
+    fn teach(&self, moment: u64, lesson: Lesson) {
+        self.learnt.borrow_mut().lessons.entry(self.thread).or_default().push((moment, lesson));
+    }
+
+    fn doubt(&self, from: u64, until: u64, reason: Doubt) {
+        self.teach(from, Lesson::Doubt(until, reason));
+    }
+
+    pub(super) fn excuse(&self, return_address: u64, registers: u64) {
+        *self.learnt.borrow_mut().unowed.entry(return_address).or_default() |= registers;
+    }
+
+    #[inline]
+    pub(super) fn sp_moved(&mut self, (from, to): (u64, u64), now: u64, is_leap: bool) {
+        if to < from {
+            self.descents.push(Descent { from, moment: now, left: None, is_leap });
+        }
+        while self.descents.pop_if(|descent| descent.from <= to).is_some() {}
+    }
+
+    /// The return address of the top frame is no longer on the stack.
+    pub(super) fn popped(&mut self, top: &Frame, now: u64) {
+        self.notes.entry(top.born).or_insert(Note::Popped(now, None));
+    }
+
+    /// If the top frame's return address is off the stack, `is_back` says whether it is on it again.
+    #[inline]
+    pub(super) fn pushed(&mut self, top: &Frame, is_back: impl FnOnce() -> bool) {
+        if matches!(self.notes.get(&top.born), Some(Note::Popped(_, None))) && is_back() {
+            self.notes.remove(&top.born);
+        }
+    }
+
+    /// Control has gone to other code, with no call.
+    #[inline]
+    pub(super) fn jumped(&mut self, top: Option<&Frame>, now: u64) {
+        let born = top.map_or(0, |top| top.born);
+        let own = self.descents.iter_mut().rev();
+        for descent in own.take_while(|descent| descent.moment > born && descent.left.is_none()) {
+            descent.left = Some(now);
+        }
+        if let Some(Note::Popped(_, left @ None)) = self.notes.get_mut(&born) {
+            *left = Some(now);
+        }
+    }
+
+    /// Whether a return to the address of `top`, with sp below its caller's, is that of a frame that
+    /// was built above it. A helper that moves its own return address down has jumped nowhere since.
+    pub(super) fn is_twin(&self, top: &Frame) -> bool {
+        self.upset > top.born && self.descents.last().is_some_and(|slot| slot.left.is_some())
+    }
+
+    /// The first of `frames` has returned, and left sp at `sp`. Any others are over too.
+    #[inline]
+    pub(super) fn returned(&mut self, frames: &[Frame], sp: u64, now: u64, was_abandoning: bool) {
+        self.notes.remove(&frames[0].born);
+        for frame in &frames[1..] {
+            if !self.never_returned(frame, now) && !was_abandoning && !frame.local {
+                self.doubt(frame.born, now, Doubt::UnknownCaller);
+            }
+        }
+        while self.surgeries.pop_if(|surgery| surgery.peak <= sp).is_some() {}
+    }
+
+    /// Says when a frame that is over really ended, if anything was done to it.
+    fn never_returned(&mut self, frame: &Frame, now: u64) -> bool {
+        self.notes.remove(&frame.born).inspect(|note| self.settle(frame.born, *note, now)).is_some()
+    }
+
+    fn settle(&self, born: u64, note: Note, now: u64) {
+        let (from, end, until) = match note {
+            Note::Popped(popped, left) => (popped, left.unwrap_or(now), left.unwrap_or(now)),
+            Note::Redirected(moment) => (moment, moment, moment + 1),
+        };
+        self.doubt(from, until, Doubt::Rebuilding);
+        self.teach(end, Lesson::End(born));
+    }
+
+    /// Control has landed `depth` calls from the root, and `frames` are abandoned. sp has been as
+    /// high as `peak`, and if it is lower now the stack has grown by hand.
+    pub(super) fn landed(
+        &mut self,
+        frames: &[Frame],
+        depth: usize,
+        (sp, peak): (u64, u64),
+        (by, now): (u64, u64),
+    ) {
+        for frame in frames {
+            self.never_returned(frame, now);
+        }
+        for index in (0..self.surgeries.len()).rev() {
+            let Surgery { since, peak: top, depth: own } = self.surgeries[index];
+            if own >= depth {
+                self.doubt(since, now, Doubt::UnknownCaller);
+                self.surgeries[index].since = now;
+                self.surgeries.truncate(if top <= peak { index } else { usize::MAX });
+            }
+        }
+        if sp < peak {
+            self.surgeries.push(Surgery { since: now, peak, depth });
+        }
+        if self.graves.len() == MAX_GRAVES {
+            self.graves.remove(0);
+        }
+        self.graves.push(Grave { by, frames: frames.to_vec() });
+        self.upset = now;
+    }
+
+    /// A return has gone to `address`, and left sp at `sp`. `frames` are all that are live, and the
+    /// running stack's start at `base`. `has_slot` is whether it took the address from the stack.
+    pub(super) fn stray(
+        &mut self,
+        (frames, base): (&[Frame], usize),
+        (address, sp): (u64, u64),
+        now: u64,
+        has_slot: bool,
+    ) -> Stray {
+        if let Some(by) = self.revived(address, sp) {
+            self.learnt.borrow_mut().switchers.insert(by);
+            return Stray::Restart;
+        }
+        self.upset = now;
+        self.jumped(frames.last(), now);
+        while self.surgeries.pop_if(|surgery| surgery.peak <= sp).is_some() {}
+        let slot = self.descents.last().copied().filter(|_| has_slot);
+        let (own, born) = (&frames[base..], frames.last().map_or(0, |top| top.born));
+        let is_intact =
+            |top: &&Frame| top.caller_sp == sp && slot.is_none_or(|slot| slot.moment <= top.born);
+        if let Some(top) = own.last().filter(is_intact) {
+            // A probe's pad goes on to the true address. Only the newest can be one.
+            self.notes.entry(top.born).or_insert(Note::Redirected(now));
+            let is_dead =
+                |frame: &&Frame| frame.caller_sp <= sp && self.notes.contains_key(&frame.born);
+            let dead = own.iter().rev().skip(1).take_while(is_dead).count();
+            let first = frames.len() - dead - usize::from(dead > 0);
+            for frame in &frames[first..] {
+                self.never_returned(frame, now);
+            }
+            return Stray::Keeps(first);
+        }
+        match slot {
+            Some(Descent { moment, left: Some(left), .. }) => {
+                self.doubt(moment, left, Doubt::Rebuilding);
+                if left < now {
+                    let below_top = sp.wrapping_neg();
+                    self.teach(left, Lesson::Begin { below_top, return_address: address });
+                }
+            }
+            _ => self.doubt(born, now, Doubt::UnknownCaller),
+        }
+
+        // The frames that sp has passed since the top one began have been taken apart.
+        let newer =
+            self.descents.iter().rev().take_while(|descent| descent.moment > born).last().copied();
+        let peak = newer.map_or(sp, |first| first.from.max(sp));
+        let is_taken_apart = own.last().is_some_and(|top| top.caller_sp < peak);
+        let passed = own.iter().rev().take_while(|frame| is_taken_apart && frame.caller_sp <= peak);
+        let first = frames.len() - passed.count();
+        for frame in frames[first..].iter().rev() {
+            if !self.never_returned(frame, now) {
+                self.teach(
+                    newer.and_then(|first| first.left).unwrap_or(now),
+                    Lesson::End(frame.born),
+                );
+            }
+        }
+        if is_taken_apart && sp < peak {
+            self.surgeries.push(Surgery { since: now, peak, depth: first });
+        }
+        Stray::Keeps(first)
+    }
+
+    /// The instruction that left a frame behind, if sp has since leapt back down to that frame.
+    fn revived(&self, address: u64, sp: u64) -> Option<u64> {
+        let leap = self.descents.iter().rev().take(16).find(|descent| descent.is_leap)?;
+        let is_it = |frame: &Frame| (frame.return_address, frame.caller_sp) == (address, sp);
+        let fits = |grave: &&Grave| {
+            grave.frames.iter().any(is_it) && grave.frames[0].caller_sp <= leap.from
+        };
+        self.graves.iter().rev().find(fits).map(|grave| grave.by)
+    }
+}
+
+impl Drop for Learner {
+    /// The thread has ended, with these frames never having returned.
+    fn drop(&mut self) {
+        self.notes.iter().for_each(|(born, note)| self.settle(*born, *note, u64::MAX));
+        for surgery in &self.surgeries {
+            self.doubt(surgery.since, u64::MAX, Doubt::UnknownCaller);
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! What the delivery of a signal, and the return from its handler, do to the shadow stack.
+//!
+//! ```text
+//! the handler          the pc
+//! the trampoline       a frame that returns there
+//! the interrupted pc   a frame that only `sigreturn` ends
+//! its callers
+//! ```
+
+use std::ops::Range;
+
+use super::{Context, Position, Scene, Violation, physical::Frame, transfer::return_slot};
+use crate::tracee::Tracee;
+
+impl Context<'_> {
+    /// A signal interrupts the thread before the instruction of `scene`. The oracle has seen the
+    /// thread there already if that instruction `has_faulted`.
+    pub(crate) fn interrupt(
+        &mut self,
+        scene: Scene<'_, impl Tracee>,
+        has_faulted: bool,
+    ) -> Result<(), Violation> {
+        if !has_faulted {
+            self.step(scene)?;
+        }
+        let site = &scene.code.sites[scene.now.site];
+        if let Some(transit) = self.transit.take() {
+            self.held.get_or_insert((self.depth(), transit));
+        }
+        self.moment += 1;
+        let frame = Frame {
+            caller: Some(site.function),
+            caller_is_native: site.native,
+            called: true,
+            is_interrupted: true,
+            born: self.moment,
+            ..Frame::new(site.pc, scene.now.sp)
+        };
+        self.physical.push(frame, scene.tracee);
+        self.previous = None;
+        Ok(())
+    }
+
+    /// The kernel has made its frame, and the thread is at the handler's first instruction.
+    pub(crate) fn enter_handler(
+        &mut self,
+        scene: Scene<'_, impl Tracee>,
+        trampoline: u64,
+        stack: Option<Range<u64>>,
+    ) {
+        if let Some(bounds) = stack {
+            self.enter_signal_stack(bounds, self.physical.top().map_or(0, |top| top.caller_sp));
+        }
+        self.moment += 1;
+        let frame = Frame::new(trampoline, scene.now.sp + return_slot(scene));
+        self.push_frame(Frame { caller_is_native: true, ..frame }, scene);
+    }
+
+    /// A `sigreturn` has brought the thread to `scene`. A handler that edits the context
+    /// makes a jump from the interrupted instruction.
+    pub(crate) fn resume(&mut self, scene: Scene<'_, impl Tracee>) -> Result<(), Violation> {
+        let by = self.previous.unwrap_or(scene.now).site;
+        let fail = |error| Violation::new(by, error);
+        let mut sp = self.previous.take().map_or(scene.now.sp, |previous| previous.sp);
+        if let Some(depth) = self.physical.frames().iter().rposition(|frame| frame.is_interrupted) {
+            sp = self.physical.frames()[depth].caller_sp;
+            let held = self.held.take_if(|held| held.0 == depth);
+            self.leave_stacks_above(depth).and_then(|()| self.land(depth)).map_err(fail)?;
+            self.transit = held.map(|held| held.1);
+        }
+        let (to, top) = (scene.code.sites[scene.now.site].pc, self.physical.top());
+        if top.is_some_and(|top| {
+            top.return_address == to && top.caller_sp <= scene.now.sp && !top.is_interrupted
+        }) {
+            return self.land(self.depth() - 1).map_err(fail);
+        } else if sp != scene.now.sp {
+            self.watch_sp(Position { site: by, sp }, scene)?;
+            if self.transit.is_some() {
+                self.land(self.depth_at(scene.now.sp)).map_err(fail)?;
+            }
+            self.note_jump();
+        }
+        Ok(())
+    }
+}

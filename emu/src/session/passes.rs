@@ -1,0 +1,67 @@
+//! Runs a program as often as it takes to judge it.
+//!
+//! Most need one pass. A binary whose frames return where no call said, or that names its generated
+//! code, is followed to its end with no unwinder, and then judged with what that has shown. Every
+//! pass runs the same instructions.
+
+use std::{cell::RefCell, rc::Rc};
+
+use super::{
+    generated,
+    panel::Panel,
+    stop_loop::{self, Summary},
+};
+use crate::{
+    code::CodeName,
+    model::{Options, Program},
+    oracle::{Hindsight, Pass},
+};
+
+/// Each but the first has found one more way in which the program switches stacks.
+const MAX_LEARNING_PASSES: usize = 16;
+
+/// What earlier passes have shown.
+#[derive(Default)]
+pub(super) struct Knowledge {
+    pub(super) hindsight: Hindsight,
+    pub(super) names: Vec<CodeName>,
+}
+
+/// `judge` makes one pass with a fresh panel. If `only_once`, it is called no more than that.
+/// `all_registers` is whether that panel asks for every register's true value.
+pub(super) fn run(
+    program: &Program,
+    options: &Options,
+    (only_once, all_registers): (bool, bool),
+    mut judge: impl FnMut(Pass, &Knowledge) -> Summary,
+) -> Summary {
+    let silent = Options {
+        registers: all_registers,
+        // With no doubts, more stops count as judged.
+        max_stops: options.max_stops.saturating_mul(2),
+        progress: options.progress.clone().filter(|_| program.is_launched()),
+        ..options.clone()
+    };
+    let follow = |pass, known: &_| stop_loop::run(program, &silent, Panel::default(), pass, known);
+    let mut known = Knowledge::default();
+    if !(only_once && program.is_binary && follow(Pass::Hopeful, &known).needs_hindsight()) {
+        let summary = judge(Pass::Hopeful, &known);
+        if only_once || !summary.needs_hindsight() {
+            return summary;
+        }
+    }
+    for _ in 0..MAX_LEARNING_PASSES {
+        let learnt = Rc::new(RefCell::new(known.hindsight.clone()));
+        let summary = follow(Pass::Learning(learnt.clone()), &known);
+        if summary.needs_hindsight() {
+            known.hindsight = learnt.take().for_retry();
+        } else if known.names.is_empty() && !summary.names.is_empty() {
+            // The bounds of functions have a say in what the oracle makes of a jump.
+            known.names = generated::schedule(summary.names);
+        } else {
+            known.hindsight = learnt.take().sorted();
+            return judge(Pass::Informed, &known);
+        }
+    }
+    judge(Pass::Hopeful, &known)
+}
