@@ -10,7 +10,8 @@ use crate::{ARCHS, Outcome, Sandbox};
 
 #[test]
 fn each_check_holds_on_this_kernel_and_in_the_guest() {
-    for subject in ["memory", "files", "paths", "polling", "threads", "time", "process", "signals"] {
+    for subject in ["memory", "files", "paths", "polling", "threads", "time", "process", "signals"]
+    {
         let sandbox = Sandbox::with_sources("calls");
         let command = format!("./a.out {}", sandbox.path("scratch").display());
         for arch in ARCHS {

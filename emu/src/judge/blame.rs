@@ -206,24 +206,17 @@ impl Inquiry<'_, '_> {
             Ok(Some((_, sp))) => Ok(*sp),
             _ => step.cfa.clone(),
         };
-        let stripped = address.map(|address| address & !self.moment.process.signature_mask);
+        let Moment { context, process, .. } = *self.moment;
+        let stripped = address.map(|address| address & !process.signature_mask);
         let diagnosis = match (caller, cfa) {
             (None, _) if step.caller == Ok(None) => Some(TableDiagnosis::Right),
             (None, _) => Some(TableDiagnosis::WrongReturnAddress),
             (_, Err(error)) => self.unusable(&error),
             (Some((_, caller)), Ok(cfa))
                 if caller.sp != Some(cfa)
-                    && !self
-                        .moment
-                        .context
-                        .is_unowed(caller, self.moment.process.arch.stack_pointer()) =>
+                    && !context.is_unowed(caller, process.arch.stack_pointer()) =>
             {
-                let cfa = self
-                    .moment
-                    .context
-                    .bounds()
-                    .contains(&cfa)
-                    .then_some(cfa.wrapping_sub(sp) as i64);
+                let cfa = context.bounds().contains(&cfa).then_some(cfa.wrapping_sub(sp) as i64);
                 Some(TableDiagnosis::WrongCfa { cfa })
             }
             (Some((_, caller)), _) if is_at(caller, address) => {
@@ -231,6 +224,11 @@ impl Inquiry<'_, '_> {
             }
             (Some((_, caller)), _) if is_at(caller, stripped) => {
                 Some(TableDiagnosis::UndeclaredSignature)
+            }
+            (Some((_, caller)), _)
+                if stripped.is_some_and(|at| context.is_redirected(caller, at)) =>
+            {
+                Some(TableDiagnosis::Redirected)
             }
             _ => Some(TableDiagnosis::WrongReturnAddress),
         };

@@ -255,6 +255,7 @@ impl Context<'_> {
             }
         }
         self.due = self.lessons.first().map_or(u64::MAX, |lesson| lesson.0);
+        self.watch_saved_contexts(scene.tracee);
         Ok(())
     }
 }

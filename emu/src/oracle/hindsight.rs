@@ -16,6 +16,8 @@ pub(crate) struct Hindsight {
     pub(super) switchers: FxHashSet<u64>,
     /// By return address, the registers that a callee has come back without, as a set of bits.
     pub(super) unowed: FxHashMap<u64, u64>,
+    /// Return addresses, each with one that the program has put in its place.
+    pub(super) redirects: FxHashSet<(u64, u64)>,
 }
 
 /// At one moment they apply in the order of their variants, and outer frames first.

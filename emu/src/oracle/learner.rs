@@ -205,6 +205,7 @@ impl Learner {
         let is_intact =
             |top: &&Frame| top.caller_sp == sp && slot.is_none_or(|slot| slot.moment <= top.born);
         if let Some(top) = own.last().filter(is_intact) {
+            self.learnt.borrow_mut().redirects.insert((top.return_address, address));
             // A probe's pad goes on to the true address. Only the newest can be one.
             self.notes.entry(top.born).or_insert(Note::Redirected(now));
             let is_dead =

@@ -50,7 +50,7 @@ use unwind_core::{Register, View};
 pub use views::{TrueFrame, TrueStack};
 
 use crate::{
-    code::{Code, Site, SiteId},
+    code::{Code, SiteId},
     model::{
         Program,
         program::{Mark, Prediction},
@@ -127,6 +127,7 @@ pub(crate) struct Context<'p> {
     transit: Option<Transit>,
     /// One that a signal has interrupted, and the depth at which it did.
     held: Option<(usize, Transit)>,
+    saved_contexts: Vec<signals::SavedContext>,
     /// Where sp will be once a `ret` has taken the overwritten return address of a local call.
     retpoline_sp: Option<u64>,
     /// Whether the last change to sp was a push.
@@ -163,6 +164,7 @@ impl<'p> Oracle<'p> {
             moment: 0,
             transit: None,
             held: None,
+            saved_contexts: Vec::new(),
             retpoline_sp: None,
             has_pushed: false,
             upset: None,
@@ -244,8 +246,7 @@ impl Context<'_> {
         let site = &scene.code.sites[scene.now.site];
         self.moment += 1;
         let Some(before) = self.previous.replace(scene.now) else {
-            self.begin(site, scene.now.sp);
-            return Ok(());
+            return self.begin(scene);
         };
         let arrived = self.follow(before, scene)?;
         if arrived && !site.marks.is_empty() {
@@ -265,10 +266,13 @@ impl Context<'_> {
         Ok(())
     }
 
-    /// At its first instruction, a stack is the pc alone.
+    /// No instruction has led here: the thread has just started, or the kernel has sent it.
     #[cold]
-    fn begin(&mut self, site: &Site, sp: u64) {
-        self.views.update(&mut self.physical, &mut self.logical, site, sp);
+    fn begin(&mut self, scene: Scene<'_, impl Tracee>) -> Result<(), Violation> {
+        self.recall(scene)?;
+        let site = &scene.code.sites[scene.now.site];
+        self.views.update(&mut self.physical, &mut self.logical, site, scene.now.sp);
+        Ok(())
     }
 
     /// Checks what only the end of the run can show. `scene` is the last stop, and `result` is
@@ -316,6 +320,14 @@ impl Context<'_> {
     pub(crate) fn is_unowed(&self, frame: &TrueFrame, register: Register) -> bool {
         let callee = self.physical.frames().get(frame.depth);
         callee.is_some_and(|callee| self.hindsight.excuses(callee.return_address, register))
+    }
+
+    /// Whether the call that `frame` has made is known to return to `address` in its place.
+    pub(crate) fn is_redirected(&self, frame: &TrueFrame, address: u64) -> bool {
+        let callee = self.physical.frames().get(frame.depth);
+        callee.is_some_and(|callee| {
+            self.hindsight.redirects.contains(&(callee.return_address, address))
+        })
     }
 
     /// The true stack. It is empty in a view that was not asked for.

@@ -107,6 +107,10 @@ impl PhysicalStack {
         self.unchanged.take()
     }
 
+    pub(super) fn keeps(&self, register: Register) -> bool {
+        self.registers.contains(&register)
+    }
+
     pub(super) fn split_off(&mut self, depth: usize) -> Frames {
         self.changed_from(depth);
         Frames(self.frames.split_off(depth), self.values.split_off(depth * self.registers.len()))

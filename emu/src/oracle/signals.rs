@@ -9,10 +9,38 @@
 
 use std::ops::Range;
 
+use unwind_core::Register;
+
 use super::{Context, Position, Scene, Violation, physical::Frame, transfer::return_slot};
-use crate::tracee::Tracee;
+use crate::{model::report::Doubt, tracee::Tracee};
+
+/// The words in which the kernel has saved the registers that say where a thread was.
+#[derive(Clone)]
+pub(super) struct SavedContext {
+    /// The depth and the moment of the interruption.
+    frame: (usize, u64),
+    /// Each address, and what the kernel put there.
+    words: Vec<(u64, u64)>,
+}
 
 impl Context<'_> {
+    /// Once a handler has changed such a word, the thread was in one place and will go on in another.
+    pub(super) fn watch_saved_contexts(&mut self, tracee: &impl Tracee) {
+        let frames = self.physical.frames();
+        self.saved_contexts.retain(|saved| {
+            frames.get(saved.frame.0).is_some_and(|frame| frame.born == saved.frame.1)
+        });
+        let mut words = self.saved_contexts.iter().flat_map(|saved| &saved.words);
+        if self.doubt.0 <= self.moment
+            && words.any(|&(address, value)| tracee.word(address) != Ok(value))
+        {
+            self.doubt = (self.moment + 1, Doubt::EditedContext);
+        }
+        if !self.saved_contexts.is_empty() {
+            self.due = self.moment;
+        }
+    }
+
     /// A signal interrupts the thread before the instruction of `scene`. The oracle has seen the
     /// thread there already if that instruction `has_faulted`.
     pub(crate) fn interrupt(
@@ -41,13 +69,27 @@ impl Context<'_> {
         Ok(())
     }
 
-    /// The kernel has made its frame, and the thread is at the handler's first instruction.
+    /// The kernel has made its frame, and the thread is at the handler's first instruction. `slots` says
+    /// where each register is saved, with the pc under a number that is no register's.
     pub(crate) fn enter_handler(
         &mut self,
         scene: Scene<'_, impl Tracee>,
         trampoline: u64,
         stack: Option<Range<u64>>,
+        slots: &[(Register, u64)],
     ) {
+        let arch = scene.tracee.arch();
+        let matters = |register| {
+            [Some(arch.stack_pointer()), arch.link_register()].contains(&Some(register))
+                || self.physical.keeps(register)
+                || scene.tracee.get(register).is_none()
+        };
+        let addresses = slots.iter().filter(|slot| matters(slot.0)).map(|slot| slot.1);
+        let words = addresses
+            .filter_map(|address| Some((address, scene.tracee.word(address).ok()?)))
+            .collect();
+        self.saved_contexts.push(SavedContext { frame: (self.depth() - 1, self.moment), words });
+        self.due = self.moment;
         if let Some(bounds) = stack {
             self.enter_signal_stack(bounds, self.physical.top().map_or(0, |top| top.caller_sp));
         }

@@ -56,6 +56,11 @@ fn of_table(table: &TableDiagnosis, blame: &Blame) -> String {
             return format!("the table is right at {frame}, and the unwinder is not");
         }
         TableDiagnosis::Missing => return format!("the table is missing for {frame}"),
+        TableDiagnosis::Redirected => {
+            return format!(
+                "the table is right at {frame}, but the program has replaced the return address"
+            );
+        }
         TableDiagnosis::OutOfReach => {
             return format!(
                 "the table at {frame} points to memory that this sampler does not keep"

@@ -74,7 +74,12 @@ impl<'p> Threads<'p> {
             let interrupted = context.interrupt(before, mem::take(has_faulted));
             interrupted.map_err(|violation| Error::audit(violation, before.code, before.tracee))?;
             let delivery = kernel.deliver(stepper)?;
-            context.enter_handler(scene(stepper), delivery.trampoline, delivery.stack);
+            context.enter_handler(
+                scene(stepper),
+                delivery.trampoline,
+                delivery.stack,
+                &delivery.slots,
+            );
         }
         Ok(())
     }

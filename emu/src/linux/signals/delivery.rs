@@ -18,6 +18,8 @@ pub(crate) struct Delivery {
     pub(crate) trampoline: u64,
     /// The signal stack, if the thread has just moved to it.
     pub(crate) stack: Option<Range<u64>>,
+    /// Where each register is saved. The pc has the number after the last register's.
+    pub(crate) slots: Vec<(Register, u64)>,
 }
 
 impl Kernel {
@@ -86,9 +88,9 @@ impl Call<'_> {
         if action.flags & SA_RESETHAND != 0 {
             self.kernel.signals.actions[usize::from(info.signal.0)].handler = Action::DEFAULT;
         }
-        self.push_frame((floor, top), (info, action), saved)?;
+        let slots = self.push_frame((floor, top), (info, action), saved)?;
         self.stepper.code.symbols.note_trampoline(action.restorer);
-        Ok(Delivery { trampoline: action.restorer, stack: moves.then_some(start..top) })
+        Ok(Delivery { trampoline: action.restorer, stack: moves.then_some(start..top), slots })
     }
 
     /// The kernel's own, which has no table. It is mapped when it is first needed.

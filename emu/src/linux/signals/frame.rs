@@ -56,18 +56,19 @@ impl Call<'_> {
         Ok(0)
     }
 
-    /// Builds a frame below `top` and no lower than `floor`, and enters the handler.
+    /// Builds a frame below `top` and no lower than `floor`, and enters the handler. Returns
+    /// where each register is saved, and then the pc.
     pub(super) fn push_frame(
         &mut self,
         (floor, top): (u64, u64),
         (info, action): (Info, Action),
         saved: Saved,
-    ) -> Reply {
+    ) -> Reply<Vec<(Register, u64)>> {
         let (pc, number, (trap, address)) = (self.stepper.pc, info.signal.0.into(), trap(&info));
         let (flags, floats) = (self.stepper.machine.flags()?, self.stepper.machine.floats()?);
         let fits = |start: u64| require((floor..top).contains(&start), EFAULT);
         let wants_info = action.flags & SA_SIGINFO != 0;
-        match self.arch() {
+        let (first, numbers) = match self.arch() {
             Arch::X86_64 => {
                 const UC_SIGCONTEXT_SS_AND_STRICT: u64 = 6;
                 const SEGMENTS: u64 = 0x2b << 48 | 0x33;
@@ -104,6 +105,7 @@ impl Call<'_> {
                     (7, frame),
                 ])?;
                 self.stepper.machine.set_flags(flags & !DIRECTION)?;
+                (frame + 48, [&X86_64_ORDER[..], &[16]].concat())
             }
             Arch::Aarch64 => {
                 let record = top.wrapping_sub(16) & !15;
@@ -126,10 +128,11 @@ impl Call<'_> {
                     (30, action.restorer),
                     (31, frame),
                 ])?;
+                (frame + 312, (0..33).collect())
             }
-        }
+        };
         self.stepper.pc = action.handler;
-        Ok(0)
+        Ok(numbers.into_iter().map(Register).zip((first..).step_by(8)).collect())
     }
 
     /// A handler starts with a clean floating-point unit. This also makes Unicorn forget the last

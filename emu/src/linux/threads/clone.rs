@@ -6,6 +6,7 @@ use super::{Awaited, Thread, ThreadId};
 use crate::{
     linux::{Event, Kernel, Reason, guest::Call, reply::*},
     model::PAGE,
+    tracee::Tracee,
 };
 
 const MAX_THREADS: usize = 1024;
@@ -89,7 +90,9 @@ impl Call<'_> {
         // A thread on its parent's stack could not be told from it, unless the parent waits.
         let mapping =
             self.memory().area(request.sp.wrapping_sub(1)).map(|(range, _)| range.clone());
-        require(mapping.is_some() || is_child && request.sp == 0, EINVAL)?;
+        let stays = is_child && [0, self.stepper.machine.sp()].contains(&request.sp);
+        let mapping = mapping.filter(|_| !stays);
+        require(mapping.is_some() || stays, EINVAL)?;
         let stack = mapping.map(|mapping| request.stack.map_or(mapping, |start| start..request.sp));
 
         let id = ThreadId(self.kernel.threads.newest.0 + 1);

@@ -31,6 +31,8 @@ pub enum Doubt {
     Rebuilding,
     /// Frames that no call made may be live, and no return ever shows what they are.
     UnknownCaller,
+    /// A signal's handler has changed where the thread will go on.
+    EditedContext,
 }
 
 impl fmt::Display for Doubt {
@@ -39,6 +41,7 @@ impl fmt::Display for Doubt {
             Self::Abandoning => "frames are being abandoned",
             Self::Switching => "stacks are being switched",
             Self::Rebuilding => "frames are being built by hand",
+            Self::EditedContext => "a handler has changed the context that it returns to",
             Self::UnknownCaller => "a frame is live whose caller no return shows",
         })
     }

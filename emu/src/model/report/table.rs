@@ -32,4 +32,6 @@ pub enum TableDiagnosis {
     },
     /// It is true of the memory as the program left it, but not as this sampler finds it.
     OutOfReach,
+    /// It finds the place of the return address, and the program has put another there.
+    Redirected,
 }
