@@ -6,7 +6,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use crate::{ARCHS, Outcome, Sandbox};
+use crate::{ARCHS, Outcome, Sandbox, natively};
 
 #[test]
 fn each_check_holds_on_this_kernel_and_in_the_guest() {
@@ -75,4 +75,18 @@ fn a_reservation_costs_nothing_under_a_limit_on_address_space() {
     };
     limited("reserve").exits(0);
     assert!(limited("touch").exits(2).err.contains("MiB of memory that the host would give"));
+}
+
+/// qemu-user stands in for the kernel of the other architecture, with a processor that has no SVE.
+#[test]
+fn a_signal_frame_is_laid_out_as_the_kernel_does() {
+    let sandbox = Sandbox::with_sources("calls");
+    for arch in ARCHS {
+        sandbox.shell(&format!("{arch}-linux-gnu-gcc -O1 frame.c"));
+        let model = if arch == "aarch64" { "QEMU_CPU=cortex-a72 qemu-" } else { "qemu-" };
+        let real = sandbox.shell(&format!("{} ./a.out", natively(arch).replace("qemu-", model)));
+        let (_, printed) = sandbox.emulate("--only main", "./a.out");
+        assert!(printed.starts_with(b"signal 11"));
+        assert_eq!(String::from_utf8(printed), String::from_utf8(real), "{arch}");
+    }
 }

@@ -60,10 +60,7 @@ fn exit_ends_the_run_cleanly() {
 fn a_call_that_cannot_be_followed_ends_the_run_with_its_reason() {
     for (entry, reason) in [
         ("signals", "is `kill`, which sends SIGABRT: the program aborts"),
-        (
-            "spawns",
-            "is `clone`, which starts a thread or process: a second stack cannot be followed",
-        ),
+        ("spawns", "is `clone`, which starts a thread or process"),
         ("waits", "is `futex`, which waits for another thread, and there is none"),
         ("unknown_call", "is system call 999, which Stepwind does not provide"),
     ] {

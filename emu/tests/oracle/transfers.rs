@@ -150,17 +150,29 @@ fn a_function_may_call_from_inside_its_callers_frame_as_libffi_does() {
 }
 
 #[test]
-fn a_second_stack_ends_the_run_at_the_instruction_that_switches() {
-    // mov esp, 0x480800; or mov x2, #0x480000 and mov sp, x2
+fn a_second_stack_has_the_frames_of_the_first_beneath_it() {
+    // mov esp, 0x480800; or mov x2, #0x480800 and mov sp, x2
+    let switch = (&[0xbc, 0, 8, 0x48, 0], &[0xd2a0_0902, 0xf281_0002, 0x9100_005f]);
     for program in on_both(|b| {
-        b.function("main").either(&[0xbc, 0, 8, 0x48, 0], &[0xd2a0_0902, 0x9100_005f]).ret();
+        b.function("main").enter().save_sp().either(switch.0, switch.1).call("f");
+        b.restore_sp().exit().function("f").ret();
     }) {
-        assert_fails(&program, &["main+", "`mov ", "sp, ", "second stack"]);
+        assert_eq!(stacks(&program, Physical), ["main", "-", "f main", "main", "-"]);
     }
 }
 
 #[test]
-fn a_second_stack_inside_a_live_frame_ends_the_run_too() {
+fn sp_cannot_go_where_there_is_no_memory() {
+    // mov esp, 0x880800; or mov x2, #0x880000 and mov sp, x2
+    for program in on_both(|b| {
+        b.function("main").either(&[0xbc, 0, 8, 0x88, 0], &[0xd2a0_1102, 0x9100_005f]).ret();
+    }) {
+        assert_fails(&program, &["main+", "`mov ", "sp, ", "no second stack can be"]);
+    }
+}
+
+#[test]
+fn only_a_binary_can_have_a_second_stack_inside_a_live_frame() {
     for program in on_both(|b| {
         b.function("main").enter().save_sp().move_sp(-64).call("f").exit().caller("f", "switch");
         b.function("switch").restore_sp().jump_far("coroutine").caller("coroutine", "f");

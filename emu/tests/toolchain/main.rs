@@ -1,5 +1,6 @@
 //! Tests that run the system's compilers.
 
 mod command;
+mod flow;
 mod programs;
 mod tables;

@@ -130,9 +130,11 @@ fn what_cannot_be_followed_ends_the_run_at_its_instruction() {
         let avx =
             (arch == Arch::X86_64).then_some(("uses_avx", "(`vpxor xmm0, xmm1, xmm2`) is an AVX"));
         let cases = [
-            ("raises", "`) is `tgkill`, which sends signal 10"),
-            ("starts_a_thread", "a second stack cannot be followed"),
-            ("switches_stacks", "`) moves the stack pointer off the thread's stack"),
+            (
+                "raises",
+                "`) is `tgkill`, which sends signal 10 (SIGUSR1): the program has no handler",
+            ),
+            ("starts_a_thread", "which starts a thread or process"),
         ];
         for (entry, reason) in cases.into_iter().chain(avx) {
             let error = judge(&binary, Some(entry), Dwarf::default()).error;
