@@ -6,7 +6,7 @@ use capstone::{
 };
 use unwind_core::{Arch, Register};
 
-use crate::code::cycles::Cost;
+use crate::code::{corrections::Correction, cycles::Cost};
 
 /// The longest instruction of either architecture.
 pub(crate) const MAX_LENGTH: usize = 15;
@@ -39,6 +39,8 @@ pub(crate) enum Special {
     Yield,
     /// Unicorn rejects it, or runs it and computes the wrong result.
     UnsupportedVector,
+    /// Unicorn computes it wrongly, at least at times.
+    Corrected(Correction),
 }
 
 #[derive(Clone, Debug)]
@@ -87,13 +89,18 @@ impl Decoder {
             Arch::X86_64 => instruction.classify_x86_64(bytes),
             Arch::Aarch64 => instruction.classify_aarch64(bytes),
         }
+        let correction = || Correction::of(self.arch, &instruction, bytes).map(Special::Corrected);
+        instruction.special = instruction.special.or_else(correction);
         Some(instruction)
     }
 
     /// Stands for bytes that do not decode. If Unicorn cannot run them either, the run ends there.
-    pub(crate) fn unknown(&self) -> Instruction {
+    pub(crate) fn unknown(&self, first_byte: u8) -> Instruction {
         let length = if self.arch == Arch::Aarch64 { 4 } else { 1 };
-        Instruction { mnemonic: "(unknown)".into(), ..Instruction::blank(length) }
+        // Unicorn would pass over the VEX prefix, and run the rest.
+        let is_vex = self.arch == Arch::X86_64 && matches!(first_byte, 0xc4 | 0xc5);
+        let special = is_vex.then_some(Special::UnsupportedVector);
+        Instruction { mnemonic: "(unknown)".into(), special, ..Instruction::blank(length) }
     }
 }
 
@@ -137,6 +144,8 @@ impl Instruction {
             "cpuid" => Some(Special::Cpuid),
             "rdtsc" | "rdtscp" => Some(Special::TimeStamp(operation == "rdtscp")),
             "pause" => Some(Special::Yield),
+            // Unicorn takes these for `cmov` and `set`.
+            _ if operation.starts_with('k') => Some(Special::UnsupportedVector),
             // Unicorn ignores VEX's extra operand: `vpxor xmm0, xmm1, xmm2` gives xmm0 ^ xmm2.
             _ if operation.starts_with('v') && operands.contains("mm") => {
                 let is_move = operation.starts_with("vmov") && operands.split(',').count() == 2;

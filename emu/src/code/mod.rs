@@ -2,6 +2,7 @@
 //!
 //! The map owns what it knows, and learns of changes through [`Event`]s.
 
+mod corrections;
 mod coverage;
 pub mod cycles;
 mod decode;
@@ -189,7 +190,7 @@ impl Code {
         });
         let mut bytes = [0; MAX_LENGTH];
         let instruction = self.decoder.decode(tracee.read_some(pc, &mut bytes), pc);
-        let instruction = instruction.unwrap_or_else(|| self.decoder.unknown());
+        let instruction = instruction.unwrap_or_else(|| self.decoder.unknown(bytes[0]));
         bytes[instruction.length.into()..].fill(0);
 
         let id = self.retired.remove(&(pc, function, bytes)).unwrap_or_else(|| {

@@ -107,7 +107,7 @@ impl Stepper {
                 let instruction = &code.sites[id].instruction;
                 exit = Some(match (flow, instruction.special) {
                     (ControlFlow::Break(reason), _) => Exit::Stopped(reason),
-                    (_, Some(special)) => Exit::Special(special),
+                    (_, Some(special)) if is_needed(special, machine) => Exit::Special(special),
                     _ if instruction.needs_aligned_sp && !machine.sp().is_multiple_of(16) => {
                         Exit::MisalignedSp
                     }
@@ -138,6 +138,11 @@ impl Stepper {
             Special::SystemCall => return Ok(Some(Pause::SystemCall(id))),
             Special::Yield => return Ok(Some(Pause::Yield)),
             Special::UnsupportedVector => return Err(Fault::UnsupportedVector),
+            Special::Corrected(correction) => {
+                let site = &self.code.sites[id];
+                self.pc = site.pc;
+                self.pc = correction.apply(&mut self.machine, site)?;
+            }
             Special::Cpuid => cpuid(&mut self.machine)?,
             Special::Counter(register) => self.machine.set_register(register, ticks)?,
             Special::TimeStamp(with_processor) => {
@@ -152,6 +157,11 @@ impl Stepper {
     }
 }
 
+#[cold]
+fn is_needed(special: Special, machine: &Machine) -> bool {
+    !matches!(special, Special::Corrected(correction) if !correction.is_needed(machine))
+}
+
 /// After a branch Unicorn holds no state but the thread's registers.
 #[cold]
 fn has_branched(previous: Option<SiteId>, code: &Code) -> bool {
@@ -159,7 +169,8 @@ fn has_branched(previous: Option<SiteId>, code: &Code) -> bool {
 }
 
 /// Whether a second hook in a row at one instruction is Unicorn's doing, and no stop of a real
-/// processor. It restarts a store into the running block, and ends `rep` with an empty round.
+/// processor. It restarts a store into the running block, and ends `rep` with an empty round. A
+/// correction may also hand its instruction back.
 #[cold]
 fn is_echo(flow: Flow, machine: &Machine) -> bool {
     flow == Flow::Next || flow == Flow::Repeat && machine.register(REPEAT_COUNT) == 0

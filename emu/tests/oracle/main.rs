@@ -4,6 +4,7 @@ mod audit;
 mod blame;
 mod compiled;
 mod expectations;
+mod instructions;
 mod machine;
 mod marks;
 mod program;

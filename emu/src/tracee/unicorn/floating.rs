@@ -17,8 +17,9 @@ pub(crate) enum Control {
     GsBase = RegisterX86::GS_BASE as isize,
     /// Its exception flags are as of the last [`Machine::gather_exceptions`].
     Mxcsr = RegisterX86::MXCSR as isize,
-    X87Control = RegisterX86::FPCW as isize,
-    /// Likewise.
+    /// The control word.
+    X87Mode = RegisterX86::FPCW as isize,
+    /// Its exception flags are as old as those of `mxcsr`.
     X87Status = RegisterX86::FPSW as isize,
     /// Two bits for each physical register, both set if it is empty.
     X87Tags = RegisterX86::FPTAG as isize,
@@ -78,7 +79,7 @@ impl Machine {
 
     /// Sets the x87 and SSE as a process finds them. Unicorn leaves every control bit clear.
     pub(crate) fn reset_floating_point(&mut self) -> Result<(), MachineError> {
-        self.set_control(Control::X87Control, 0x37f)?;
+        self.set_control(Control::X87Mode, 0x37f)?;
         self.set_control(Control::X87Tags, 0xffff)?;
         self.set_x87_status(0)?;
         self.set_mxcsr(0x1f80)
@@ -131,7 +132,7 @@ impl Machine {
         const MARKS: [u32; 2] = [0x5eed_7f80, 0x5eed_f1b5];
         const TOWARDS_ZERO: u8 = 3;
         self.set_control(Control::Mxcsr, MARKS[0].into())?;
-        self.set_control(Control::X87Control, 0xf7f)?;
+        self.set_control(Control::X87Mode, 0xf7f)?;
         self.engine.unicorn_mut().reg_write(RegisterX86::FDP, MARKS[1].into())?;
         let layout = self.engine.edit_state(|state| {
             let find = |mark: u32| state.windows(4).position(|bytes| bytes == mark.to_ne_bytes());

@@ -45,7 +45,7 @@ impl Machine {
         let tags = self.control(Control::X87Tags);
         let in_use: u64 =
             (0..8).map(|index| u64::from(tags >> (2 * index) & 3 != 3) << index).sum();
-        let control = self.control(Control::X87Control) | self.control(Control::X87Status) << 16;
+        let control = self.control(Control::X87Mode) | self.control(Control::X87Status) << 16;
         for word in [control | in_use << 32, 0, 0, self.control(Control::Mxcsr) | 0xffff << 32] {
             bytes.extend(word.to_le_bytes());
         }
@@ -70,7 +70,7 @@ impl Machine {
             return Ok(());
         }
         let empty = (0..8).map(|index| (!word(0) >> (32 + index) & 1) * (3 << (2 * index))).sum();
-        self.set_control(Control::X87Control, word(0) & 0xffff)?;
+        self.set_control(Control::X87Mode, word(0) & 0xffff)?;
         self.set_x87_status(word(0) >> 16 & 0xffff)?;
         self.set_control(Control::X87Tags, empty)?;
         self.set_mxcsr(word(3) & 0xffff)?;
