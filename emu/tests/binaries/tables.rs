@@ -1,9 +1,10 @@
 //! Tables that use the newer parts of their formats.
 
-use stepwind_emu::Sampler;
+use stepwind_emu::{Options, Sampler};
+use unwind_core::native::Windows;
 
 use crate::fixture::load;
-use crate::judge::{natively, sites};
+use crate::judge::{natively, sites, with};
 
 fn inexact(file: &str, entry: &str, argument: u64) -> Vec<String> {
     sites(&natively(&load(file, Some(entry), &[argument]).unwrap()[0], Sampler::Suspend))
@@ -14,6 +15,16 @@ fn windows_goes_by_a_list_of_epilogues_and_not_by_the_code() {
     let file = "listed-epilogues.x86_64.dll";
     assert_eq!([0, 1].map(|path| inexact(file, "listed", path)), [[""; 0]; 2]);
     assert_eq!(inexact(file, "unlisted", 0), ["unlisted+9", "unlisted+10"]);
+}
+
+#[test]
+fn cookie_helpers_move_their_callers_stack_and_only_the_misleading_return_is_a_finding() {
+    let program = &load("cookie.aarch64.dll", Some("guarded"), &[]).unwrap()[0];
+    for registers in [false, true] {
+        let mut options = Options::default();
+        options.registers = registers;
+        assert_eq!(sites(&with(Windows::default(), program, &options)), ["push_cookie+8"]);
+    }
 }
 
 #[test]
