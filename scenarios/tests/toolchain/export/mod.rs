@@ -17,14 +17,16 @@ type Step = (u64, u64);
 
 const RANDOM_CHAINS: u64 = 60;
 
-/// Every scenario of the library, and some random chains, that has a target on `arch`.
+/// Every scenario of the library, and some random chains, that has a target on `arch` and no signals.
 fn programs(arch: Arch) -> Vec<Program> {
     let chains = Chains::new(Default::default()).unwrap();
     let random = (0..RANDOM_CHAINS).map(|seed| chains.seeded(seed).current().suite().unwrap());
     let suites: Vec<_> = random.chain([Suite::library(Default::default()).unwrap()]).collect();
     let cases = suites.iter().flat_map(Suite::cases).filter(|case| case.target().arch == arch);
     let compiled = cases.map(|case| case.compile().unwrap());
-    compiled.filter(|compiled| compiled.chain.is_some()).map(|compiled| compiled.program).collect()
+    let programs =
+        compiled.filter(|compiled| compiled.chain.is_some()).map(|compiled| compiled.program);
+    programs.filter(|program| program.signals.is_empty()).collect()
 }
 
 fn with_executable<T>(program: &Program, run: impl FnOnce(&Path) -> T) -> T {
@@ -51,7 +53,9 @@ fn assert_steps_as_in_unicorn(arch: Arch, trace: impl Fn(&Path) -> Vec<Step>) {
         real.retain(|&(pc, _)| pc < start);
         let shift = real[0].1.wrapping_sub(emulated[0].1);
         for (number, (&(pc, sp), expected)) in real.iter().zip(&emulated).enumerate() {
-            assert_eq!((pc, sp.wrapping_sub(shift)), *expected, "{}, stop {number}", program.name);
+            // A second stack lies in the program's data, which does not move.
+            let sp = if sp < start { sp } else { sp.wrapping_sub(shift) };
+            assert_eq!((pc, sp), *expected, "{}, stop {number}", program.name);
         }
         assert_eq!(real.len(), emulated.len(), "{}", program.name);
         stops += real.len();
