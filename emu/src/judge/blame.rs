@@ -120,6 +120,9 @@ impl Inquiry<'_, '_> {
             }
         }
         let mut own = self.try_under_sampler(last_right, &registers)?;
+        if own.diagnosis == Some(TableDiagnosis::Right) && inner_flaw.is_none() {
+            own.diagnosis = self.cfa_that_misleads_caller(last_right).or(own.diagnosis);
+        }
         // A table that has the caller's address right may be wrong in ways that did no harm here.
         let did_harm = match own.diagnosis {
             _ if !self.could_be_cause(&own) => false,
@@ -147,16 +150,40 @@ impl Inquiry<'_, '_> {
         }
     }
 
-    /// Whether a walk by the tables alone also has this as its last true frame.
-    fn tables_break_at(&self, index: usize) -> bool {
+    /// A function that returns with the stack pointer moved may state a CFA of its own, but only one
+    /// from which its caller's sound table can go on.
+    fn cfa_that_misleads_caller(&self, index: usize) -> Option<TableDiagnosis> {
+        let (frame, caller) = (self.truth.get(index)?, self.truth.get(index + 1)?);
+        let sp = self.moment.process.arch.stack_pointer();
+        if !self.moment.context.is_unowed(caller, sp) {
+            return None;
+        }
+        let (answer, _) = self.walk_by_tables();
+        let (answered, true_frames) = common_prefix(answer.frames(), self.truth, usize::MAX);
+        let cfa = answer.frames().get(answered.checked_sub(1)?)?.sp?;
+        let breaks_at_caller = true_frames == index + 2 && true_frames < self.truth.len();
+        let is_sound = !self.try_table(index + 1, &[], Sampler::Suspend)?.found_flaw();
+        let distance = cfa.wrapping_sub(frame.sp?) as i64;
+        (breaks_at_caller && is_sound && caller.sp != Some(cfa))
+            .then_some(TableDiagnosis::WrongCfa { cfa: Some(distance) })
+    }
+
+    /// The answer of the tables alone, and whether it reached a root.
+    fn walk_by_tables(&self) -> (Answer, bool) {
         let mut answer = Answer::default();
         let ending = self.moment.with_sample(self.outcome.sampler, |sample| {
             self.with_tables(|tables| tables.unwind(sample, &mut answer))
         });
+        (answer, ending.is_ok())
+    }
+
+    /// Whether a walk by the tables alone also has this as its last true frame.
+    fn tables_break_at(&self, index: usize) -> bool {
+        let (answer, has_root) = self.walk_by_tables();
         let limit = astray(answer.frames(), self.truth).unwrap_or(usize::MAX);
         let (answered, true_frames) = common_prefix(answer.frames(), self.truth, limit);
         let is_exact =
-            ending.is_ok() && (answered, true_frames) == (answer.frames().len(), self.truth.len());
+            has_root && (answered, true_frames) == (answer.frames().len(), self.truth.len());
         true_frames == index + 1 && !is_exact
     }
 

@@ -1,6 +1,6 @@
 //! Tables that use the newer parts of their formats.
 
-use stepwind_emu::{Options, Sampler};
+use stepwind_emu::{Options, Sampler, report::TableDiagnosis};
 use unwind_core::native::Windows;
 
 use crate::fixture::load;
@@ -23,7 +23,10 @@ fn cookie_helpers_move_their_callers_stack_and_only_the_misleading_return_is_a_f
     for registers in [false, true] {
         let mut options = Options::default();
         options.registers = registers;
-        assert_eq!(sites(&with(Windows::default(), program, &options)), ["push_cookie+8"]);
+        let run = with(Windows::default(), program, &options);
+        assert_eq!(sites(&run), ["push_cookie+8"]);
+        let table = &run.findings[0].blame.as_ref().unwrap().table;
+        assert_eq!(*table, Some(TableDiagnosis::WrongCfa { cfa: Some(0) }));
     }
 }
 
