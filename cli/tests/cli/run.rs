@@ -67,7 +67,46 @@ fn input_comes_from_a_file_and_output_replaces_neither_it_nor_the_program() {
     ] {
         sandbox.run(&format!("{CHECK} {flags} --run /program cat")).refuses(cause);
     }
+    for flags in ["--html in --stdin in", "--html root/program", "--html out --stdout ./out"] {
+        sandbox.run(&format!("{CHECK} {flags} --run /program cat")).refuses("cannot write a page");
+    }
+    sandbox.run("stepwind explain --root root --stop 5 --stdout in --run /program cat").exits(0);
     assert_eq!(fs::read(sandbox.path("in")).unwrap(), text);
+
+    sandbox.write("root/words", "kept");
+    for file in ["root/words", "root/lib/libfirst.so"] {
+        let before = fs::read(sandbox.path(file)).unwrap();
+        let outcome = sandbox.run(&format!("{CHECK} --stdout {file} --run /program cat /words"));
+        assert!(outcome.exits(2).err.contains("the program has read that file"));
+        assert_eq!(fs::read(sandbox.path(file)).unwrap(), before);
+    }
+}
+
+#[test]
+fn a_scenario_saves_output_only_beside_itself_and_over_no_scenario() {
+    let sandbox = Sandbox::with_process("x86_64");
+    sandbox.write("victim", "kept");
+    sandbox.write("tests/a.yaml", "");
+    symlink("../victim", sandbox.path("tests/link")).unwrap();
+    for (path, cause) in
+        [("../victim", "own folder"), ("link", "no link"), ("a.yaml", "name of a scenario")]
+    {
+        sandbox
+            .write("tests/a.yaml", format!("run: [/program, echo]\nroot: ../root\nstdout: {path}"));
+        sandbox.run("stepwind check tests").refuses(cause);
+    }
+    assert_eq!(fs::read(sandbox.path("victim")).unwrap(), b"kept");
+}
+
+#[test]
+fn a_link_on_the_way_to_the_program_is_followed_inside_the_root() {
+    let sandbox = Sandbox::with_process("x86_64");
+    sandbox.fixture("process.x86_64.elf", "outside/program");
+    symlink(sandbox.path("outside"), sandbox.path("root/bin")).unwrap();
+    symlink("/", sandbox.path("root/top")).unwrap();
+    sandbox.run(&format!("{CHECK} --run root/bin/program echo")).refuses("no file inside the root");
+    sandbox.run(&format!("{CHECK} --run root/top/program echo")).exits(0);
+    sandbox.run(&format!("{CHECK} --from libfirst --run /program echo")).refuses("is a module");
 }
 
 #[test]
@@ -95,6 +134,7 @@ fn no_path_or_link_leads_out_of_the_root() {
         assert_eq!(sandbox.output("", &format!("cat {path}")), b"", "{path}");
     }
     assert!(sandbox.output("", "cat /proc/self/exe").starts_with(b"\x7fELF"));
+    assert_eq!(sandbox.output("--env A=1", "cat /proc/self/environ"), b"A=1\0");
     let maps = String::from_utf8(sandbox.output("", "cat /proc/self/maps")).unwrap();
     assert!(
         maps.lines().any(|line| line.contains(" r-xp ") && line.ends_with(" /lib/libfirst.so")),

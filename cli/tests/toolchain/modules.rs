@@ -142,3 +142,47 @@ fn after_dlclose_another_library_at_the_same_address_is_itself() {
         sandbox.run(line).exits(0).prints("3 runs of 1 program");
     }
 }
+
+#[test]
+fn a_program_may_have_several_segments_of_code() {
+    let sandbox = with_main();
+    sandbox.write("far.c", "__attribute__((section(\"far\"))) int distant(void) { return 1; }");
+    sandbox.shell("gcc -O1 -no-pie main.c far.c -Wl,--section-start=far=0x800000");
+    assert!(entered(&sandbox.emulate("", "./a.out").0, "a.out").contains("hidden"));
+}
+
+#[test]
+fn a_library_runs_without_its_section_headers_and_one_of_another_processor_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.write("l.c", "int zero(void) { return 0; }");
+    sandbox.write("m.c", "int zero(void); int main(void) { return zero(); }");
+    sandbox.shell(
+        "mkdir cut other; x86_64-linux-gnu-gcc -shared l.c -o libl.so; x86_64-linux-gnu-gcc m.c -L. -ll
+         head -c -200 libl.so > cut/libl.so; aarch64-linux-gnu-gcc -shared l.c -o other/libl.so",
+    );
+    assert!(
+        entered(&sandbox.emulate("--env LD_LIBRARY_PATH=cut", "./a.out").0, "libl.so")
+            .contains("zero")
+    );
+    let outcome = sandbox.run("stepwind check --env LD_LIBRARY_PATH=other --run ./a.out").exits(2);
+    assert!(
+        outcome.err.contains("`other/libl.so` is not a library for this program"),
+        "{outcome:?}"
+    );
+}
+
+#[test]
+fn a_thread_that_ticks_does_not_hide_a_deadlock() {
+    let sandbox = Sandbox::new();
+    sandbox.write("main.c", "#include <pthread.h>
+#include <unistd.h>
+pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+void *tick(void *unused) { for (;;) usleep(1000); }
+int main(void) { pthread_t t; pthread_create(&t, 0, tick, 0); pthread_mutex_lock(&lock); pthread_mutex_lock(&lock); }");
+    sandbox.shell("gcc main.c");
+    let outcome = sandbox.run("stepwind check --only main --run ./a.out").exits(2);
+    assert!(
+        outcome.err.contains("thread 1 waits for the lock `lock`, which thread 1 holds"),
+        "{outcome:?}"
+    );
+}

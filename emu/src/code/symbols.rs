@@ -296,11 +296,14 @@ impl Symbols {
         self.find_frame(address).map(|id| self.function(id))
     }
 
+    /// A return address that no call made may be a function's first byte.
     pub(crate) fn find_frame(&self, at: CodeAddress) -> Option<FunctionId> {
-        self.find(if self.trampolines.contains(&at.address()) {
-            at.address()
-        } else {
-            at.for_lookup()
-        })
+        let before = self.find(at.for_lookup());
+        if before.is_some_and(|id| self.is_named(id)) && !self.trampolines.contains(&at.address()) {
+            return before;
+        }
+        let starts =
+            |id: &FunctionId| self.is_named(*id) && self.function(*id).range.start == at.address();
+        self.find(at.address()).filter(starts).or(before)
     }
 }

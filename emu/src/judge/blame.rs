@@ -57,7 +57,8 @@ pub(super) fn blame(outcome: &Outcome, moment: &Moment<'_>, explain: Explain<'_>
     let above = |sp: Option<u64>| Some(sp?.wrapping_sub(frame.sp?) as i64);
     let (table, table_rule) = trial.map_or((None, None), |trial| (trial.diagnosis, trial.rule));
     // In another view the next frame need not be the caller.
-    let answered_caller = frames.get(next).filter(|_| outcome.view == View::Physical);
+    let is_next = outcome.view == View::Physical && !moment.context.begins_stack(frame);
+    let answered_caller = frames.get(next).filter(|_| is_next);
     Some(Blame {
         index,
         frame: moment.name(frame.location),
@@ -235,14 +236,17 @@ impl Inquiry<'_, '_> {
         };
         let Moment { context, process, .. } = *self.moment;
         let stripped = address.map(|address| address & !process.signature_mask);
+        let depth = self.truth.get(index).map(|frame| frame.depth);
+        let may_end = depth.is_some_and(|depth| depth > 0 && depth == context.optional_tail());
         let diagnosis = match (caller, cfa) {
             (None, _) if step.caller == Ok(None) => Some(TableDiagnosis::Right),
             (None, _) => Some(TableDiagnosis::WrongReturnAddress),
+            _ if may_end && step.caller == Ok(None) => Some(TableDiagnosis::Right),
             (_, Err(error)) => self.unusable(&error),
-            (Some((_, caller)), Ok(cfa))
-                if caller.sp != Some(cfa)
-                    && !context.is_unowed(caller, process.arch.stack_pointer()) =>
-            {
+            (Some((_, caller)), _) if may_end && !is_at(caller, stripped) => {
+                Some(TableDiagnosis::NoEnd)
+            }
+            (Some((_, caller)), Ok(cfa)) if !context.allows_sp(caller, cfa, process.arch) => {
                 let cfa = context.bounds().contains(&cfa).then_some(cfa.wrapping_sub(sp) as i64);
                 Some(TableDiagnosis::WrongCfa { cfa })
             }

@@ -70,7 +70,6 @@ pub(crate) struct Judge {
     /// Why the unwinder could not attach, which makes every stop `crashed`.
     pub(crate) unattached: Option<UnwindError>,
     all_registers: bool,
-    whole_stacks: bool,
     findings: Findings,
     /// Indexed by verdict.
     verdicts: [Total; Verdict::ALL.len()],
@@ -114,7 +113,6 @@ impl Judge {
             outcome,
             unattached: None,
             all_registers: subject.all_registers,
-            whole_stacks: options.whole_stacks,
             findings: Findings::new(Faults::new(&subject.expectation, process, sampler)),
             verdicts: Default::default(),
             rootless: Total::default(),
@@ -165,7 +163,6 @@ impl Judge {
         let truth = moment.context.stack(*view);
         let mut verdict = compare::compare(answer.frames(), truth, &mut self.scratch);
         if verdict == Verdict::Truncated
-            && !self.whole_stacks
             && compare::ends_at(answer.frames(), truth, moment.context.optional_tail())
         {
             verdict = Verdict::Exact;

@@ -57,9 +57,12 @@ pub(super) fn first_mismatch(answer: &Answer, view: View, moment: &Moment<'_>) -
         let values = values.iter().map(|&(_, register, value)| (register, value));
         for (register, actual) in stated_sp.map(|value| (sp, value)).into_iter().chain(values) {
             let saved = || moment.context.saved_register(truth, register, moment.tracee);
-            let own_sp = truth.sp.filter(|_| !moment.context.is_unowed(truth, sp));
+            let own_sp =
+                truth.sp.filter(|_| !moment.context.allows_sp(truth, actual, moment.tracee.arch()));
             let expected = if register == sp { own_sp } else { saved() };
-            if let Some(expected) = expected.filter(|&expected| expected != actual) {
+            if let Some(expected) = expected.filter(|&expected| expected != actual)
+                && !moment.context.may_be_unowed(truth, (register, actual), moment.tracee)
+            {
                 return Some(Mismatch { index, register, expected, actual: Some(actual) });
             }
         }

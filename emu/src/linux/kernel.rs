@@ -42,8 +42,8 @@ pub(crate) struct Kernel {
 pub(crate) enum Event {
     /// The part of a file that starts at `offset` can now be run at `address`.
     Executable { file: Rc<MappedFile>, offset: u64, address: u64 },
-    /// What could be run in this range is gone.
-    Unmapped(Range<u64>),
+    /// What was in this range is gone, and whether any of it could be run.
+    Unmapped(Range<u64>, bool),
     /// The running thread has started another.
     Started { thread: ThreadId, stack: Range<u64> },
     /// It has started one that goes on from where it is, on the same stack.

@@ -165,7 +165,8 @@ impl Call<'_> {
 
     fn release(&mut self, range: Range<u64>) {
         if !self.memory().is_free(&range) {
-            self.kernel.events.push(Event::Unmapped(range.clone()));
+            let had_code = self.memory().within(&range).iter().any(|(_, area)| area.access.execute);
+            self.kernel.events.push(Event::Unmapped(range.clone(), had_code));
             self.memory_mut().unmap(range);
         }
     }
@@ -226,7 +227,7 @@ impl Call<'_> {
         }
         let kept = old.end.min(wanted.end) - address;
         if new.start != address {
-            self.kernel.events.push(Event::Unmapped(address..address + kept));
+            self.kernel.events.push(Event::Unmapped(address..address + kept, true));
             self.memory_mut().relocate(address..address + kept, new.start);
         }
         if kept < size {

@@ -14,6 +14,9 @@ use crate::{
     tracee::{SIGNATURE_MASK, Tracee},
 };
 
+/// A second stack that is smaller is known only once control comes back from it.
+const SMALLEST_STACK: u64 = 4096;
+
 impl Context<'_> {
     /// Fails a run that counts on needing no hindsight.
     fn surprise(&self) -> Result<(), Error> {
@@ -53,7 +56,12 @@ impl Context<'_> {
         let top = top.filter(|top| sp >= top.caller_sp || is_return && !is_twin(top));
         if let Some(depth) = self.ended_frame(sp, is_it).or(top.map(|_| self.depth() - 1)) {
             return self.return_in_binary(depth, from, scene);
-        } else if is_return && self.retpoline_sp.take() == Some(sp) {
+        } else if is_return
+            && (self.retpoline_sp.take() == Some(sp)
+                || return_slot(scene) == 0
+                    && self.transit.is_none()
+                    && self.return_across(scene)?)
+        {
             return Ok(());
         } else if self.stacks.is_fresh() && self.depth() == self.stacks.base() {
             self.transit = None;
@@ -71,7 +79,7 @@ impl Context<'_> {
                 self.transit = None;
             }
             Some(transit) if !is_return || transit.is_switch || transit.peak <= sp => {
-                self.land_at_peak(sp)?;
+                self.land_at_peak(sp, to, scene)?;
             }
             None if !is_return => self.jump(from, to, link, scene)?,
             // `ret x16` to a function is a tail call too.
@@ -95,7 +103,7 @@ impl Context<'_> {
         let ended = self.ended_frame(sp, |frame| is_in_caller(frame) || link == Some(to.pc));
         match ended.filter(|_| link.is_some() && !starts_function(to, scene)) {
             Some(depth) => return self.abandon(depth, (sp, sp), from.pc),
-            None => self.note_jump(),
+            None => self.note_jump(scene),
         }
         // Code that pushes the address after a call, and then jumps, has made that call by hand.
         if std::mem::take(&mut self.has_pushed)
@@ -118,9 +126,13 @@ impl Context<'_> {
     }
 
     #[inline]
-    pub(super) fn note_jump(&mut self) {
+    pub(super) fn note_jump(&mut self, scene: Scene<'_, impl Tracee>) {
         if let Some(learner) = &mut self.learner {
             learner.jumped(self.physical.top(), self.moment);
+            if let Some(link) = scene.tracee.arch().link_register() {
+                let address = scene.tracee.register(link) & !SIGNATURE_MASK;
+                learner.linked((address, scene.now.sp), self.moment);
+            }
         }
     }
 
@@ -185,19 +197,46 @@ impl Context<'_> {
 
     /// A call is made while frames are being abandoned.
     #[cold]
-    pub(super) fn call_in_transit(&mut self, before: Position) -> Result<(), Error> {
+    pub(super) fn call_in_transit(
+        &mut self,
+        before: Position,
+        scene: Scene<'_, impl Tracee>,
+    ) -> Result<(), Error> {
         if self.transit.is_some_and(|transit| !transit.is_switch && before.sp < transit.peak) {
             self.surprise()?;
         }
-        self.land_at_peak(before.sp)
+        self.land_at_peak(before.sp, &scene.code.sites[before.site], scene)
     }
 
     /// Control is in the frame that owns the highest place at which sp has been.
-    fn land_at_peak(&mut self, sp: u64) -> Result<(), Error> {
+    fn land_at_peak(
+        &mut self,
+        sp: u64,
+        at: &Site,
+        scene: Scene<'_, impl Tracee>,
+    ) -> Result<(), Error> {
         let Some(transit) = self.transit else { return Ok(()) };
         let peak = if transit.is_switch { sp } else { transit.peak };
-        self.note_jump();
-        self.abandon(self.depth_at(peak), (sp, peak), transit.pc)
+        let is_called = matches!(at.instruction.flow, Flow::Call) || starts_function(at, scene);
+        if is_called && !transit.is_switch && self.is_far_inside_frame(peak) {
+            self.learner.iter().for_each(|learner| learner.switches(transit.pc));
+            return Err(Error::NeedsHindsight);
+        }
+        self.note_jump(scene);
+        // Where return addresses stay in registers, several frames can share that place.
+        let shared = self.ended_frame(peak, |frame| frame.caller == Some(at.function));
+        let depth =
+            shared.filter(|_| return_slot(scene) == 0).unwrap_or_else(|| self.depth_at(peak));
+        self.abandon(depth, (sp, peak), transit.pc)
+    }
+
+    /// Whether `sp` is nowhere near the last call of the frame that owns it. A function that starts there
+    /// has a stack that was carved out of that frame. So has one at the very top of the entry's frame.
+    fn is_far_inside_frame(&self, sp: u64) -> bool {
+        let depth = self.depth_at(sp);
+        let passed = self.physical.frames().get(depth).map_or(0, |frame| sp - frame.caller_sp);
+        passed >= SMALLEST_STACK
+            || depth == 0 && passed == 0 && self.depth() > 1 && self.root.start > 0
     }
 
     fn abandon(&mut self, depth: usize, sps: (u64, u64), by: u64) -> Result<(), Error> {
@@ -244,7 +283,10 @@ impl Context<'_> {
                 Lesson::Begin { below_top, return_address } => {
                     let frame = Frame::new(return_address, below_top.wrapping_neg());
                     // One that was assumed, or known from its push, is there already.
-                    let depth = self.depth_at(frame.caller_sp).max(self.stacks.base());
+                    let is_known = |top: &Frame| top.return_address == return_address;
+                    let shares =
+                        return_slot(scene) == 0 && !self.physical.top().is_some_and(is_known);
+                    let depth = self.depth_at(frame.caller_sp.saturating_sub(shares.into()));
                     self.physical.truncate(depth);
                     self.push_frame(frame, scene);
                 }

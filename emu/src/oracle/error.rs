@@ -35,8 +35,8 @@ pub(crate) enum Error {
     #[error("makes or revives frames in too many ways to follow")]
     NeedsHindsight,
     #[error(
-        "abandons frames, and control never lands in a live one: only in a binary can a second \
-         stack lie inside a frame"
+        "abandons frames, and control never lands in a caller: a landing elsewhere needs a mark, and \
+         only in a binary can a second stack lie inside a frame"
     )]
     NoLanding,
     #[error("abandons the entry's own frame, and so leaves the call that is being judged")]

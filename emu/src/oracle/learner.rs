@@ -63,6 +63,8 @@ pub(super) struct Learner {
     thread: u32,
     /// Of the running stack, the oldest first.
     pub(super) descents: Vec<Descent>,
+    /// The link register, sp and the moment at jumps that may be calls, the outermost first.
+    links: Vec<((u64, u64), u64)>,
     notes: FxHashMap<u64, Note>,
     surgeries: Vec<Surgery>,
     graves: Vec<Grave>,
@@ -72,8 +74,8 @@ pub(super) struct Learner {
 
 impl Learner {
     pub(super) fn new(learnt: &Rc<RefCell<Hindsight>>, thread: u32) -> Self {
-        let (descents, notes, surgeries, graves) = Default::default();
-        Self { learnt: learnt.clone(), thread, descents, notes, surgeries, graves, upset: 0 }
+        let (descents, links, notes, surgeries, graves) = Default::default();
+        Self { learnt: learnt.clone(), thread, descents, links, notes, surgeries, graves, upset: 0 }
     }
 
     fn teach(&self, moment: u64, lesson: Lesson) {
@@ -82,6 +84,11 @@ impl Learner {
 
     fn doubt(&self, from: u64, until: u64, reason: Doubt) {
         self.teach(from, Lesson::Doubt(until, reason));
+    }
+
+    /// The instruction at `pc` switches stacks, so the run has to be followed again.
+    pub(super) fn switches(&self, pc: u64) {
+        self.learnt.borrow_mut().switchers.insert(pc);
     }
 
     pub(super) fn excuse(&self, return_address: u64, registers: u64) {
@@ -119,6 +126,14 @@ impl Learner {
         }
         if let Some(Note::Popped(_, left @ None)) = self.notes.get_mut(&born) {
             *left = Some(now);
+        }
+    }
+
+    /// There has been a jump with this link register and this sp.
+    pub(super) fn linked(&mut self, link: (u64, u64), now: u64) {
+        while self.links.pop_if(|(other, _)| other.1 <= link.1 && *other != link).is_some() {}
+        if self.links.last().is_none_or(|last| last.0 != link) {
+            self.links.push((link, now));
         }
     }
 
@@ -194,7 +209,7 @@ impl Learner {
         has_slot: bool,
     ) -> Stray {
         if let Some(by) = self.revived(address, sp) {
-            self.learnt.borrow_mut().switchers.insert(by);
+            self.switches(by);
             return Stray::Restart;
         }
         self.upset = now;
@@ -202,6 +217,16 @@ impl Learner {
         while self.surgeries.pop_if(|surgery| surgery.peak <= sp).is_some() {}
         let slot = self.descents.last().copied().filter(|_| has_slot);
         let (own, born) = (&frames[base..], frames.last().map_or(0, |top| top.born));
+        while self.links.pop_if(|(link, _)| link.1 < sp).is_some() {}
+        if let Some((_, made)) =
+            self.links.pop_if(|last| last.0 == (address, sp)).filter(|last| last.1 > born)
+        {
+            self.teach(
+                made,
+                Lesson::Begin { below_top: sp.wrapping_neg(), return_address: address },
+            );
+            return Stray::Keeps(frames.len());
+        }
         let is_intact =
             |top: &&Frame| top.caller_sp == sp && slot.is_none_or(|slot| slot.moment <= top.born);
         if let Some(top) = own.last().filter(is_intact) {

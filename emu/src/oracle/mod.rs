@@ -46,7 +46,7 @@ use learner::Learner;
 use logical::LogicalStack;
 use physical::PhysicalStack;
 use stacks::Stacks;
-use unwind_core::{Register, View};
+use unwind_core::{Arch, Register, View};
 pub use views::{TrueFrame, TrueStack};
 
 use crate::{
@@ -89,6 +89,8 @@ pub(crate) struct Oracle<'p> {
     pub(crate) saved: &'static [Register],
     /// The only code that may run with no unfinished call.
     pub(crate) root: Range<u64>,
+    /// Whether an answer must go on through the tail of a stack that was switched to.
+    pub(crate) whole_stacks: bool,
     pub(crate) pass: Pass,
     pub(crate) hindsight: &'p Hindsight,
 }
@@ -130,8 +132,9 @@ pub(crate) struct Context<'p> {
     saved_contexts: Vec<signals::SavedContext>,
     /// Where sp will be once a `ret` has taken the overwritten return address of a local call.
     retpoline_sp: Option<u64>,
-    /// Whether the last change to sp was a push.
+    /// Whether the last change to sp was a push, and whether it was to a value from elsewhere.
     has_pushed: bool,
+    has_leapt: bool,
     /// The moment and the depth at which control last landed, or returned by surprise.
     upset: Option<(u64, usize)>,
     /// A scenario has one, and is held to the stricter audit.
@@ -139,6 +142,7 @@ pub(crate) struct Context<'p> {
     root: Range<u64>,
     /// Whether the program has a handler for the fault that an overflow of its stack leads to.
     pub(crate) may_overflow: bool,
+    whole_stacks: bool,
     is_binary: bool,
     keeps_all_registers: bool,
     is_hopeful: bool,
@@ -167,10 +171,12 @@ impl<'p> Oracle<'p> {
             saved_contexts: Vec::new(),
             retpoline_sp: None,
             has_pushed: false,
+            has_leapt: false,
             upset: None,
             prediction: self.program.prediction.as_ref(),
             root: self.root.clone(),
             may_overflow: false,
+            whole_stacks: self.whole_stacks,
             is_binary: self.program.is_binary && self.program.prediction.is_none(),
             keeps_all_registers: self.saved.len() > 1,
             is_hopeful: matches!(self.pass, Pass::Hopeful),
@@ -237,7 +243,7 @@ impl Context<'_> {
 
     /// How many calls from the root the running stack begins, unless an answer must go on from there.
     pub(crate) fn optional_tail(&self) -> usize {
-        self.stacks.optional_tail()
+        if self.whole_stacks { 0 } else { self.stacks.optional_tail() }
     }
 
     /// Follows the last instruction to the one about to run, and applies the marks there.
@@ -322,6 +328,32 @@ impl Context<'_> {
         callee.is_some_and(|callee| self.hindsight.excuses(callee.return_address, register))
     }
 
+    /// Whether `value` is what the callee of `frame` has in `register`, and that callee keeps to no
+    /// convention. A register that it never saved may still come back the same by chance.
+    pub(crate) fn may_be_unowed(
+        &self,
+        frame: &TrueFrame,
+        (register, value): (Register, u64),
+        tracee: &dyn Tracee,
+    ) -> bool {
+        let callee = self.physical.frames().get(frame.depth);
+        let unowed = callee.and_then(|callee| self.hindsight.unowed.get(&callee.return_address));
+        unowed.is_some_and(|set| set & !(1 << tracee.arch().stack_pointer().0) != 0)
+            && self.physical.saved_register(frame.depth + 1, register, tracee) == Some(value)
+    }
+
+    /// Whether an answer may give `frame` this sp: the one at its call, or the one that it will get back.
+    pub(crate) fn allows_sp(&self, frame: &TrueFrame, sp: u64, arch: Arch) -> bool {
+        let pops = self.physical.frames().get(frame.depth).map_or(0, |callee| callee.pops);
+        frame.sp.is_some_and(|own| sp == own || sp == own + pops)
+            || self.is_unowed(frame, arch.stack_pointer())
+    }
+
+    /// Whether `frame` is the first of a stack that has a tail.
+    pub(crate) fn begins_stack(&self, frame: &TrueFrame) -> bool {
+        self.stacks.has_base(frame.depth)
+    }
+
     /// Whether the call that `frame` has made is known to return to `address` in its place.
     pub(crate) fn is_redirected(&self, frame: &TrueFrame, address: u64) -> bool {
         let callee = self.physical.frames().get(frame.depth);
@@ -353,9 +385,11 @@ impl Context<'_> {
         value.filter(|_| !self.is_unowed(frame, register))
     }
 
-    /// The stack pointer of the caller of the physical frame that is, or hosts, `frame`.
+    /// The stack pointer of the caller of the physical frame that is, or hosts, `frame`, if
+    /// both are on one stack.
     pub(crate) fn caller_sp(&self, frame: &TrueFrame) -> Option<u64> {
-        let callers = self.physical.frames().get(..frame.depth)?;
+        let callers =
+            self.physical.frames().get(..frame.depth).filter(|_| !self.begins_stack(frame))?;
         callers.iter().rev().find(|frame| !frame.local).map(|frame| frame.caller_sp)
     }
 }

@@ -120,7 +120,7 @@ impl Context<'_> {
             if self.transit.is_some() {
                 self.land(self.depth_at(scene.now.sp)).map_err(fail)?;
             }
-            self.note_jump();
+            self.note_jump(scene);
         }
         Ok(())
     }

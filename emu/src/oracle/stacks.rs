@@ -51,6 +51,8 @@ pub(super) struct Stacks {
     tail: Vec<Stack>,
     /// By the end of their bounds.
     parked: BTreeMap<u64, (Stack, Frames)>,
+    /// Whether control has returned to the running stack ahead of sp.
+    awaits_sp: bool,
 }
 
 impl Stack {
@@ -82,6 +84,7 @@ impl Stacks {
             running: Stack::new(Kind::Thread, bounds, 0),
             tail: Vec::new(),
             parked: Default::default(),
+            awaits_sp: false,
         }
     }
 
@@ -98,6 +101,10 @@ impl Stacks {
 
     pub(super) fn first_bounds(&self) -> Range<u64> {
         self.tail.first().unwrap_or(&self.running).bounds.clone()
+    }
+
+    pub(super) fn has_base(&self, depth: usize) -> bool {
+        self.tail.iter().chain([&self.running]).skip(1).any(|stack| stack.base == depth)
     }
 
     pub(super) fn is_fresh(&self) -> bool {
@@ -139,6 +146,13 @@ impl Context<'_> {
     ) -> Result<bool, Error> {
         let (sp, from) = (scene.now.sp, &scene.code.sites[before.site]);
         let running = &mut self.stacks.running;
+        if std::mem::take(&mut self.stacks.awaits_sp)
+            && self.transit.is_some()
+            && running.fit(sp).is_some()
+        {
+            self.transit = None;
+            return Ok(true);
+        }
         running.sp = before.sp;
         if from.instruction.adjusts_sp && running.kind == Kind::Switched {
             running.bounds.end = running.bounds.end.max(sp);
@@ -150,7 +164,7 @@ impl Context<'_> {
             return if self.may_overflow { Ok(false) } else { Err(Error::Overflow) };
         }
         // A stack may lie inside a frame of another, so the narrowest that fits is the one.
-        let Stacks { running, tail, parked } = &self.stacks;
+        let Stacks { running, tail, parked, .. } = &self.stacks;
         let own = running.fit(sp).map(|width| (width, 0));
         if own.is_some() && (from.instruction.adjusts_sp || sp < before.sp) {
             return Ok(false);
@@ -227,6 +241,26 @@ impl Context<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Follows a return to the last call that was made on a stack in the tail, if it is one. With the
+    /// address in a register, sp can go back afterwards.
+    pub(super) fn return_across(&mut self, scene: Scene<'_, impl Tracee>) -> Result<bool, Error> {
+        let (Stacks { running, tail, .. }, now) = (&self.stacks, scene.now);
+        let pc = scene.code.sites[now.site].pc;
+        let returns_to = |&index: &usize| {
+            let end = tail.get(index + 1).unwrap_or(running).base;
+            self.physical.frames()[tail[index].base..end]
+                .last()
+                .is_some_and(|top| top.return_address == pc)
+        };
+        let Some(index) = (0..tail.len()).rev().find(returns_to) else { return Ok(false) };
+        self.stacks.running.sp = now.sp;
+        self.return_to_tail(index)?;
+        self.land(self.depth() - 1)?;
+        self.transit = Some(Transit { by: now.site, pc, peak: now.sp, is_switch: true });
+        self.stacks.awaits_sp = true;
+        Ok(true)
     }
 
     pub(super) fn enter_signal_stack(&mut self, bounds: Range<u64>, interrupted_sp: u64) {

@@ -29,7 +29,7 @@ impl Context<'_> {
             Flow::Repeat => {}
             Flow::Call => self.call(before, scene)?,
             Flow::Jump if from.function == to.function => {}
-            Flow::Jump if self.is_binary => self.note_jump(),
+            Flow::Jump if self.is_binary => self.note_jump(scene),
             _ if self.is_binary => self.leave_binary(from, to, scene).map_err(fail)?,
             _ if self.transit.is_some() => self.try_to_land(before, scene)?,
             Flow::Jump => {}
@@ -80,7 +80,7 @@ impl Context<'_> {
                 (top.borrows_callers_stack, self.transit) = (true, None);
                 Ok(())
             }
-            _ if self.is_binary => self.call_in_transit(before),
+            _ if self.is_binary => self.call_in_transit(before, scene),
             _ if transit.is_switch => self.land(self.depth_at(before.sp)),
             _ => Err(Error::NoLanding),
         };
@@ -134,7 +134,10 @@ impl Context<'_> {
         }
         if !is_return {
             // A longjmp to the direct caller moves sp no further than a return would.
-            let depth = self.ended_frame(sp, |frame| frame.caller == Some(to.function));
+            // One that has dropped its return address unread may land under any symbol.
+            let is_dropped = self.has_leapt && return_slot(scene) > 0;
+            let depth =
+                self.ended_frame(sp, |frame| frame.caller == Some(to.function) || is_dropped);
             return match depth.filter(|_| leaves && !starts_function(to, scene)) {
                 Some(depth) => self.land(depth),
                 None => Ok(()),
@@ -190,6 +193,9 @@ impl Context<'_> {
     /// Control is in the code that runs `depth` calls from the root. Every frame above it is over.
     #[inline]
     pub(super) fn land(&mut self, depth: usize) -> Result<(), Error> {
+        if depth < self.stacks.base() {
+            self.leave_stacks_above(depth)?;
+        }
         self.transit = None;
         self.held.take_if(|held| held.0 >= depth);
         self.physical.truncate(depth);
@@ -241,7 +247,9 @@ impl Context<'_> {
     /// firm one when control leaves the function.
     #[cold]
     fn watch_local_call(&mut self, at: &Site, scene: Scene<'_, impl Tracee>) {
-        while let Some(top) = self.physical.top().filter(|top| top.local) {
+        while let Some(top) =
+            self.physical.top().filter(|top| top.local && self.depth() > self.stacks.base())
+        {
             if holds_return_address(top, scene) {
                 if top.caller != Some(at.function) {
                     self.make_top_firm();
@@ -270,7 +278,7 @@ impl Context<'_> {
         scene: Scene<'_, impl Tracee>,
     ) -> Result<(), Violation> {
         let (sp, from) = (scene.now.sp, &scene.code.sites[before.site]);
-        self.has_pushed = from.instruction.pushes;
+        (self.has_pushed, self.has_leapt) = (from.instruction.pushes, !from.instruction.adjusts_sp);
         if (!self.stacks.is_plain(sp) || self.has_switchers)
             && self
                 .watch_stacks(before, scene)

@@ -76,6 +76,9 @@ fn of_table(table: &TableDiagnosis, blame: &Blame) -> String {
             format!("its CFA is {}, and the true one is {}", place(cfa), place(&blame.caller_sp))
         }
         TableDiagnosis::WrongReturnAddress => "the return address is not where it says".into(),
+        TableDiagnosis::NoEnd => {
+            "it neither ends this stack nor leads to the one that it came from".into()
+        }
         TableDiagnosis::UndeclaredSignature => "the return address is signed".into(),
         TableDiagnosis::WrongRegister { register } => {
             format!("the caller's {register} is not where it says")

@@ -77,11 +77,19 @@ impl Modules {
         Ok(self.mapped.last().map(|mapped| (mapped, is_program)))
     }
 
-    /// A module goes with any of its code, but not with its data, which the dynamic linker maps
-    /// over what it mapped first. Returns the ranges in which code has gone.
-    pub(super) fn unmap(&mut self, range: Range<u64>, code: &mut Code) -> Vec<Range<u64>> {
-        let gone =
-            self.mapped.extract_if(.., |mapped| mapped.code.iter().any(|c| overlap(c, &range)));
+    /// A module goes with any of its code, but not with what was first mapped to keep its
+    /// place. Returns the ranges in which code has gone.
+    pub(super) fn unmap(
+        &mut self,
+        range: Range<u64>,
+        had_code: bool,
+        code: &mut Code,
+    ) -> Vec<Range<u64>> {
+        let is_all = |own: &Range<u64>| range.start <= own.start && own.end <= range.end;
+        let gone = self.mapped.extract_if(.., |mapped| {
+            had_code && mapped.code.iter().any(|c| overlap(c, &range))
+                || is_all(&mapped.module.range)
+        });
         let mut gone: Vec<_> = gone.map(|mapped| mapped.module.range).collect();
         if !self.mapped.iter().any(|mapped| overlap(&mapped.module.range, &range)) {
             gone.push(range);

@@ -41,8 +41,8 @@ impl<'p> Process<'p> {
                 self.window.map(module, is_program.then_some(self.entry), code);
                 generated.watch(&module.functions, code);
             }
-        } else if let Event::Unmapped(range) = event {
-            for range in self.modules.unmap(range, code) {
+        } else if let Event::Unmapped(range, had_code) = event {
+            for range in self.modules.unmap(range, had_code, code) {
                 self.window.unmap(&range);
                 generated.unmap(&range);
             }

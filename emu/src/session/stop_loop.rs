@@ -111,7 +111,15 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         let process = program.launch.as_ref().map(|launch| Process::new(launch, guest));
         let (views, saved) = (panel.views(), panel.registers(&program.process, options));
         let root = if process.is_some() { 0..u64::MAX } else { root::CODE };
-        let oracle = Oracle { program, views, saved, root, pass, hindsight: &known.hindsight };
+        let oracle = Oracle {
+            program,
+            views,
+            saved,
+            root,
+            whole_stacks: options.whole_stacks,
+            pass,
+            hindsight: &known.hindsight,
+        };
         let context = oracle.context(ThreadId::MAIN.number(), STACK);
         let thread = match &process {
             Some(process) => process.window.first_thread(context),
@@ -161,7 +169,7 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         if let Guest { stepper, kernel: Some(kernel), .. } = guest {
             for event in kernel.take_events() {
                 match (&event, &mut self.process) {
-                    (Event::Executable { .. } | Event::Unmapped(_), Some(process)) => {
+                    (Event::Executable { .. } | Event::Unmapped(..), Some(process)) => {
                         process.remap(event, kernel, &mut stepper.code, &mut self.generated)?;
                         continue;
                     }

@@ -59,7 +59,7 @@ impl<'p> Threads<'p> {
                 running.refresh();
                 stepper.machine.lend_stack(&running.context.first_bounds());
             }
-            Event::Executable { .. } | Event::Unmapped(_) => {}
+            Event::Executable { .. } | Event::Unmapped(..) => {}
         }
         Ok(())
     }

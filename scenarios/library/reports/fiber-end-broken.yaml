@@ -34,7 +34,7 @@ functions:
         .cfi_offset x30, -8
         mov x19, sp
         .cfi_def_cfa_register x19
-        ldr x9, =0x20000f00
+        ldr x9, =second_stack
         mov x30, #0x1110
         mov sp, x9
         b start

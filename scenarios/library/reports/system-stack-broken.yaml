@@ -14,7 +14,7 @@ functions:
         push rbp
         .cfi_def_cfa_offset 16
         .cfi_offset rbp, -16
-        mov eax, 0x20000f00
+        lea rax, [rip+second_stack]
         mov [rax], rsp
         mov qword ptr [rax + 8], 0
         mov rsp, rax
@@ -32,7 +32,7 @@ functions:
         .cfi_def_cfa_offset 16
         .cfi_offset x29, -16
         .cfi_offset x30, -8
-        ldr x9, =0x20000f00
+        ldr x9, =second_stack
         mov x10, sp
         stp x10, xzr, [x9]
         mov sp, x9

@@ -48,8 +48,11 @@ impl Scope<'_, '_> {
 impl Names for Scope<'_, '_> {
     /// From native code a script is run through C++. JIT code gets the script's own code.
     fn function(&self, name: &str) -> Option<String> {
-        let function = self.find(name)?;
-        let mut generator = self.generator.borrow_mut();
+        let (function, mut generator) = (self.find(name), self.generator.borrow_mut());
+        let Some(function) = function else {
+            generator.data.has_second_stack |= name == data::SECOND_STACK;
+            return (name == data::SECOND_STACK).then(|| name.into());
+        };
         let plan = generator.plan;
         let function =
             plan.runners.get(&function).copied().filter(|_| self.is_native).unwrap_or(function);

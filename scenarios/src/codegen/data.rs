@@ -27,6 +27,8 @@ pub(super) const OVERFLOW: &str = "overflow_arguments";
 pub(super) const TRANSFER: &str = "transfer_buffer";
 /// What a `stub-pointer` slot points at.
 pub(super) const STUB: &str = "stub_record";
+/// What assembly calls the top of a stack that it may switch to.
+pub(super) const SECOND_STACK: &str = "second_stack";
 const HANDLERS: &str = "handlers";
 const LABEL_STACK: &str = "label_stack";
 
@@ -83,6 +85,7 @@ pub(super) struct Data {
     /// The texts of label frames.
     pub labels: IndexSet<String>,
     pub transfer_words: usize,
+    pub has_second_stack: bool,
     words: Vec<Datum>,
 }
 
@@ -150,6 +153,13 @@ impl Generator<'_> {
         let entries = (2 * (scopes + 1) * (yields + 1)).min(1 << 16);
         self.data.zeros(LABEL_STACK, entries * usize::from(LabelEntry::SIZE) / 8);
         self.data.zeros(HANDLERS, entries * HANDLER_SIZE as usize / 8);
+        if self.data.has_second_stack {
+            // 32 KiB below a top that is aligned to 16, and 256 bytes above.
+            self.data
+                .words
+                .resize(self.data.words.len().next_multiple_of(2) + 4096, Datum::Number(0));
+            self.data.zeros(SECOND_STACK, 32);
+        }
     }
 
     fn define_script(&mut self, function: FunctionId) {

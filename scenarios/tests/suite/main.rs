@@ -8,5 +8,6 @@ mod manual;
 mod random;
 mod reading;
 mod schemas;
+mod signals;
 mod tables;
 mod unwinders;

@@ -160,6 +160,9 @@ impl Files {
     /// Finds the working folder and the program. A program that is outside the root is in no folder.
     fn enter(&mut self, launch: &Launch) {
         self.tree.add_system_files();
+        let arguments = launch.arguments.iter().map(OsString::as_os_str);
+        self.tree.set_words("cmdline", [launch.program.as_os_str()].into_iter().chain(arguments));
+        self.tree.set_words("environ", launch.environment.iter());
         self.folder = Some(self.tree.root.clone());
         let find = |files: &Self, path: &Path| files.find(&launch.inside_root(path)?).ok();
         let folder = launch.folder.as_deref().and_then(|folder| find(self, folder));

@@ -138,10 +138,12 @@ impl Call<'_> {
             Kind::Generated(_) if writes => return Err(EACCES),
             Kind::Generated(generated) => {
                 let text = match generated {
-                    Generated::Maps => &listing(self.memory(), self.kernel.program_break),
-                    Generated::Fixed(text) => *text,
+                    Generated::Maps => {
+                        &listing(self.memory(), self.kernel.program_break).into_bytes()
+                    }
+                    Generated::Fixed(text) => text,
                 };
-                return self.kernel.files.tree.file(text.as_bytes(), 0o444, node.path());
+                return self.kernel.files.tree.file(text, 0o444, node.path());
             }
             Kind::File(_) if flags & O_TRUNC != 0 => self.resize(&node, 0)?,
             _ => check_readable(&node)?,

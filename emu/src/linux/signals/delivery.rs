@@ -8,7 +8,7 @@ use super::{frame::Saved, *};
 use crate::{
     code::{self, Stepper},
     linux::{Error, Event, guest::Call, memory::MAP_PRIVATE, reply::*},
-    model::{PAGE, program::Function},
+    model::{PAGE, Program, program::Function},
     tracee::{Tracee, unicorn::Access},
 };
 
@@ -112,7 +112,7 @@ impl Call<'_> {
         let text = Section { name: ".text".into(), address: page, data: text.into() };
         let map = &mut self.stepper.code;
         map.apply(code::Event::Mapped(Module::new("[vdso]", page..page + PAGE, vec![text])));
-        map.apply(code::Event::Added(vec![Function::new("__kernel_rt_sigreturn", range.clone())]));
+        map.apply(code::Event::Added(vec![Function::new(Program::TRAMPOLINE, range.clone())]));
         Ok(*self.kernel.signals.trampoline.insert(range.start))
     }
 

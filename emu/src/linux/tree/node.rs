@@ -64,10 +64,9 @@ pub(in crate::linux) struct Folder {
     pub entries: RefCell<BTreeMap<OsString, Option<Rc<Node>>>>,
 }
 
-#[derive(Clone, Copy)]
 pub(in crate::linux) enum Generated {
     Maps,
-    Fixed(&'static str),
+    Fixed(Vec<u8>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! `/proc`, `/sys` and `/dev`. The host's own change from moment to moment, and opening a device can
 //! have effects, so these take their place.
 
-use std::{path::Path, rc::Rc};
+use std::{ffi::OsStr, path::Path, rc::Rc};
 
 use super::{Device, Folder, Generated, Kind, Node, Tree};
 use crate::model::ID;
@@ -48,8 +48,15 @@ impl Tree {
             ("/sys/devices/system/cpu/online", "0\n"),
             ("/sys/devices/system/cpu/possible", "0\n"),
         ] {
-            self.put(path, Kind::Generated(Generated::Fixed(text)), 0o444);
+            self.put(path, Kind::Generated(Generated::Fixed(text.into())), 0o444);
         }
+    }
+
+    /// `cmdline` or `environ`.
+    pub fn set_words(&self, name: &str, words: impl Iterator<Item = impl AsRef<OsStr>>) {
+        let text =
+            words.flat_map(|word| [word.as_ref().as_encoded_bytes(), &[0]].concat()).collect();
+        self.put(&format!("/proc/{ID}/{name}"), Kind::Generated(Generated::Fixed(text)), 0o444);
     }
 
     pub fn set_executable(&self, executable: &Rc<Node>) {

@@ -142,6 +142,8 @@ impl Signal {
 impl Program {
     /// The name of the synthetic function that calls the entry.
     pub const ROOT: &str = "_start";
+    /// The name of the kernel's code to which a signal's handler returns.
+    pub(crate) const TRAMPOLINE: &str = "__kernel_rt_sigreturn";
 
     /// A program with no memory and no functions yet.
     pub fn new(name: impl Into<String>, process: Process, entry: u64) -> Self {
@@ -188,7 +190,8 @@ impl Program {
             regions.chain([&function.name]).chain(&function.kind)
         });
         let logical = self.scripts.values().chain(self.labels.values()).chain(&self.process.kinds);
-        code.chain(logical).map(String::as_str).chain([Self::ROOT]).collect()
+        let trampoline = self.signals.first().map(|_| Self::TRAMPOLINE);
+        code.chain(logical).map(String::as_str).chain([Self::ROOT]).chain(trampoline).collect()
     }
 }
 

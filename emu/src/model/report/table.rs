@@ -34,4 +34,6 @@ pub enum TableDiagnosis {
     OutOfReach,
     /// It finds the place of the return address, and the program has put another there.
     Redirected,
+    /// The frame is the first of a second stack, and the table neither says so nor leads to the tail.
+    NoEnd,
 }
