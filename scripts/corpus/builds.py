@@ -10,84 +10,6 @@ from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parents[2] / "emu/fixtures/corpus"
 X86, ARM = "x86_64", "aarch64"
-BOTH = [X86, ARM]
-CORE = "calls.c frames.c jumps.c exceptions.cc"
-ALL = f"{CORE} signals.c contexts.c"
-LEVELS = ["-O0", "-O1", "-O2", "-O3", "-Os"]
-OUTLINE = "-Oz -mllvm -enable-machine-outliner=always"
-SPLIT = "-O2 -mllvm -hot-cold-split -mllvm -hotcoldsplit-threshold=-1"
-SPLIT_HANDLERS = "-O2 -fsplit-machine-functions -mllvm -mfs-split-ehcode"
-
-# Compilers, architectures, programs, and the flags of each build.
-MATRIX = [
-    ("gcc clang", BOTH, CORE, LEVELS),
-    ("gcc clang", BOTH, "signals.c contexts.c", ["-O0", "-O2", "-Os -static"]),
-    ("gcc clang", BOTH, "calls.c frames.c jumps.c", ["-O2 -flto -static"]),
-    ("gcc clang", BOTH, "exceptions.cc", ["-O2 -flto -static-pie"]),
-    ("gcc clang", BOTH, "frames.c", ["-O2 -fstack-clash-protection -fstack-protector-all"]),
-    ("gcc clang", BOTH, "jumps.c", ["-O2 -D_FORTIFY_SOURCE=2 -fno-omit-frame-pointer -s"]),
-    ("gcc", BOTH, CORE, ["-O2 -freorder-blocks-and-partition -fshrink-wrap-separate -fno-plt"]),
-    ("gcc", BOTH, "frames.c", ["-Og -fstack-check"]),
-    (
-        "gcc",
-        [X86],
-        "calls.c jumps.c",
-        [
-            "-O2 -mindirect-branch=thunk -mfunction-return=thunk",
-            "-O2 -mindirect-branch=thunk-inline",
-            "-O2 -fcf-protection",
-        ],
-    ),
-    ("gcc", [X86], "calls.c frames.c", ["-O2 -fsplit-stack"]),
-    ("gcc", BOTH, "calls.c exceptions.cc", ["-O2 -fsanitize=undefined -static-libubsan"]),
-    ("gcc", [X86], "frames.c jumps.c", ["-O1 -fsanitize=address -static-libasan"]),
-    ("gcc clang", [ARM], CORE, ["-O2 -mbranch-protection=standard"]),
-    ("gcc clang", [ARM], "calls.c", ["-O2 -mharden-sls=all"]),
-    ("clang", BOTH, CORE, [OUTLINE, SPLIT]),
-    ("clang", BOTH, "calls.c", ["-O2 -flto=thin -fomit-frame-pointer -mllvm -enable-shrink-wrap"]),
-    ("clang", [X86], "exceptions.cc", [SPLIT_HANDLERS]),
-    ("clang", [X86], "calls.c jumps.c", ["-O2 -mretpoline", "-O2 -fbasic-block-sections=all"]),
-    (
-        "clang",
-        [X86],
-        "frames.c exceptions.cc",
-        ["-O1 -fsanitize=address", "-O2 -fsanitize=safe-stack", "-O2 -fsanitize=undefined"],
-    ),
-    ("clang", [X86], "calls.c", ["-O1 -fsanitize=memory", "-O1 -fsanitize=thread"]),
-    (
-        "gcc clang",
-        BOTH,
-        ALL,
-        ["-O2 -s", "-O2 -finstrument-functions -mcmodel=large -fno-pie -no-pie"],
-    ),
-    (
-        "gcc clang",
-        BOTH,
-        "calls.c jumps.c",
-        ["-O2 -fomit-frame-pointer -fno-asynchronous-unwind-tables -funwind-tables"],
-    ),
-    ("gcc", [ARM], "frames.c jumps.c", ["-O1 -fsanitize=address -static-libasan"]),
-    (
-        "clang",
-        [X86],
-        "calls.c jumps.c",
-        [
-            "-O2 -mspeculative-load-hardening",
-            "-O2 -mlvi-cfi",
-            "-O2 -flto -fsanitize=cfi -fvisibility=hidden",
-        ],
-    ),
-    ("clang", [ARM], "calls.c frames.c", ["-Oz -mllvm -homogeneous-prolog-epilog"]),
-    ("gcc clang", [X86], "fibers.cc", ["-O0", "-O2", "-O2 -static-pie"]),
-    ("rustc", [X86], "panics.rs", [f"-Copt-level={level}" for level in "0123sz"]),
-    (
-        "rustc",
-        [X86],
-        "panics.rs",
-        ["-O -Clto", "-O -Cpanic=abort -Cforce-frame-pointers", "-O -Ctarget-feature=+crt-static"],
-    ),
-    ("cargo", [X86], "coroutines.rs", ["-Copt-level=0", "-Copt-level=3", "-Copt-level=z"]),
-]
 
 MANIFEST = """\
 package = { name = "prog", version = "0.0.0", edition = "2021" }
@@ -155,8 +77,8 @@ SAMPLE = [
     Build("gcc", X86, "signals.c", "-Os -static"),
     Build("gcc", ARM, "contexts.c", "-O2"),
     Build("gcc", ARM, "frames.c", "-O2 -fstack-clash-protection -fstack-protector-all"),
-    Build("clang", ARM, "calls.c", OUTLINE),
-    Build("clang", X86, "exceptions.cc", SPLIT_HANDLERS),
+    Build("clang", ARM, "calls.c", "-Oz -mllvm -enable-machine-outliner=always"),
+    Build("clang", X86, "exceptions.cc", "-O2 -fsplit-machine-functions -mllvm -mfs-split-ehcode"),
     Build("clang", X86, "frames.c", "-O2 -fsanitize=undefined"),
     Build("clang", X86, "fibers.cc", "-O2"),
     Build("rustc", X86, "panics.rs", "-Copt-level=3"),
@@ -164,8 +86,7 @@ SAMPLE = [
 
 
 def corpus() -> Iterator[Build]:
-    for compilers, archs, sources, variants in MATRIX:
-        for compiler, arch, source, flags in product(
-            compilers.split(), archs, sources.split(), variants
-        ):
-            yield Build(compiler, arch, source, flags)
+    _comment, *paragraphs = Path(__file__).with_name("builds.txt").read_text().split("\n\n")
+    for heading, *variants in map(str.splitlines, paragraphs):
+        for parts in product(*map(str.split, heading.split("|")), map(str.strip, variants)):
+            yield Build(*parts)

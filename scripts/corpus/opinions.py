@@ -97,7 +97,9 @@ def ask_gdb(arch: str, folder: Path) -> list[tuple[bool, str]]:
         return json.loads((folder / "opinions.json").read_text())
 
     if arch != ARM:
-        return debug([], "starti")
+        # The C library should choose the same string functions as on the emulated processor.
+        features = "-AVX512VL,-AVX2,-AVX,-Fast_Unaligned_Load"
+        return debug([f"set environment GLIBC_TUNABLES=glibc.cpu.hwcaps={features}"], "starti")
     root, socket = f"/usr/{ARM}-linux-gnu", folder / "gdb"
     socket.unlink(missing_ok=True)
     # This gdb cannot strip qemu's pointer signatures, so the processor is one that makes none.
