@@ -3,6 +3,7 @@
 mod adapters;
 mod browser;
 mod calls;
+mod corpus;
 mod instructions;
 mod modules;
 mod ordinary;
