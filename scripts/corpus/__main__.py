@@ -36,7 +36,9 @@ def examine(stepwind: str, build: Build, folder: Path) -> Result:
     [run] = json.loads(done.stdout)["runs"]
     digest = sha256((folder / "prog").read_bytes()).hexdigest()
     result = Result(digest, run["stops"], run["verdicts"]["unjudged"], len(run["findings"]))
-    if all(finding["blame"] for finding in run["findings"]):
+    if result.unjudged > result.stops / 2:
+        result.error = f"{result.unjudged} of {result.stops} stops are unjudged"
+    elif all(finding["blame"] for finding in run["findings"]):
         result.opinions = second_opinions(build.arch, folder, run["findings"])
     else:
         result.error = "a finding blames no frame"
