@@ -64,7 +64,11 @@ def call_before(address: int | None, offset: int | None) -> int | None:
 def locate(frame: dict[str, Any]) -> int | None:
     if frame["start"] is None:
         return None
-    return TEXTS[frame["module"]] + frame["start"] + frame["offset"]
+    return TEXTS[frame["module"]].start + frame["start"] + frame["offset"]
+
+
+def is_code(address: int) -> bool:
+    return any(address in text for text in TEXTS.values())
 
 
 class Call(NamedTuple):
@@ -136,7 +140,7 @@ class Question:
             self.opinion = "the true stack has a frame that sp has left"
         elif not self.asked["has_fde"]:
             self.confirm("no FDE")
-        elif is_deeper and outer[0].pc() != self.back and outer[0].name():
+        elif is_deeper and outer[0].pc() != self.back and is_code(outer[0].pc()):
             self.opinion = "gdb finds a frame that the true stack lacks"
             self.extra = outer[0].pc(), call
         elif theirs is not None and theirs <= (ours or self.anchor):
@@ -198,8 +202,8 @@ if gdb.newest_frame().pc() != int(entry, 16):
     gdb.execute(f"tbreak *{entry}")
     gdb.execute("continue")
 IS_ARM = gdb.selected_inferior().architecture().name() == "aarch64"
-listed = re.findall(r"(\w+) - \w+ is \.text(?: in (.*))?\n", files())
-TEXTS = {Path(path or "prog").name: int(address, 16) for address, path in listed}
+listed = re.findall(r"(\w+) - (\w+) is \.text(?: in (.*))?\n", files())
+TEXTS = {Path(path or "prog").name: range(int(a, 16), int(b, 16)) for a, b, path in listed}
 everything = [Question(asked) for asked in json.loads(Path("questions.json").read_text())]
 follow(everything)
 Path("opinions.json").write_text(json.dumps([(q.is_confirmed, q.opinion) for q in everything]))
