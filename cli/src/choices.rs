@@ -67,9 +67,9 @@ pub struct Choices {
     /// Do not judge the stops in this function, kind of frame or module (repeatable)
     #[arg(long, value_name = "FUNCTION")]
     skip: Vec<String>,
-    /// End a longer run with an error
-    #[arg(long, value_name = "N", default_value_t = Options::DEFAULT_MAX_STOPS)]
-    max_stops: u64,
+    /// End a longer run with an error [default: 50000000, and 250000000 for a program that is run]
+    #[arg(long, value_name = "N")]
+    max_stops: Option<u64>,
     #[command(flatten)]
     program: Program,
 }
@@ -107,7 +107,7 @@ impl Choices {
         selection.whole_stacks = self.whole_stacks;
         selection.only = self.only.clone();
         selection.skip = self.skip.clone();
-        selection.max_stops = Some(self.max_stops);
+        selection.max_stops = self.max_stops;
         Ok(selection)
     }
 
@@ -157,8 +157,8 @@ impl Choices {
         }
         self.only.iter().for_each(|name| flag("only", name));
         self.skip.iter().for_each(|name| flag("skip", name));
-        if self.max_stops > Options::DEFAULT_MAX_STOPS {
-            flag("max-stops", &self.max_stops.to_string());
+        if let Some(limit) = self.max_stops.filter(|&limit| limit > Options::DEFAULT_MAX_STOPS) {
+            flag("max-stops", &limit.to_string());
         }
         process.flags().for_each(|(name, value)| flag(name, &value));
         let switch = |is_on, flag| if is_on { flag } else { "" };

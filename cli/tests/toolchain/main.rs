@@ -5,6 +5,7 @@ mod browser;
 mod calls;
 mod corpus;
 mod instructions;
+mod jits;
 mod modules;
 mod ordinary;
 #[path = "../cli/sandbox.rs"]

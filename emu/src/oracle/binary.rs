@@ -52,7 +52,7 @@ impl Context<'_> {
         let is_it = |frame: &Frame| frame.return_address == to.pc && !frame.is_interrupted;
         let top = self.physical.top().filter(|top| is_it(top) && self.depth() > self.stacks.base());
         let is_twin =
-            |top| return_slot(scene) > 0 && self.learner.as_ref().is_some_and(|l| l.is_twin(top));
+            |top| self.learner.as_ref().is_some_and(|l| l.is_twin(top, sp, return_slot(scene) > 0));
         let top = top.filter(|top| sp >= top.caller_sp || is_return && !is_twin(top));
         if let Some(depth) = self.ended_frame(sp, is_it).or(top.map(|_| self.depth() - 1)) {
             return self.return_in_binary(depth, from, scene);
@@ -218,7 +218,7 @@ impl Context<'_> {
         let Some(transit) = self.transit else { return Ok(()) };
         let peak = if transit.is_switch { sp } else { transit.peak };
         let is_called = matches!(at.instruction.flow, Flow::Call) || starts_function(at, scene);
-        if is_called && !transit.is_switch && self.is_far_inside_frame(peak) {
+        if is_called && !transit.is_switch && self.is_far_inside_frame(peak, at, scene) {
             self.learner.iter().for_each(|learner| learner.switches(transit.pc));
             return Err(Error::NeedsHindsight);
         }
@@ -230,13 +230,24 @@ impl Context<'_> {
         self.abandon(depth, (sp, peak), transit.pc)
     }
 
-    /// Whether `sp` is nowhere near the last call of the frame that owns it. A function that starts there
-    /// has a stack that was carved out of that frame. So has one at the very top of the entry's frame.
-    fn is_far_inside_frame(&self, sp: u64) -> bool {
-        let depth = self.depth_at(sp);
-        let passed = self.physical.frames().get(depth).map_or(0, |frame| sp - frame.caller_sp);
-        passed >= SMALLEST_STACK
-            || depth == 0 && passed == 0 && self.depth() > 1 && self.root.start > 0
+    /// Whether `sp` is nowhere near the last call of the frame that owns it. A function that starts there,
+    /// at `at`, has a stack that was carved out of that frame.
+    fn is_far_inside_frame(&self, sp: u64, at: &Site, scene: Scene<'_, impl Tracee>) -> bool {
+        let is_far = |sp: u64| {
+            self.physical
+                .frames()
+                .get(self.depth_at(sp))
+                .is_some_and(|frame| sp - frame.caller_sp >= SMALLEST_STACK)
+        };
+        // With no return address above it, such a stack can end just where the frame does. Only the link
+        // register then tells it from a landing in the caller.
+        let link = scene
+            .tracee
+            .arch()
+            .link_register()
+            .map(|link| scene.tracee.register(link) & !SIGNATURE_MASK);
+        let is_planted = link.is_some_and(|link| link != at.pc && !scene.code.follows_call(link));
+        is_far(sp) || is_planted && is_far(sp.saturating_sub(1))
     }
 
     fn abandon(&mut self, depth: usize, sps: (u64, u64), by: u64) -> Result<(), Error> {
@@ -251,7 +262,10 @@ impl Context<'_> {
     pub(super) fn study_sp(&mut self, before: Position, scene: Scene<'_, impl Tracee>) {
         let Some(learner) = &mut self.learner else { return };
         let (sp, adjusts) = (scene.now.sp, scene.code.sites[before.site].instruction.adjusts_sp);
-        learner.sp_moved((before.sp, sp), self.moment, !adjusts);
+        let is_plain = scene.code.sites[before.site].instruction.flow == Flow::Next;
+        learner.sp_moved((before.sp, sp), self.moment, !adjusts, |address| {
+            is_plain.then(|| scene.tracee.word(address).ok())?
+        });
         let own = self.physical.frames()[self.stacks.base()..].last();
         match own.filter(|_| self.transit.is_none() && return_slot(scene) > 0) {
             Some(top) if sp < before.sp => {

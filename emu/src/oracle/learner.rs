@@ -63,6 +63,8 @@ pub(super) struct Learner {
     thread: u32,
     /// Of the running stack, the oldest first.
     pub(super) descents: Vec<Descent>,
+    /// The word that was last popped, and the descent that had put it there before a jump.
+    lifted: Option<(u64, Descent)>,
     /// The link register, sp and the moment at jumps that may be calls, the outermost first.
     links: Vec<((u64, u64), u64)>,
     notes: FxHashMap<u64, Note>,
@@ -74,8 +76,18 @@ pub(super) struct Learner {
 
 impl Learner {
     pub(super) fn new(learnt: &Rc<RefCell<Hindsight>>, thread: u32) -> Self {
-        let (descents, links, notes, surgeries, graves) = Default::default();
-        Self { learnt: learnt.clone(), thread, descents, links, notes, surgeries, graves, upset: 0 }
+        let (descents, lifted, links, notes, surgeries, graves) = Default::default();
+        Self {
+            learnt: learnt.clone(),
+            thread,
+            descents,
+            lifted,
+            links,
+            notes,
+            surgeries,
+            graves,
+            upset: 0,
+        }
     }
 
     fn teach(&self, moment: u64, lesson: Lesson) {
@@ -96,9 +108,23 @@ impl Learner {
     }
 
     #[inline]
-    pub(super) fn sp_moved(&mut self, (from, to): (u64, u64), now: u64, is_leap: bool) {
+    pub(super) fn sp_moved(
+        &mut self,
+        (from, to): (u64, u64),
+        now: u64,
+        is_leap: bool,
+        word: impl Fn(u64) -> Option<u64>,
+    ) {
         if to < from {
-            self.descents.push(Descent { from, moment: now, left: None, is_leap });
+            // A callee that drops its arguments pops its return address, and pushes it again higher up.
+            let moved =
+                self.lifted.take().filter(|(value, _)| from - to == 8 && word(to) == Some(*value));
+            let (moment, left) = moved.map_or((now, None), |(_, first)| (first.moment, first.left));
+            self.descents.push(Descent { from, moment, left, is_leap });
+        } else if let Some(top) =
+            self.descents.last().filter(|top| to - from == 8 && top.left.is_some() && !is_leap)
+        {
+            self.lifted = word(from).map(|value| (value, *top));
         }
         while self.descents.pop_if(|descent| descent.from <= to).is_some() {}
     }
@@ -139,8 +165,17 @@ impl Learner {
 
     /// Whether a return to the address of `top`, with sp below its caller's, is that of a frame that
     /// was built above it. A helper that moves its own return address down has jumped nowhere since.
-    pub(super) fn is_twin(&self, top: &Frame) -> bool {
-        self.upset > top.born && self.descents.last().is_some_and(|slot| slot.left.is_some())
+    pub(super) fn is_twin(&self, top: &Frame, sp: u64, has_slot: bool) -> bool {
+        match has_slot {
+            true => {
+                self.upset > top.born
+                    && self.descents.last().is_some_and(|slot| slot.left.is_some())
+            }
+            false => self
+                .links
+                .iter()
+                .any(|&(link, made)| link == (top.return_address, sp) && made > top.born),
+        }
     }
 
     /// The first of `frames` has returned, and left sp at `sp`. Any others are over too.

@@ -7,7 +7,7 @@ pub(super) const MAX_DEPTH: usize = 30_000;
 /// A stop costs time in proportion to its depth, so judging every one on the way to [`MAX_DEPTH`]
 /// would take minutes. A run that gets this deep is first rehearsed with no unwinders.
 pub(super) const REHEARSAL_DEPTH: usize = 500;
-/// The most instructions that may run unjudged, or ten times the most stops if that is more.
+/// The most instructions that may run unjudged, or twice the most stops if that is more.
 pub(super) const MAX_UNJUDGED: u64 = 500_000_000;
 const PROGRESS_INTERVAL: u64 = 1 << 14;
 
@@ -44,7 +44,7 @@ impl<'p> Budget<'p> {
         if instructions >= self.reported + PROGRESS_INTERVAL {
             self.report(instructions);
         }
-        let limit = MAX_UNJUDGED.max(self.options.max_stops.saturating_mul(10));
+        let limit = MAX_UNJUDGED.max(self.options.max_stops.saturating_mul(2));
         (instructions - self.judged > limit).then_some(limit)
     }
 

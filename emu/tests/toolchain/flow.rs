@@ -203,6 +203,8 @@ fn a_return_probe_blames_no_table_that_is_there() {
 #[test]
 fn a_frame_that_no_call_made_is_learnt_from_its_return() {
     trials("hand-built.c", false).iter().for_each(Trial::is_exact);
+    // It has no tables.
+    assert!(trials("twins.c", false).iter().all(|trial| trial.verdicts == [Verdict::Truncated]));
 }
 
 #[test]

@@ -22,6 +22,9 @@ use crate::{
     yaml::{Located, Node, Target},
 };
 
+/// The default limit of a program that is run. Node takes 100 million stops to start.
+const MAX_STOPS_RUN: u64 = 250_000_000;
+
 /// A case's program, and all that went into it.
 #[non_exhaustive]
 pub struct Compiled {
@@ -89,7 +92,11 @@ impl Compiled {
             first_given(&first_given(&selection.samplers, &scenario.sampler), &options.samplers);
         options.registers = selection.registers || scenario.registers;
         options.whole_stacks = selection.whole_stacks || scenario.whole_stacks;
-        options.max_stops = max_stops;
+        options.max_stops = selection.max_stops.unwrap_or(if program.is_launched() {
+            MAX_STOPS_RUN
+        } else {
+            max_stops
+        });
         options.only = first_given(&selection.only, &places(&scenario.only)?);
         options.skip = [places(&scenario.skip)?, selection.skip.clone()].concat();
         options.progress = selection.progress.clone();

@@ -4,7 +4,7 @@
 mod hardware;
 mod qemu;
 
-use std::{fs, ops::ControlFlow, os::unix::fs::PermissionsExt, path::Path};
+use std::{fs, ops::ControlFlow, path::Path, process::Command};
 
 use proptest::strategy::ValueTree;
 use stepwind_emu::{Program, observe};
@@ -32,8 +32,10 @@ fn programs(arch: Arch) -> Vec<Program> {
 fn with_executable<T>(program: &Program, run: impl FnOnce(&Path) -> T) -> T {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("exported");
-    fs::write(&path, export::executable(program).unwrap()).unwrap();
-    fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+    let bytes = folder.path().join("bytes");
+    fs::write(&bytes, export::executable(program).unwrap()).unwrap();
+    // A file that this process has written may be open in another test's child, and so cannot be run.
+    assert!(Command::new("install").arg(bytes).arg(&path).status().unwrap().success());
     run(&path)
 }
 
