@@ -5,6 +5,8 @@ mod commands;
 mod console;
 mod error;
 mod inputs;
+mod outputs;
+mod page;
 mod progress;
 
 use std::process::ExitCode;

@@ -3,11 +3,13 @@
 use std::{num::NonZeroUsize, path::PathBuf, sync::OnceLock};
 
 use clap::{Args, ValueEnum};
-use stepwind_emu::render::{self, Text, Timeline};
-use stepwind_scenarios::suite::{Case, Suite};
+use stepwind_emu::render::{self, Text};
 
 use super::Status;
-use crate::{choices::Choices, console, error::Error, inputs::Process, progress::Progress};
+use crate::{
+    choices::Choices, console, error::Error, inputs::Process, outputs, page::Recording,
+    progress::Progress,
+};
 
 /// Judge unwinders at every instruction of scenarios, binaries or a program
 #[derive(Args)]
@@ -24,6 +26,9 @@ pub struct Check {
     /// Also write a page with each run's timeline, flame chart and explanations
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    /// Exit with status 2 if there is a warning
+    #[arg(long)]
+    strict: bool,
     /// How many cases to run at once [default: one for each processor]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -48,11 +53,13 @@ enum Format {
 
 impl Check {
     pub fn run(self) -> Result<Status, Error> {
-        self.html.iter().try_for_each(|page| self.process.check_page(page))?;
         let (mut selection, progress) =
             (self.process.select(self.choices.selection()?), Progress::new());
         selection.progress = Some(progress.stop_counter());
         let suite = self.process.suite(&self.paths, selection)?;
+        if let Some(output) = &self.html {
+            outputs::guard(output, &suite, &self.choices, &self.process)?;
+        }
         progress.expect_cases(suite.cases().len() * (1 + usize::from(self.html.is_some())));
         let commands = vec![OnceLock::new(); suite.cases().len()];
         let report = suite.run_with(self.jobs.map_or(0, usize::from), |case, runs| {
@@ -61,7 +68,8 @@ impl Check {
                 .get_or_init(|| self.choices.explain_commands(case, &self.process, runs));
             progress.finish_case();
         });
-        let timelines = self.html.as_ref().map(|path| (path, self.timelines(&suite, &progress)));
+        let record = || Recording::of(&suite, &self.choices, &self.process, &progress);
+        let page = self.html.as_ref().map(|path| (path, record()));
         drop(progress);
 
         let commands: Vec<_> =
@@ -74,25 +82,10 @@ impl Check {
             Format::Table => console::print(&render::matrix(&report)),
         }?;
         console::complain(&text.errors());
-        match timelines {
-            Some((path, timelines)) if timelines.is_empty() => {
-                return Err(console::cannot("write", path, "no run has a stop to show"));
-            }
-            Some((path, timelines)) => console::save(path, render::html(&timelines))?,
-            None => {}
+        if let Some((path, page)) = page {
+            page.save(path, &report)?;
         }
-        Ok(Status::of(&report))
-    }
-
-    /// Runs each case again, to record it. One that fails to start is in the report already.
-    fn timelines(&self, suite: &Suite, progress: &Progress) -> Vec<Timeline> {
-        let record = |case: &Case| {
-            let timeline = case.compile().and_then(|case| case.timeline(suite.cases().len(), None));
-            progress.finish_case();
-            let timeline = timeline.ok().filter(|timeline| !timeline.is_empty())?;
-            let commands = self.choices.explain_commands(case, &self.process, timeline.runs());
-            Some(timeline.explained_by(&commands))
-        };
-        suite.cases().iter().filter_map(record).collect()
+        let is_refused = self.strict && !report.warnings.is_empty();
+        Ok(if is_refused { Status::BadInput } else { Status::of(&report) })
     }
 }

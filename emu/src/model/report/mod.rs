@@ -5,6 +5,7 @@ mod doubt;
 mod finding;
 mod table;
 mod verdict;
+mod warning;
 
 pub use coverage::{FunctionCoverage, Instruction, RegionCoverage};
 pub use doubt::{Doubt, Unjudged};
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use table::TableDiagnosis;
 use unwind_core::{Arch, Os, View};
 pub use verdict::{Tally, Verdict};
+pub use warning::Warning;
 
 use crate::model::Sampler;
 
@@ -24,6 +26,9 @@ pub struct Report {
     pub version: u32,
     /// The runs, in the order in which they were asked for.
     pub runs: Vec<Run>,
+    /// What the inputs say to no effect.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Warning>,
 }
 
 /// How one unwinder did on one program under one sampler.
@@ -106,7 +111,7 @@ impl Report {
 
     /// A report of these runs.
     pub fn new(runs: Vec<Run>) -> Self {
-        Self { version: Self::VERSION, runs }
+        Self { version: Self::VERSION, runs, warnings: Vec::new() }
     }
 
     /// Whether every run is as expected.
