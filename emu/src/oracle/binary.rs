@@ -38,7 +38,24 @@ impl Context<'_> {
         {
             return self.return_in_binary(self.depth() - 1, from, scene);
         }
-        self.leave_oddly(from, to, scene)
+        self.leave_oddly(from, to, scene)?;
+        if let Some(learner) = self.learner.as_mut().filter(|_| return_slot(scene) > 0) {
+            let is_code =
+                |word: &u64| scene.tracee.mapping(*word).is_some_and(|mapping| mapping.is_code);
+            let code_at = |address| scene.tracee.word(address).ok().filter(is_code);
+            if let Some(frame) =
+                learner.moved_on(self.physical.frames(), (sp, self.moment), code_at)
+            {
+                self.infer_frame(frame, scene);
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds a frame that the next pass, whose stack may differ from this one's, is to have too.
+    fn infer_frame(&mut self, frame: Frame, scene: Scene<'_, impl Tracee>) {
+        self.learner.iter().for_each(|learner| learner.begin(&frame, self.moment));
+        self.push_frame(frame, scene);
     }
 
     #[inline(never)]
@@ -107,6 +124,7 @@ impl Context<'_> {
         }
         // Code that pushes the address after a call, and then jumps, has made that call by hand.
         if std::mem::take(&mut self.has_pushed)
+            && (self.is_hopeful || self.learner.is_some())
             && let Ok(address) = scene.tracee.word(sp)
             && scene.code.follows_call(address)
             && self
@@ -114,7 +132,7 @@ impl Context<'_> {
                 .top()
                 .is_none_or(|top| top.return_address != address || self.is_upset_since(top))
         {
-            self.push_frame(Frame::new(address, sp + 8), scene);
+            self.infer_frame(Frame::new(address, sp + 8), scene);
         }
         Ok(())
     }
@@ -181,7 +199,9 @@ impl Context<'_> {
     /// A return that no frame foretold. With hindsight, it is known to be a jump.
     #[cold]
     fn stray_return(&mut self, to: &Site, scene: Scene<'_, impl Tracee>) -> Result<(), Error> {
-        self.surprise()?;
+        if self.learner.is_none() && self.lessons.first() != Some(&(self.moment, Lesson::Jump)) {
+            return Err(Error::NeedsHindsight);
+        }
         let (sp, has_slot) = (scene.now.sp, return_slot(scene) > 0);
         if let Some(learner) = &mut self.learner {
             let frames = (self.physical.frames(), self.stacks.base());
@@ -307,7 +327,7 @@ impl Context<'_> {
                 Lesson::Doubt(until, reason) if until > self.doubt.0.max(self.moment) => {
                     self.doubt = (until, reason);
                 }
-                Lesson::Doubt(..) => {}
+                Lesson::Doubt(..) | Lesson::Jump => {}
             }
         }
         self.due = self.lessons.first().map_or(u64::MAX, |lesson| lesson.0);

@@ -23,6 +23,8 @@ pub(crate) struct Hindsight {
 /// At one moment they apply in the order of their variants, and outer frames first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Lesson {
+    /// The return that has led here is a jump. Any other that no frame foretells is a surprise.
+    Jump,
     /// The frame that was made at this moment is over, with any above it.
     End(u64),
     /// A frame that no call made is live. `below_top` is its caller's sp, negated.
@@ -33,7 +35,10 @@ pub(super) enum Lesson {
 
 impl Hindsight {
     pub(crate) fn sorted(mut self) -> Self {
-        self.lessons.values_mut().for_each(|lessons| lessons.sort_unstable());
+        self.lessons.values_mut().for_each(|lessons| {
+            lessons.sort_unstable();
+            lessons.dedup();
+        });
         self
     }
 

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::{
     hindsight::{Hindsight, Lesson},
     physical::Frame,
+    surgery::Surgeries,
 };
 use crate::model::report::Doubt;
 
@@ -31,14 +32,6 @@ enum Note {
     Popped(u64, Option<u64>),
     /// A return took another address from its place.
     Redirected(u64),
-}
-
-/// Frames were taken apart up to `peak`, and the stack grew again with no call.
-#[derive(Clone, Copy)]
-struct Surgery {
-    since: u64,
-    peak: u64,
-    depth: usize,
 }
 
 /// Frames that were given up for abandoned.
@@ -68,7 +61,7 @@ pub(super) struct Learner {
     /// The link register, sp and the moment at jumps that may be calls, the outermost first.
     links: Vec<((u64, u64), u64)>,
     notes: FxHashMap<u64, Note>,
-    surgeries: Vec<Surgery>,
+    surgeries: Surgeries,
     graves: Vec<Grave>,
     /// When control last came somewhere that no call or foretold return led to.
     upset: u64,
@@ -168,7 +161,7 @@ impl Learner {
     pub(super) fn is_twin(&self, top: &Frame, sp: u64, has_slot: bool) -> bool {
         match has_slot {
             true => {
-                self.upset > top.born
+                self.upset >= top.born
                     && self.descents.last().is_some_and(|slot| slot.left.is_some())
             }
             false => self
@@ -187,7 +180,7 @@ impl Learner {
                 self.doubt(frame.born, now, Doubt::UnknownCaller);
             }
         }
-        while self.surgeries.pop_if(|surgery| surgery.peak <= sp).is_some() {}
+        self.surgeries.returned(sp);
     }
 
     /// Says when a frame that is over really ended, if anything was done to it.
@@ -216,22 +209,40 @@ impl Learner {
         for frame in frames {
             self.never_returned(frame, now);
         }
-        for index in (0..self.surgeries.len()).rev() {
-            let Surgery { since, peak: top, depth: own } = self.surgeries[index];
-            if own >= depth {
-                self.doubt(since, now, Doubt::UnknownCaller);
-                self.surgeries[index].since = now;
-                self.surgeries.truncate(if top <= peak { index } else { usize::MAX });
-            }
+        if let Some(since) = self.surgeries.landed(depth, peak, now) {
+            self.doubt(since, now, Doubt::UnknownCaller);
         }
         if sp < peak {
-            self.surgeries.push(Surgery { since: now, peak, depth });
+            self.surgeries.begin(now, peak, depth, frames);
         }
         if self.graves.len() == MAX_GRAVES {
             self.graves.remove(0);
         }
         self.graves.push(Grave { by, frames: frames.to_vec() });
         self.upset = now;
+    }
+
+    /// There has been an indirect jump or a stray return. Gives a frame that has been put back.
+    pub(super) fn moved_on(
+        &mut self,
+        frames: &[Frame],
+        (sp, now): (u64, u64),
+        code_at: impl Fn(u64) -> Option<u64>,
+    ) -> Option<Frame> {
+        let (building, restored) = self.surgeries.finish(frames, (sp, now), code_at)?;
+        self.doubt(building.start, building.end, Doubt::Rebuilding);
+        restored.map(|frame| Frame::new(frame.return_address, frame.caller_sp))
+    }
+
+    /// A frame that no call made is live from now on.
+    pub(super) fn begin(&self, frame: &Frame, now: u64) {
+        self.teach(
+            now,
+            Lesson::Begin {
+                below_top: frame.caller_sp.wrapping_neg(),
+                return_address: frame.return_address,
+            },
+        );
     }
 
     /// A return has gone to `address`, and left sp at `sp`. `frames` are all that are live, and the
@@ -249,22 +260,20 @@ impl Learner {
         }
         self.upset = now;
         self.jumped(frames.last(), now);
-        while self.surgeries.pop_if(|surgery| surgery.peak <= sp).is_some() {}
+        self.surgeries.returned(sp);
         let slot = self.descents.last().copied().filter(|_| has_slot);
         let (own, born) = (&frames[base..], frames.last().map_or(0, |top| top.born));
         while self.links.pop_if(|(link, _)| link.1 < sp).is_some() {}
         if let Some((_, made)) =
             self.links.pop_if(|last| last.0 == (address, sp)).filter(|last| last.1 > born)
         {
-            self.teach(
-                made,
-                Lesson::Begin { below_top: sp.wrapping_neg(), return_address: address },
-            );
+            self.begin(&Frame::new(address, sp), made);
             return Stray::Keeps(frames.len());
         }
         let is_intact =
             |top: &&Frame| top.caller_sp == sp && slot.is_none_or(|slot| slot.moment <= top.born);
         if let Some(top) = own.last().filter(is_intact) {
+            self.teach(now, Lesson::Jump);
             self.learnt.borrow_mut().redirects.insert((top.return_address, address));
             // A probe's pad goes on to the true address. Only the newest can be one.
             self.notes.entry(top.born).or_insert(Note::Redirected(now));
@@ -281,11 +290,15 @@ impl Learner {
             Some(Descent { moment, left: Some(left), .. }) => {
                 self.doubt(moment, left, Doubt::Rebuilding);
                 if left < now {
-                    let below_top = sp.wrapping_neg();
-                    self.teach(left, Lesson::Begin { below_top, return_address: address });
+                    self.begin(&Frame::new(address, sp), left);
+                } else {
+                    self.teach(now, Lesson::Jump);
                 }
             }
-            _ => self.doubt(born, now, Doubt::UnknownCaller),
+            _ => {
+                self.doubt(born, now, Doubt::UnknownCaller);
+                self.teach(now, Lesson::Jump);
+            }
         }
 
         // The frames that sp has passed since the top one began have been taken apart.
@@ -304,7 +317,7 @@ impl Learner {
             }
         }
         if is_taken_apart && sp < peak {
-            self.surgeries.push(Surgery { since: now, peak, depth: first });
+            self.surgeries.begin(now, peak, first, &frames[first..]);
         }
         Stray::Keeps(first)
     }
@@ -324,8 +337,8 @@ impl Drop for Learner {
     /// The thread has ended, with these frames never having returned.
     fn drop(&mut self) {
         self.notes.iter().for_each(|(born, note)| self.settle(*born, *note, u64::MAX));
-        for surgery in &self.surgeries {
-            self.doubt(surgery.since, u64::MAX, Doubt::UnknownCaller);
+        if let Some(since) = self.surgeries.ended() {
+            self.doubt(since, u64::MAX, Doubt::UnknownCaller);
         }
     }
 }

@@ -34,6 +34,7 @@ mod physical;
 mod script_audit;
 mod signals;
 mod stacks;
+mod surgery;
 mod transfer;
 mod views;
 
@@ -102,6 +103,7 @@ pub(crate) enum Pass {
     Hopeful,
     /// It adds to this, and its true stacks are not to be relied on.
     Learning(Rc<RefCell<Hindsight>>),
+    /// It fails in the same way if a return shows that hindsight has fallen short.
     Informed,
 }
 

@@ -19,6 +19,8 @@ use crate::{
 
 /// Each but the first has found one more way in which the program switches stacks.
 const MAX_LEARNING_PASSES: usize = 16;
+/// An informed pass audits what it has been told. If that falls short, the next learns on top of it.
+const MAX_ATTEMPTS: usize = 3;
 
 /// What earlier passes have shown.
 #[derive(Default)]
@@ -43,13 +45,17 @@ pub(super) fn run(
         ..options.clone()
     };
     let follow = |pass, known: &_| stop_loop::run(program, &silent, Panel::default(), pass, known);
-    let mut known = Knowledge::default();
-    if !(only_once && program.is_binary && follow(Pass::Hopeful, &known).needs_hindsight()) {
-        let summary = judge(Pass::Hopeful, &known);
-        if only_once || !summary.needs_hindsight() {
-            return summary;
+    let mut attempt = |pass: Pass, known: &_| {
+        if only_once && program.is_binary && follow(pass.clone(), known).needs_hindsight() {
+            return None;
         }
+        Some(judge(pass, known)).filter(|summary| only_once || !summary.needs_hindsight())
+    };
+    let mut known = Knowledge::default();
+    if let Some(summary) = attempt(Pass::Hopeful, &known) {
+        return summary;
     }
+    let mut attempts = 0;
     for _ in 0..MAX_LEARNING_PASSES {
         let learnt = Rc::new(RefCell::new(known.hindsight.clone()));
         let summary = follow(Pass::Learning(learnt.clone()), &known);
@@ -59,9 +65,13 @@ pub(super) fn run(
             // The bounds of functions have a say in what the oracle makes of a jump.
             known.names = generated::schedule(summary.names);
         } else {
-            known.hindsight = learnt.take().sorted();
-            return judge(Pass::Informed, &known);
+            (known.hindsight, attempts) = (learnt.take().sorted(), attempts + 1);
+            if attempts == MAX_ATTEMPTS {
+                break;
+            } else if let Some(summary) = attempt(Pass::Informed, &known) {
+                return summary;
+            }
         }
     }
-    judge(Pass::Hopeful, &known)
+    judge(Pass::Informed, &known)
 }

@@ -39,5 +39,6 @@ pub(crate) struct Mapping {
     pub(crate) range: Range<u64>,
     /// Whether the program can change its bytes with no system call.
     pub(crate) is_mutable: bool,
+    pub(crate) is_code: bool,
     pub(crate) is_stack: bool,
 }

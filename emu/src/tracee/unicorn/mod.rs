@@ -229,7 +229,12 @@ impl Tracee for Machine {
     fn mapping(&self, address: u64) -> Option<Mapping> {
         let (range, area) = self.memory().area(address).filter(|(_, area)| area.access.read)?;
         let is_mutable = area.access.write || area.is_shared;
-        Some(Mapping { range: range.clone(), is_mutable, is_stack: area.is_stack })
+        Some(Mapping {
+            range: range.clone(),
+            is_mutable,
+            is_code: area.access.execute,
+            is_stack: area.is_stack,
+        })
     }
 }
 
