@@ -1,5 +1,6 @@
 //! The `stepwind` command: arguments and progress. The work is the libraries'.
 
+mod baselines;
 mod choices;
 mod commands;
 mod console;
@@ -8,6 +9,7 @@ mod inputs;
 mod outputs;
 mod page;
 mod progress;
+mod stored;
 
 use std::process::ExitCode;
 

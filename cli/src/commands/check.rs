@@ -7,7 +7,13 @@ use stepwind_emu::render::{self, Text};
 
 use super::Status;
 use crate::{
-    choices::Choices, console, error::Error, inputs::Process, outputs, page::Recording,
+    baselines::{self, Baselines},
+    choices::Choices,
+    console,
+    error::Error,
+    inputs::Process,
+    outputs,
+    page::Recording,
     progress::Progress,
 };
 
@@ -33,6 +39,8 @@ pub struct Check {
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     #[command(flatten)]
+    baselines: Baselines,
+    #[command(flatten)]
     choices: Choices,
     #[command(flatten)]
     process: Process,
@@ -56,13 +64,16 @@ impl Check {
         let (mut selection, progress) =
             (self.process.select(self.choices.selection()?), Progress::new());
         selection.progress = Some(progress.stop_counter());
+        let baseline = self.baselines.read()?;
+        selection.baseline = baseline.clone();
         let suite = self.process.suite(&self.paths, selection)?;
-        if let Some(output) = &self.html {
+        let baseline_file = self.baselines.output()?;
+        for output in self.html.as_deref().into_iter().chain(baseline_file) {
             outputs::guard(output, &suite, &self.choices, &self.process)?;
         }
         progress.expect_cases(suite.cases().len() * (1 + usize::from(self.html.is_some())));
         let commands = vec![OnceLock::new(); suite.cases().len()];
-        let report = suite.run_with(self.jobs.map_or(0, usize::from), |case, runs| {
+        let mut report = suite.run_with(self.jobs.map_or(0, usize::from), |case, runs| {
             let index = suite.cases().iter().position(|other| std::ptr::eq(case, other));
             commands[index.expect("the case is the suite's")]
                 .get_or_init(|| self.choices.explain_commands(case, &self.process, runs));
@@ -71,6 +82,10 @@ impl Check {
         let record = || Recording::of(&suite, &self.choices, &self.process, &progress);
         let page = self.html.as_ref().map(|path| (path, record()));
         drop(progress);
+        if matches!(self.format, Format::Json) {
+            report.engines = suite.designs();
+        }
+        let written = self.baselines.write(&mut report)?;
 
         let commands: Vec<_> =
             commands.into_iter().filter_map(OnceLock::into_inner).flatten().collect();
@@ -82,6 +97,7 @@ impl Check {
             Format::Table => console::print(&render::matrix(&report)),
         }?;
         console::complain(&text.errors());
+        console::complain(&baseline.map_or(written, |it| baselines::changes(&it, &report)));
         if let Some((path, page)) = page {
             page.save(path, &report)?;
         }

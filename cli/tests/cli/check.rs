@@ -100,13 +100,3 @@ fn a_command_that_dies_is_the_unwinders_fault() {
     let outcome = sandbox.run("stepwind check late.elf --entry top --unwinder-cmd false");
     outcome.exits(1).prints("crashed").prints("--unwinder-cmd false --stop 0");
 }
-
-#[test]
-fn a_diff_of_two_reports_names_the_fault_that_went() {
-    let sandbox = Sandbox::with_faults();
-    sandbox.write("old.json", sandbox.run("stepwind check late.yaml --format json").out);
-    sandbox.write("late.yaml", LATE.replacen("        nop\n", "", 1));
-    sandbox.write("new.json", sandbox.run("stepwind check late.yaml --format json").exits(0).out);
-    let outcome = sandbox.run("stepwind diff old.json new.json").exits(0);
-    outcome.prints("0 faults appeared, 1 went").prints("| `leaf` |").prints("+1 `nop`");
-}

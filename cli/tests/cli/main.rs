@@ -1,6 +1,7 @@
 //! The `stepwind` command, from the outside.
 
 mod bad_input;
+mod baselines;
 mod binaries;
 mod check;
 mod explain;

@@ -1,6 +1,7 @@
 //! What needs other programs: compilers, the system's own commands, and readers of the output.
 
 mod adapters;
+mod baselines;
 mod browser;
 mod calls;
 mod corpus;

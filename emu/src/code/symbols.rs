@@ -251,6 +251,11 @@ impl Symbols {
         self.module_of(id).filter(|_| self.is_launched).map(|module| module.name.as_str())
     }
 
+    /// The name of a function's module, unless that is the program itself.
+    pub(crate) fn library_of(&self, id: FunctionId) -> Option<&str> {
+        self.module_label(id).filter(|_| self.entries[id.0 as usize].module != Some(0))
+    }
+
     /// The module of a function, if that module has gone.
     pub(super) fn former_module(&self, id: FunctionId) -> Option<ModuleId> {
         self.entries[id.0 as usize].module.filter(|&id| !self.modules[id].is_mapped)

@@ -71,6 +71,36 @@ pub(super) fn blame(outcome: &Outcome, moment: &Moment<'_>, explain: Explain<'_>
     })
 }
 
+/// The frame whose table is on trial for one break of a physical answer.
+pub(super) struct Inquest {
+    /// Its index in the true stack.
+    pub(super) index: usize,
+    pub(super) table: Option<TableDiagnosis>,
+}
+
+/// `after` is the last right frame, in the true stack and in the answer. `None` if the unwinder has
+/// a rule of its own for it. An inner table can be to blame for the first break only.
+pub(super) fn inquest(
+    outcome: &Outcome,
+    moment: &Moment<'_>,
+    (after, is_first): ((usize, usize), bool),
+    explain: Explain<'_>,
+) -> Option<Inquest> {
+    let first = is_first.then(|| blame(outcome, moment, explain)).flatten();
+    let (index, table, table_rule, own_rule) = match first {
+        Some(blame) if blame.index <= after.0 => {
+            (blame.index, blame.table, blame.table_rule, blame.unwinder_rule)
+        }
+        _ => {
+            let truth = moment.context.stack(outcome.view);
+            let inquiry = Inquiry { outcome, moment, truth, sp_matters: false };
+            let trial = inquiry.try_under_sampler(after.0, &[])?;
+            (after.0, trial.diagnosis, trial.rule, explain(after.1))
+        }
+    };
+    (own_rule.is_none() || own_rule == table_rule).then_some(Inquest { index, table })
+}
+
 /// The first frame of an answer whose stack pointer is false. A stale copy of the return address
 /// can carry a walk one frame past the step that broke it.
 fn astray(frames: &[Frame], truth: &TrueStack) -> Option<usize> {

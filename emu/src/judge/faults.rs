@@ -9,10 +9,11 @@ use super::{
     difference::Difference,
     places::{Places, is_in},
     reading::{Present, Reading},
+    streak::Streak,
 };
 use crate::{
     code::Code,
-    model::{Expectation, Fault, Finding, Sampler, Verdict, program::Function},
+    model::{Baseline, Expectation, Fault, Finding, Sampler, Verdict, program::Function},
 };
 
 /// In recursion, one gap can be read as lying at several depths. `top` and `caller` must get the
@@ -28,11 +29,30 @@ pub(super) struct Inexact<'a> {
     pub(super) has_false_register: bool,
 }
 
+/// What the expectation and the baseline make of an inexact stop. A number is a fault's index.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Account {
+    #[default]
+    Unexpected,
+    /// It is unexpected only because this fault has gone on for too long.
+    TooLong(usize),
+    Fault(usize),
+    Baseline,
+}
+
+impl Account {
+    pub(super) fn is_expected(self) -> bool {
+        matches!(self, Self::Fault(_) | Self::Baseline)
+    }
+}
+
 /// How far a run has got, as one fault counts it.
 #[derive(Clone, Copy, Default)]
 struct Progress {
     reached_after: bool,
     reached_until: bool,
+    /// The stops that it would cover if it had no `at-most`.
+    streak: Streak,
 }
 
 /// The faults that apply to one run.
@@ -47,6 +67,8 @@ pub(super) struct Faults {
     progress: Vec<Progress>,
     sites_seen: usize,
     difference: Difference,
+    /// Those that have a part in the latest stop.
+    striking: Vec<usize>,
 }
 
 impl Faults {
@@ -57,15 +79,30 @@ impl Faults {
         faults.extend(expectation.known.iter().filter(applies).cloned());
         let texts = vec![OnceCell::new(); faults.len()];
         let progress = vec![Progress::default(); faults.len()];
-        Self { faults, texts, occurred, progress, sites_seen: 0, difference: Difference::default() }
+        let (difference, striking) = Default::default();
+        Self { faults, texts, occurred, progress, sites_seen: 0, difference, striking }
     }
 
-    /// Says in `finding` that the fault with this index accounts for it.
-    pub(super) fn attribute(&self, index: usize, finding: &mut Finding) {
-        let fault = &self.faults[index];
-        let text = self.texts[index].get_or_init(|| fault.to_string());
-        (finding.fault, finding.reason) = (Some(text.clone()), fault.reason.clone());
-        finding.known = index >= self.occurred.len();
+    /// Says in `finding` what accounts for it.
+    pub(super) fn attribute(&self, account: Account, finding: &mut Finding) {
+        let text = |index: usize| self.texts[index].get_or_init(|| self.faults[index].to_string());
+        match account {
+            Account::Unexpected => {}
+            Account::Baseline => Baseline::attribute(finding),
+            Account::TooLong(index) => {
+                let stops = self.progress[index].streak.longest;
+                finding.too_long = Some(format!("{stops} stops in a row fit {}", text(index)));
+            }
+            Account::Fault(index) => {
+                finding.fault = Some(text(index).clone());
+                finding.reason.clone_from(&self.faults[index].reason);
+                finding.known = self.is_known(account);
+            }
+        }
+    }
+
+    pub(super) fn is_known(&self, account: Account) -> bool {
+        matches!(account, Account::Fault(index) if index >= self.occurred.len())
     }
 
     /// The faults that must occur and did not. One whose `until` never came was not what it says.
@@ -92,15 +129,36 @@ impl Faults {
         candidates: &[usize],
         stop: &Inexact<'_>,
         moment: &Moment<'_>,
-    ) -> Option<usize> {
+    ) -> Account {
         if candidates.is_empty() {
-            return None;
+            return Account::Unexpected;
         }
         self.note_progress(moment.code);
-        let Self { faults, occurred, progress, difference, .. } = self;
+        let Some(first) = self.first_match(candidates, stop, moment) else {
+            return Account::Unexpected;
+        };
+        let Self { faults, progress, striking, .. } = self;
+        striking.retain(|&index| {
+            let streak = &mut progress[index].streak;
+            streak.add(moment.number);
+            faults[index].at_most.is_some_and(|most| streak.current > most.get())
+        });
+        let Some(&overlong) = striking.first() else { return Account::Fault(first) };
+        let rest: Vec<_> = candidates.iter().copied().filter(|i| !striking.contains(i)).collect();
+        self.first_match(&rest, stop, moment).map_or(Account::TooLong(overlong), Account::Fault)
+    }
+
+    /// The same, however long a fault has gone on. It fills `striking`.
+    fn first_match(
+        &mut self,
+        candidates: &[usize],
+        stop: &Inexact<'_>,
+        moment: &Moment<'_>,
+    ) -> Option<usize> {
+        let Self { faults, occurred, progress, difference, striking, .. } = self;
         let places = Places::of(moment);
         let present = |&index: &usize| {
-            let (fault, Progress { reached_after, reached_until }) =
+            let (fault, Progress { reached_after, reached_until, .. }) =
                 (&faults[index], progress[index]);
             let is_time = (reached_after || fault.after.is_empty()) && !reached_until;
             let fault = is_time.then_some(fault)?;
@@ -108,14 +166,16 @@ impl Faults {
         };
         let mut readings = Readings { stop, moment, places: &places, difference };
 
+        striking.clear();
         let mut first = None;
         for index in candidates {
             let is_awaited = occurred.get(*index) == Some(&false);
-            if (first.is_none() || is_awaited)
+            if (first.is_none() || is_awaited || faults[*index].at_most.is_some())
                 && faults[*index].verdict.contains(&stop.verdict)
                 && present(index).is_some_and(|present| readings.any_fits(present))
             {
                 first.get_or_insert(*index);
+                striking.push(*index);
                 if is_awaited {
                     occurred[*index] = true;
                 }
@@ -123,7 +183,9 @@ impl Faults {
         }
         first.or_else(|| {
             let present: Vec<_> = candidates.iter().filter_map(present).collect();
-            readings.coincidence(&present, occurred.len())
+            let (chief, all) = readings.coincidence(&present, occurred.len())?;
+            striking.extend(all.iter().map(|present| present.index));
+            Some(chief)
         })
     }
 
@@ -169,8 +231,12 @@ impl Readings<'_, '_> {
     }
 
     /// An engine's known faults are independent, so several can strike at one stop. Then each frame
-    /// that differs must be the work of one that strikes. Gives the one with this verdict.
-    fn coincidence(&mut self, present: &[Present<'_>], first_known: usize) -> Option<usize> {
+    /// that differs must be the work of one that strikes. Gives the one with this verdict, and all.
+    fn coincidence<'f>(
+        &mut self,
+        present: &[Present<'f>],
+        first_known: usize,
+    ) -> Option<(usize, Vec<Present<'f>>)> {
         let (verdict, is_known) = (self.stop.verdict, |p: &Present<'_>| p.index >= first_known);
         if self.stop.has_false_register || !present.iter().any(is_known) {
             return None;
@@ -185,7 +251,7 @@ impl Readings<'_, '_> {
             let Difference { missing, extra } = reading.difference;
             (missing.iter().all(|&at| striking().any(|p| reading.loses(p, at)))
                 && extra.iter().all(|&at| inventing().any(|p| reading.invents(p.fault, at))))
-            .then_some(chief.index)
+            .then(|| (chief.index, striking().collect()))
         })
     }
 }

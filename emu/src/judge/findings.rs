@@ -6,11 +6,12 @@ use unwind_core::{CodeAddress, Frame, Location, UnwindError};
 use super::{
     Moment, Outcome,
     blame::{Explain, blame},
-    faults::{Faults, Inexact},
+    causes::Causes,
+    faults::{Account, Faults, Inexact},
 };
 use crate::{
     code::{FunctionId, SiteId, cycles::Cycles},
-    model::{Finding, Verdict},
+    model::{Finding, Run, Verdict},
 };
 
 /// How many frames past the true stack's length a finding keeps of an answer.
@@ -22,25 +23,28 @@ struct Entry {
     cycles: Cycles,
     /// The faults that name its place and verdict.
     candidates: Vec<usize>,
+    /// What accounts for its example.
+    account: Account,
 }
 
 pub(super) struct Findings {
     entries: FxHashMap<(SiteId, Verdict), Entry>,
     pub(super) faults: Faults,
+    causes: Causes,
 }
 
 impl Findings {
-    pub(super) fn new(faults: Faults) -> Self {
-        Self { entries: FxHashMap::default(), faults }
+    pub(super) fn new(faults: Faults, causes: Causes) -> Self {
+        Self { entries: FxHashMap::default(), faults, causes }
     }
 
-    /// Adds an inexact stop, and returns the index of the fault that accounts for it.
+    /// Adds an inexact stop, and says what accounts for it.
     pub(super) fn record(
         &mut self,
         outcome: &Outcome,
         moment: &Moment<'_>,
         explain: Explain<'_>,
-    ) -> Option<usize> {
+    ) -> Account {
         let site = &moment.code.sites[moment.site];
         let entry = self.entries.entry((moment.site, outcome.verdict)).or_insert_with(|| {
             let function = moment.code.symbols.function(site.function);
@@ -49,31 +53,41 @@ impl Findings {
                 order: (site.pc, site.function, moment.site),
                 cycles: Cycles::ZERO,
                 candidates: self.faults.candidates(function, site.pc),
+                account: Account::Unexpected,
             }
         });
         let (verdict, view, has_false_register) =
             (outcome.verdict, outcome.view, outcome.mismatch.is_some());
         let stop = Inexact { verdict, answer: outcome.frames(), view, has_false_register };
-        let matched = self.faults.account_for(&entry.candidates, &stop, moment);
+        let is_in_baseline = self.causes.record(outcome, moment, explain);
+        let account = match self.faults.account_for(&entry.candidates, &stop, moment) {
+            Account::Unexpected if is_in_baseline => Account::Baseline,
+            account => account,
+        };
+        self.causes.settle(moment.number, account.is_expected(), self.faults.is_known(account));
         let finding = &mut entry.finding;
-        match matched {
-            Some(index) if finding.count == 0 => self.faults.attribute(index, finding),
-            None if finding.count > 0 && finding.is_expected() => {
-                let Finding { count, first_stop, .. } = *finding;
-                *finding = Finding { count, first_stop, ..example(outcome, moment, explain) };
-            }
-            _ => {}
+        if finding.count == 0 {
+            entry.account = account;
+        } else if !account.is_expected() && finding.is_expected() {
+            let Finding { count, first_stop, .. } = *finding;
+            *finding = Finding { count, first_stop, ..example(outcome, moment, explain) };
+            entry.account = account;
         }
         finding.count += 1;
-        finding.unexpected += u64::from(matched.is_none());
+        finding.unexpected += u64::from(!account.is_expected());
         entry.cycles += moment.cycles;
-        matched
+        account
     }
 
-    pub(super) fn into_sorted(self) -> Vec<Finding> {
+    pub(super) fn report(self, run: &mut Run) {
         let mut entries: Vec<_> = self.entries.into_values().collect();
         entries.sort_by_key(|entry| (entry.order, entry.finding.verdict));
-        entries.into_iter().map(|e| Finding { cycles: e.cycles.whole(), ..e.finding }).collect()
+        let finish = |Entry { mut finding, cycles, account, .. }| {
+            self.faults.attribute(account, &mut finding);
+            Finding { cycles: cycles.whole(), ..finding }
+        };
+        run.findings = entries.into_iter().map(finish).collect();
+        run.causes = self.causes.into_sorted();
     }
 }
 
@@ -110,6 +124,7 @@ pub(super) fn example(outcome: &Outcome, moment: &Moment<'_>, explain: Explain<'
         fault: None,
         reason: None,
         known: false,
+        too_long: None,
         ended: outcome.error.as_ref().map(|error| describe(error, outcome.frames(), moment)),
         register: outcome.mismatch.map(|mismatch| mismatch.describe(moment)),
         blame: blame(outcome, moment, explain),

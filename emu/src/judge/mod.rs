@@ -1,19 +1,24 @@
 //! Asks an unwinder for the stack at each stop, and keeps its score.
 
 mod blame;
+mod breaks;
+mod causes;
 mod compare;
 mod difference;
 pub mod external;
 mod faults;
 mod findings;
 mod guard;
+mod naming;
 mod places;
 mod reading;
 mod registers;
 mod sampler;
+mod streak;
 
 pub(crate) use blame::Tables;
-use faults::Faults;
+use causes::Causes;
+use faults::{Account, Faults};
 use findings::Findings;
 use sampler::SampledMemory;
 use unwind_core::{
@@ -58,8 +63,7 @@ pub(crate) struct Outcome {
     pub(crate) answer: Answer,
     pub(crate) error: Option<UnwindError>,
     pub(crate) verdict: Verdict,
-    /// The index of the fault that accounts for an inexact verdict.
-    fault: Option<usize>,
+    account: Account,
     mismatch: Option<registers::Mismatch>,
 }
 
@@ -105,15 +109,18 @@ impl Judge {
             answer: if registers { Answer::with_registers() } else { Answer::default() },
             error: None,
             verdict: Verdict::Unjudged,
-            fault: None,
+            account: Account::Unexpected,
             mismatch: None,
         };
+        let run = Run::new("", (process.arch, process.os), sampler, &subject.name, outcome.view);
+        let listed = options.baseline.as_ref().and_then(|baseline| baseline.causes(&run));
+        let causes = Causes::new(listed.cloned().unwrap_or_default());
         Self {
             sampler,
             outcome,
             unattached: None,
             all_registers: subject.all_registers,
-            findings: Findings::new(Faults::new(&subject.expectation, process, sampler)),
+            findings: Findings::new(Faults::new(&subject.expectation, process, sampler), causes),
             verdicts: Default::default(),
             rootless: Total::default(),
             stops_in_window: 0,
@@ -126,7 +133,7 @@ impl Judge {
         self.outcome.answer.clear();
         (self.outcome.error, self.outcome.mismatch) = (None, None);
         let verdict = if moment.is_judged { self.ask(unwinder, moment) } else { Verdict::Unjudged };
-        (self.outcome.verdict, self.outcome.fault) = (verdict, None);
+        self.outcome.verdict = verdict;
         self.verdicts[verdict as usize].add(moment.cycles);
         self.stops_in_window +=
             u64::from(moment.is_judged && moment.context.in_window(self.outcome.view));
@@ -136,7 +143,7 @@ impl Judge {
                     |sample: &Sample<'_>| guard::guarded(|| Ok(unwinder.explain(sample, frame)));
                 moment.with_sample(self.sampler, ask).ok()?
             };
-            self.outcome.fault = self.findings.record(&self.outcome, moment, &mut explain);
+            self.outcome.account = self.findings.record(&self.outcome, moment, &mut explain);
             if !self.outcome.reaches_root(moment) {
                 self.rootless.add(moment.cycles);
             }
@@ -179,8 +186,8 @@ impl Judge {
     /// The latest stop as a finding that has counted nothing yet.
     pub(crate) fn example(&self, moment: &Moment<'_>, explain: blame::Explain<'_>) -> Finding {
         let mut finding = findings::example(&self.outcome, moment, explain);
-        if let Some(index) = self.outcome.fault {
-            self.findings.faults.attribute(index, &mut finding);
+        if self.outcome.verdict.is_inexact() {
+            self.findings.faults.attribute(self.outcome.account, &mut finding);
         }
         finding
     }
@@ -202,13 +209,13 @@ impl Judge {
         if is_whole {
             run.absent_faults = self.findings.faults.absent().map(ToString::to_string).collect();
         }
-        run.findings = self.findings.into_sorted();
+        self.findings.report(run);
     }
 }
 
 impl Outcome {
     pub(crate) fn is_expected(&self) -> bool {
-        !self.verdict.is_inexact() || self.fault.is_some()
+        !self.verdict.is_inexact() || self.account.is_expected()
     }
 
     /// The frames that count. An unwinder that crashed or declined gave none.

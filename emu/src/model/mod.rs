@@ -1,5 +1,6 @@
 //! Plain data: what is run, what is asked of it, and what was found.
 
+pub(crate) mod baseline;
 pub mod expectation;
 mod launch;
 mod options;
@@ -7,6 +8,7 @@ pub mod program;
 pub mod report;
 mod start_up;
 
+pub use baseline::{Baseline, BaselineError};
 pub use expectation::{Expectation, Fault};
 pub use launch::Launch;
 pub(crate) use launch::is_same_file;

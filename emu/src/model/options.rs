@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr, sync::Arc};
 use serde::{Deserialize, Serialize};
 use unwind_core::{UnknownName, Unwinder};
 
-use crate::model::Expectation;
+use crate::model::{Baseline, Expectation};
 
 /// What memory is worth at a stop.
 #[derive(
@@ -65,6 +65,8 @@ pub struct Options {
     pub only: Vec<String>,
     /// Stops in these functions, kinds or modules are not judged.
     pub skip: Vec<String>,
+    /// The faults that pass, whatever an unwinder's expectation is.
+    pub baseline: Option<Arc<Baseline>>,
     /// Called now and then with the number of stops since the last call.
     pub progress: Option<Arc<dyn Fn(u64) + Send + Sync>>,
 }
@@ -129,6 +131,7 @@ impl Default for Options {
             max_stops: Self::DEFAULT_MAX_STOPS,
             only: Vec::new(),
             skip: Vec::new(),
+            baseline: None,
             progress: None,
         }
     }

@@ -19,6 +19,7 @@ pub(crate) fn describe(finding: &Finding, page: &mut Page) {
         ("its rule: ", blame.and_then(own_rule)),
         ("table: ", blame.and_then(|blame| blame.table_rule.as_ref())),
         ("gave up: ", finding.ended.as_ref()),
+        ("too long: ", finding.too_long.as_ref()),
         (expected, finding.reason.as_ref().or(finding.fault.as_ref())),
     ] {
         text.iter().for_each(|text| page.paragraph(label, text));

@@ -57,7 +57,7 @@ fn faults(findings: Vec<&Finding>) -> Vec<Vec<&Finding>> {
 }
 
 /// A line for each run of neighbours: `+0  push rbp; (2 more); sub rsp, 8`.
-fn stretches(findings: &[&Finding]) -> Page {
+pub(super) fn stretches(findings: &[&Finding]) -> Page {
     let mut page = Page::new();
     for stretch in neighbours(findings) {
         let texts = ends(stretch, 1, 1).into_iter().map(|shown| match shown {

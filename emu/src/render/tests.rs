@@ -255,18 +255,17 @@ fn the_matrix_has_a_cell_for_each_unwinder_and_program() {
 }
 
 #[test]
-fn a_diff_passes_over_code_that_only_moved() {
+fn a_diff_of_reports_with_no_causes_passes_over_code_that_only_moved() {
     let report = |findings| Report::new(vec![run("p", "mine", findings)]);
     let old =
         report(vec![skipping("f+0", "b f+8"), skipping("f+8", "ret"), skipping("g+0", "nop")]);
     let new =
         report(vec![skipping("f+4", "b f+12"), skipping("f+12", "ret"), skipping("h+0", "nop")]);
-    assert_eq!(diff(&old, &old), "### Stepwind: no fault appeared, and none went\n");
+    assert!(!Diff::new(&old, &old).is_worse());
     let text = diff(&old, &new);
-    let (appeared, went) = text.split_once("**Went**").unwrap();
-    assert_has(appeared, "1 fault appeared, 1 went");
-    assert_has(appeared, "| `p` | `mine on aarch64 linux` | `h` | skipped | +0 `nop` | 1 |");
-    assert_has(went, "| `g` | skipped |");
+    assert_has(&text, "1 fault came, 1 fault went");
+    assert_has(&text, "| **came, unexpected** | `h` |");
+    assert_has(&text, "| went | `g` |");
 }
 
 #[test]
@@ -274,7 +273,7 @@ fn a_diff_does_not_call_a_fault_gone_when_its_run_failed() {
     let old = Report::new(vec![run("p", "mine", vec![skipping("f+0", "nop")])]);
     let new = Report::new(vec![Run { error: Some("no".into()), ..run("p", "mine", vec![]) }]);
     let text = diff(&old, &new);
-    assert_has(&text, "none went");
+    assert_has(&text, "1 run stopped being as expected. No fault changed.");
     assert_has(&text, "| **not as expected** | **error** |");
 }
 
@@ -282,4 +281,14 @@ fn a_diff_does_not_call_a_fault_gone_when_its_run_failed() {
 fn a_diff_names_an_unreadable_input_by_its_target_alone() {
     let new = Report::new(vec![Run { error: Some("no".into()), ..run("p", "", vec![]) }]);
     assert_has(&diff(&Report::new(vec![]), &new), "| `p` | `aarch64 linux` | not run |");
+}
+
+#[test]
+fn a_diff_of_any_size_fits_a_comment() {
+    let name = |number: usize| format!("{number}{}", "\u{1b}|".repeat(400));
+    let broken = |n| run(&name(n), &name(n / 9), vec![skipping(&(name(n / 3) + "+0"), "nop")]);
+    let text = diff(&Report::new(vec![]), &Report::new((0..900).map(broken).collect()));
+    assert!(text.len() < 65_536, "{}", text.len());
+    assert_has(&text, "900 runs stopped being as expected. 300 faults came.");
+    assert_has(&text, "which do not fit here");
 }

@@ -34,7 +34,8 @@ impl Generator<'_> {
         let mut asm = self.start(routine.kind, symbol);
         asm.items = listing.items;
         let code = Code::new(plan, routine.name.clone(), routine.kind, asm).of(plan, function);
-        self.add(Code { entry: Entry::Script { function, inlined: Vec::new() }, ..code });
+        let entry = Entry::Script { function, inlined: Vec::new() };
+        self.add(Code { entry, is_generated: false, ..code });
         Ok(())
     }
 }

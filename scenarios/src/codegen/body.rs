@@ -99,6 +99,7 @@ impl Generator<'_> {
             Code::new(plan, format!("{}{}", routine.name, tier.unwrap_or_default()), kind, asm);
         self.add(Code {
             entry: Entry::Script { function, inlined: body.inlined },
+            is_generated: !routine.name.starts_with("runtime::"),
             ..code.of(plan, function)
         });
     }

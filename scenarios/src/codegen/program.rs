@@ -45,6 +45,8 @@ pub(super) struct Code {
     pub tables: bool,
     pub listed: TableEntry,
     pub entry: Entry,
+    /// Whether its instructions follow from its kind, as those of assembly or the runtime do not.
+    pub is_generated: bool,
 }
 
 /// Which unit a function goes in.
@@ -101,6 +103,7 @@ impl Code {
             tables: frame.tables.unwrap_or(is_cpp || plan.engine.tables),
             listed: if is_cpp { TableEntry::None } else { frame.table_entry() },
             entry: Entry::Glue,
+            is_generated: true,
         }
     }
 
@@ -144,6 +147,7 @@ impl Code {
         let role = plan.frame(self.kind).role;
         let mut function = Function::new(name, linked.range.clone());
         function.kind = Some(self.kind_name.clone());
+        function.is_generated = self.is_generated;
         function.native = matches!(role, Role::Native | Role::Interpreter);
         (function.regions, function.marks) = (linked.regions.clone(), linked.marks.clone());
         let is_script = role == Role::Script && !matches!(self.entry, Entry::Glue);

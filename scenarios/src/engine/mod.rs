@@ -5,12 +5,14 @@
 mod action;
 mod calls;
 mod check;
+mod design;
 mod frame;
 mod layouts;
 mod shape;
 
 pub use action::{Action, Hook, Value};
 pub use calls::{Circumstances, Rule};
+pub(crate) use design::design;
 pub use frame::{Builder, EnteredBy, Frame, Role, Slot, TableEntry};
 use indexmap::IndexMap;
 use schemars::JsonSchema;

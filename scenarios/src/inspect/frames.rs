@@ -3,7 +3,6 @@
 use stepwind_emu::render::{Line, Page, Table, Tone};
 use unwind_core::{Arch, KindId};
 
-use super::legend::word_name;
 use crate::{
     Error,
     engine::{Engine, Role, Shape},
@@ -51,7 +50,7 @@ fn rows(engine: &Engine, shape: &Shape, role: Role, arch: Arch) -> Vec<Row> {
             _ => Line::default(),
         };
         let places = [format!("CFA{offset:+}"), from_fp.unwrap_or_default()];
-        Row { places, name: word_name(engine, shape, word), remark }
+        Row { places, name: engine.word_name(shape, word), remark }
     };
     let words: Vec<_> = (0..shape.words.len()).map(word).collect();
     let alike = words.chunk_by(|a, b| (&a.name, &a.remark) == (&b.name, &b.remark));

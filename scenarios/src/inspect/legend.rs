@@ -51,26 +51,13 @@ impl Legend for Compiled {
             Some(Slot::Descriptor) => {
                 Some(format!("descriptor: {}", descriptor(&self.engine, read(offset)?)))
             }
-            Some(_) => Some(word_name(&self.engine, &shape, word)),
+            Some(_) => Some(self.engine.word_name(&shape, word)),
             None => role.runs_functions().then(|| "local".into()),
         }
     }
 
     fn runtime_fields(&self) -> &[String] {
         &self.engine.state.runtime
-    }
-}
-
-pub(super) fn word_name(engine: &Engine, shape: &Shape, word: usize) -> String {
-    match &shape.words[word] {
-        Slot::Activation => {
-            let lower = shape.words[word + 1..].iter().filter(|slot| **slot == Slot::Activation);
-            let field = engine.state.activation.get(lower.count());
-            field.map_or("activation".into(), |field| format!("activation.{field}"))
-        }
-        Slot::Register(register) => format!("saved {register}"),
-        Slot::Constant(name, value) => format!("{name} = {value}"),
-        other => other.to_string(),
     }
 }
 

@@ -99,6 +99,7 @@ impl Compiled {
         });
         options.only = first_given(&selection.only, &places(&scenario.only)?);
         options.skip = [places(&scenario.skip)?, selection.skip.clone()].concat();
+        options.baseline = selection.baseline.clone();
         options.progress = selection.progress.clone();
 
         let selection = selection.clone();
@@ -135,7 +136,7 @@ impl Compiled {
     }
 }
 
-fn engine_file(scenario: &Scenario, selection: &Selection) -> Result<Document, Error> {
+pub(super) fn engine_file(scenario: &Scenario, selection: &Selection) -> Result<Document, Error> {
     match (&selection.engine, &scenario.engine) {
         (Some(selected), _) => Ok(selected.clone()),
         (None, Some(named)) => Document::find_from(Shelf::Engines, named, &named.origin),

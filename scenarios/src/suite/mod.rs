@@ -16,6 +16,7 @@
 
 mod case;
 mod compiled;
+mod designs;
 mod input;
 mod launch;
 mod plugin;

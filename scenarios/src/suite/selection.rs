@@ -2,7 +2,7 @@
 
 use std::{fmt, path::PathBuf, sync::Arc};
 
-use stepwind_emu::{Run, Sampler};
+use stepwind_emu::{Baseline, Run, Sampler};
 use unwind_core::{Arch, Os, View};
 
 use super::Plugin;
@@ -54,6 +54,8 @@ pub struct Selection {
     pub only: Vec<String>,
     /// Do not judge the stops in these functions, kinds or modules, nor in those that a file skips.
     pub skip: Vec<String>,
+    /// The faults that pass, whatever the files expect.
+    pub baseline: Option<Arc<Baseline>>,
     /// Called now and then, from any thread, with the number of stops since the last call.
     pub progress: Option<Arc<dyn Fn(u64) + Send + Sync>>,
 }

@@ -1,6 +1,6 @@
 //! A kind of inexact stop that is known to happen.
 
-use std::{borrow::Cow, fmt};
+use std::{borrow::Cow, fmt, num::NonZeroU64};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer};
@@ -57,6 +57,9 @@ pub struct Fault {
     #[serde(default, deserialize_with = "one_or_many")]
     #[schemars(with = "OneOrMany<Selector>")]
     pub extra: Vec<Selector>,
+    /// It covers no more than this many stops in a row.
+    #[serde(default)]
+    pub at_most: Option<NonZeroU64>,
     /// It happens on these architectures only.
     #[serde(default, deserialize_with = "one_or_many")]
     #[schemars(with = "OneOrMany<String>")]
@@ -160,6 +163,7 @@ impl Fault {
             until: Vec::new(),
             missing: Vec::new(),
             extra: Vec::new(),
+            at_most: None,
             arch: Vec::new(),
             os: Vec::new(),
             sampler: Vec::new(),
@@ -236,6 +240,7 @@ impl fmt::Display for Fault {
             field("until", &self.until),
             field("missing", &self.missing),
             field("extra", &self.extra),
+            field("at-most", self.at_most.as_slice()),
             field("arch", &self.arch),
             field("os", &self.os),
             field("sampler", &self.sampler),

@@ -85,6 +85,8 @@ pub struct Function {
     pub range: Range<u64>,
     /// The kind of frame that it runs in, which an expectation may name in place of the function.
     pub kind: Option<String>,
+    /// Whether its code follows from that kind, so that a fault in it is the kind's.
+    pub is_generated: bool,
     /// Whether the merged view shows it. JIT code and glue are hidden.
     pub native: bool,
     /// Its named parts, which may overlap.
@@ -217,7 +219,15 @@ impl Function {
     /// A native function with no regions and no marks.
     pub fn new(name: impl Into<String>, range: Range<u64>) -> Self {
         let (regions, marks) = (Vec::new(), Vec::new());
-        Self { name: name.into(), range, kind: None, native: true, regions, marks }
+        Self {
+            name: name.into(),
+            range,
+            kind: None,
+            is_generated: false,
+            native: true,
+            regions,
+            marks,
+        }
     }
 
     /// Whether `name` is its name or its kind.

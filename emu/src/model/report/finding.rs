@@ -62,6 +62,9 @@ pub struct Finding {
     /// Whether that fault is one of the engine's known ones.
     #[serde(default)]
     pub known: bool,
+    /// The fault that the example would match but for its `at-most`, and how long that went on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub too_long: Option<String>,
     /// Why the answer ended early or never came. `None` if the unwinder thought that it was done.
     #[serde(default)]
     pub ended: Option<String>,

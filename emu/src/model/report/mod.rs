@@ -1,13 +1,18 @@
 //! What a check found. These types are the JSON report; they hold no absolute address.
 
+mod cause;
 mod coverage;
+mod design;
 mod doubt;
 mod finding;
 mod table;
 mod verdict;
 mod warning;
 
+pub use cause::Cause;
+pub(crate) use cause::Identity;
 pub use coverage::{FunctionCoverage, Instruction, RegionCoverage};
+pub use design::{Design, Part, Route};
 pub use doubt::{Doubt, Unjudged};
 pub use finding::{Blame, Finding, FrameName, NamedFrame, RegisterMismatch};
 use serde::{Deserialize, Serialize};
@@ -26,6 +31,9 @@ pub struct Report {
     pub version: u32,
     /// The runs, in the order in which they were asked for.
     pub runs: Vec<Run>,
+    /// The engines that they use.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub engines: Vec<Design>,
     /// What the inputs say to no effect.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Warning>,
@@ -61,6 +69,9 @@ pub struct Run {
     pub verdicts: Tally,
     /// One for each instruction and inexact verdict, expected or not, in address order.
     pub findings: Vec<Finding>,
+    /// The same stops by what causes them, in the order of their names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub causes: Vec<Cause>,
     /// The cycles, by verdict.
     #[serde(default)]
     pub verdict_cycles: Tally,
@@ -111,7 +122,7 @@ impl Report {
 
     /// A report of these runs.
     pub fn new(runs: Vec<Run>) -> Self {
-        Self { version: Self::VERSION, runs, warnings: Vec::new() }
+        Self { version: Self::VERSION, runs, engines: Vec::new(), warnings: Vec::new() }
     }
 
     /// Whether every run is as expected.
@@ -148,6 +159,7 @@ impl Run {
             cycles: 0,
             verdicts: Tally::default(),
             findings: Vec::new(),
+            causes: Vec::new(),
             verdict_cycles: Tally::default(),
             rootless: Share::default(),
             absent_faults: Vec::new(),

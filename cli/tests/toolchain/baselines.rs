@@ -1,0 +1,29 @@
+//! A baseline guards a real binary, however that is built.
+
+use crate::{ARCHS, Sandbox};
+
+#[test]
+fn a_baseline_outlasts_a_rebuild_and_not_a_bad_table() {
+    for arch in ARCHS {
+        let sandbox = Sandbox::with_sources("baseline");
+        let check = |compiler: &str, flags: &str| {
+            sandbox.shell(&format!("{compiler} sorter.c -o sorter"));
+            sandbox.run(&format!("stepwind check {flags} --run ./sorter"))
+        };
+        let gcc = format!("{arch}-linux-gnu-gcc");
+        let clang = format!("clang --target={arch}-linux-gnu");
+        check(&format!("{gcc} -O2"), "").exits(1);
+        check(&format!("{gcc} -O2"), "--write-baseline known").exits(0);
+        for compiler in [
+            format!("{clang} -O1"),
+            format!("{clang} -O3 -fuse-ld=lld"),
+            format!("{gcc} -O0 -no-pie"),
+            format!("{gcc} -Os -flto -fuse-ld=gold"),
+        ] {
+            check(&compiler, "--baseline known").exits(0);
+        }
+        let planted = check(&format!("{clang} -O1 -DPLANT"), "--baseline known").exits(1);
+        let new = planted.err.split_once("not in the baseline").expect(&planted.err).1;
+        assert!(new.contains("| step |") && !new.contains("| legacy |"), "{new}");
+    }
+}
