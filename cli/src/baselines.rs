@@ -2,7 +2,7 @@
 
 use std::{
     fmt::Display,
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::Arc,
 };
 
@@ -12,7 +12,7 @@ use stepwind_emu::{
     render::{Page, Tone},
 };
 
-use crate::{console, error::Error, stored};
+use crate::{console, error::Error, outputs::{Guard, Output}, stored};
 
 #[derive(Args)]
 pub struct Baselines {
@@ -29,19 +29,17 @@ impl Baselines {
         Ok(self.baseline.as_deref().map(stored::baseline).transpose()?.map(Arc::new))
     }
 
-    /// The file to write, unless something other than a baseline is there.
-    pub fn output(&self) -> Result<Option<&Path>, Error> {
-        let Some(path) = &self.write_baseline else { return Ok(None) };
+    /// Keeps other outputs from the baseline, and a new one from whatever is not a baseline.
+    pub fn guard(&self, guard: &mut Guard) -> Result<(), Error> {
+        self.baseline.iter().for_each(|path| guard.reads(path));
+        let Some(path) = &self.write_baseline else { return Ok(()) };
+        guard.claim(path, Output::Baseline)?;
         if path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
             && !stored::is_baseline(path)
         {
-            return Err(console::cannot(
-                "write",
-                path,
-                "it would replace a file that is no baseline",
-            ));
+            return Err(Output::Baseline.refuse(path, "it would replace a file that is no baseline"));
         }
-        Ok(Some(path))
+        Ok(())
     }
 
     /// Writes the faults of `report`, which are expected from then on.

@@ -1,6 +1,6 @@
 //! The flags that override what a scenario says, for every command that builds or runs one.
 
-use std::{num::ParseIntError, time::Duration};
+use std::{num::ParseIntError, path::PathBuf, time::Duration};
 
 use clap::Args;
 use stepwind_emu::{Options, Run, Sampler, external::UnwinderCommand, render::Text};
@@ -109,6 +109,12 @@ impl Choices {
         selection.skip = self.skip.clone();
         selection.max_stops = self.max_stops;
         Ok(selection)
+    }
+
+    /// Each word of the unwinders' commands, any of which may name a file that they read.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        let words = self.unwinder_cmd.iter().filter_map(|line| shlex::split(line));
+        words.flatten().map(PathBuf::from).collect()
     }
 
     /// For each of a case's runs, the `stepwind explain` that makes that run again.

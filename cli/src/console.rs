@@ -2,12 +2,14 @@
 
 use std::{
     fmt::Display,
-    fs,
     io::{self, ErrorKind, Write},
     path::Path,
 };
 
-use stepwind_emu::render::{Page, Tone};
+use stepwind_emu::{
+    output,
+    render::{Page, Tone},
+};
 
 use crate::error::Error;
 
@@ -35,9 +37,9 @@ pub fn error(message: &dyn Display) {
     complain(&page);
 }
 
-/// Writes a file, in place of any that is there.
+/// Writes a file whole or not at all, in place of any that is there.
 pub fn save(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Error> {
-    fs::write(path, contents).map_err(|cause| cannot("write", path, cause))
+    output::replace(path, contents.as_ref()).map_err(|cause| cannot("write", path, cause))
 }
 
 /// The error for a file that the system refuses.

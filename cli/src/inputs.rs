@@ -1,15 +1,11 @@
 //! What to check: paths, or a program that is run, with the flags for that.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use clap::Args;
-use stepwind_emu::load::Format;
 use stepwind_scenarios::suite::{Case, Selection, Suite};
 
-use crate::{console, error::Error};
+use crate::error::Error;
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Running a program")]
@@ -77,24 +73,6 @@ impl Process {
             Some(path) if self.run.is_empty() => one_case(path, selection),
             _ => Ok(self.suite(path.as_slice(), selection)?.cases()[0].clone()),
         }
-    }
-
-    /// Refuses a path for a page if that would replace something that a check reads or saves.
-    pub fn check_page(&self, page: &Path) -> Result<(), Error> {
-        let real = |path: &Path| fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
-        let words = self.run.iter().map(Path::new).filter(|word| word.is_file());
-        let mut own = words.chain(self.stdin.as_deref()).chain(self.stdout.as_deref());
-        let is_yaml = page
-            .extension()
-            .is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"));
-        let fault = if own.any(|path| real(path) == real(page)) {
-            "this command uses that file for something else"
-        } else if page.is_file() && (is_yaml || matches!(Format::of_file(page), Ok(Some(_)))) {
-            "it would replace a scenario, an engine or a binary"
-        } else {
-            return Ok(());
-        };
-        Err(console::cannot("write a page to", page, fault))
     }
 
     /// The flags that make the same run again, without saving its output.

@@ -15,6 +15,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use commands::{Command, Status};
+use nix::sys::signal::{SigSet, Signal};
 
 /// Checks stack unwinders at every instruction.
 #[derive(Parser)]
@@ -29,6 +30,8 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
+    // A write past `ulimit -f` then fails like any other, and its draft is cleared away.
+    let _ = SigSet::from(Signal::SIGXFSZ).thread_block();
     let status = Arguments::parse().command.run().unwrap_or_else(|error| {
         console::error(&error);
         Status::BadInput

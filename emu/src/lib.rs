@@ -12,6 +12,7 @@ mod linux;
 pub mod load;
 mod model;
 mod oracle;
+pub mod output;
 mod page;
 pub mod render;
 mod session;

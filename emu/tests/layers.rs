@@ -13,7 +13,7 @@ const LINES: &[&[&str]] = &[
     &["linux", "load"],
     &["code"],
     &["tracee"],
-    &["model"],
+    &["model", "output"],
 ];
 
 fn line_of(folder: &str) -> Option<usize> {

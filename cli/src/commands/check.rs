@@ -3,7 +3,7 @@
 use std::{num::NonZeroUsize, path::PathBuf, sync::OnceLock};
 
 use clap::{Args, ValueEnum};
-use stepwind_emu::render::{self, Text};
+use stepwind_emu::render::{self, Page, Text};
 
 use super::Status;
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
     console,
     error::Error,
     inputs::Process,
-    outputs,
+    outputs::{Guard, Output},
     page::Recording,
     progress::Progress,
 };
@@ -67,10 +67,9 @@ impl Check {
         let baseline = self.baselines.read()?;
         selection.baseline = baseline.clone();
         let suite = self.process.suite(&self.paths, selection)?;
-        let baseline_file = self.baselines.output()?;
-        for output in self.html.as_deref().into_iter().chain(baseline_file) {
-            outputs::guard(output, &suite, &self.choices, &self.process)?;
-        }
+        let mut guard = Guard::new(suite.cases(), self.choices.inputs())?;
+        self.baselines.guard(&mut guard)?;
+        self.html.iter().try_for_each(|path| guard.claim(path, Output::Page))?;
         progress.expect_cases(suite.cases().len() * (1 + usize::from(self.html.is_some())));
         let commands = vec![OnceLock::new(); suite.cases().len()];
         let mut report = suite.run_with(self.jobs.map_or(0, usize::from), |case, runs| {
@@ -85,7 +84,11 @@ impl Check {
         if matches!(self.format, Format::Json) {
             report.engines = suite.designs();
         }
-        let written = self.baselines.write(&mut report)?;
+        let is_free = guard.confirm(&report.runs);
+        let written = match is_free {
+            Ok(()) => self.baselines.write(&mut report)?,
+            Err(_) => Page::new(),
+        };
 
         let commands: Vec<_> =
             commands.into_iter().filter_map(OnceLock::into_inner).flatten().collect();
@@ -98,6 +101,7 @@ impl Check {
         }?;
         console::complain(&text.errors());
         console::complain(&baseline.map_or(written, |it| baselines::changes(&it, &report)));
+        is_free?;
         if let Some((path, page)) = page {
             page.save(path, &report)?;
         }

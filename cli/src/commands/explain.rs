@@ -1,12 +1,19 @@
 //! `stepwind explain`.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, slice};
 
 use clap::Args;
 use stepwind_emu::render::{self, Place};
 
 use super::Status;
-use crate::{choices::Choices, console, error::Error, inputs::Process, progress::Progress};
+use crate::{
+    choices::Choices,
+    console,
+    error::Error,
+    inputs::Process,
+    outputs::{Guard, Output},
+    progress::Progress,
+};
 
 /// Show one stop: its code, both stacks, the unwinder's rule, the registers and each stack slot
 ///
@@ -34,17 +41,19 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(self) -> Result<Status, Error> {
-        self.html.iter().try_for_each(|page| self.process.check_page(page))?;
         let (mut selection, progress) =
             (self.process.select(self.choices.selection()?), Progress::new());
         selection.progress = Some(progress.stop_counter());
         progress.expect_cases(1);
         let case = self.process.one_case(self.path.as_deref(), selection)?;
+        let mut guard = Guard::new(slice::from_ref(&case), self.choices.inputs())?;
+        self.html.iter().try_for_each(|path| guard.claim(path, Output::Page))?;
         let compiled = case.compile()?;
         let place = self.stop.map(Place::Stop).or(self.at.map(Place::Named));
         let (stop, page) = compiled.explain(&place.unwrap_or(Place::Anywhere))?;
         if let Some(path) = &self.html {
             let timeline = compiled.timeline(1, Some(stop))?;
+            guard.confirm(timeline.runs())?;
             let commands = self.choices.explain_commands(&case, &self.process, timeline.runs());
             console::save(path, render::html(&[timeline.explained_by(&commands)]))?;
         }

@@ -4,13 +4,20 @@ use std::{
     fs::{self, Permissions},
     os::unix::fs::PermissionsExt,
     path::PathBuf,
+    slice,
 };
 
 use clap::Args;
 use stepwind_scenarios::export::executable;
 
 use super::Status;
-use crate::{choices::Program, console, error::Error, inputs::one_case};
+use crate::{
+    choices::Program,
+    console,
+    error::Error,
+    inputs::one_case,
+    outputs::{Guard, Output},
+};
 
 /// Write a scenario as a static Linux executable, for real hardware, gdb and objdump
 ///
@@ -32,6 +39,7 @@ impl Export {
         let bytes = executable(&case.compile()?.program)?;
         let default = || format!("{}.{}.elf", case.name(), case.target().arch).into();
         let out = self.out.unwrap_or_else(default);
+        Guard::new(slice::from_ref(&case), Vec::new())?.claim(&out, Output::Executable)?;
         console::save(&out, bytes)?;
         // `/dev/stdout` and the like take the bytes alone.
         if out.symlink_metadata().is_ok_and(|file| file.is_file()) {

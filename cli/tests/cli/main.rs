@@ -8,6 +8,7 @@ mod explain;
 mod manual;
 mod mutants;
 mod output;
+mod overwriting;
 mod profile;
 mod rediscovery;
 mod run;

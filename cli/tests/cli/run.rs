@@ -89,7 +89,7 @@ fn a_scenario_saves_output_only_beside_itself_and_over_no_scenario() {
     sandbox.write("tests/a.yaml", "");
     symlink("../victim", sandbox.path("tests/link")).unwrap();
     for (path, cause) in
-        [("../victim", "own folder"), ("link", "no link"), ("a.yaml", "name of a scenario")]
+        [("../victim", "own folder"), ("link", "no link"), ("b.yaml", "name of a scenario")]
     {
         sandbox
             .write("tests/a.yaml", format!("run: [/program, echo]\nroot: ../root\nstdout: {path}"));

@@ -43,6 +43,17 @@ fn a_copy_of_an_engine_can_be_shown_and_used() {
 }
 
 #[test]
+fn the_command_that_is_suggested_for_a_copy_of_an_engine_passes() {
+    for engine in Shelf::Engines.files() {
+        let sandbox = Sandbox::new();
+        let new = sandbox.run(&format!("stepwind new e.yaml --from {}", engine.name())).exits(0);
+        let next = new.out.split_once("Next: ").unwrap().1.trim();
+        assert!(next.starts_with("stepwind check --engine e.yaml "), "{next}");
+        sandbox.run(next).exits(0);
+    }
+}
+
+#[test]
 fn show_prints_code_regions_marks_and_slots() {
     let sandbox = Sandbox::new();
     sandbox.run("stepwind new first").exits(0);

@@ -1,6 +1,11 @@
 //! What the kernel remembers of the process, and how it takes a system call.
 
-use std::{collections::BTreeSet, ops::Range, path::Path, rc::Rc};
+use std::{
+    collections::BTreeSet,
+    ops::Range,
+    path::{Path, PathBuf},
+    rc::Rc,
+};
 
 use unwind_core::{Arch, Register};
 
@@ -189,9 +194,9 @@ impl Kernel {
         self.files.tried.iter().map(|(path, succeeded)| (path.as_ref(), *succeeded))
     }
 
-    /// Whether the guest has opened this file of the host's, or run it.
-    pub(crate) fn has_opened(&self, path: &Path) -> bool {
-        self.files.has_opened(path)
+    /// The files of the host's that the guest has opened or run.
+    pub(crate) fn opened_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.opened_files()
     }
 
     /// The files in which the guest has named its generated code.

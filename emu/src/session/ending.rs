@@ -9,7 +9,7 @@ use super::{error::Error, process::Process, threads::Threads};
 use crate::{
     code::Symbols,
     linux::{self, Awaited, Kernel, ThreadId},
-    model::{Options, Subject},
+    model::{Options, Subject, is_same_file},
 };
 
 const MOST_FRAMES: usize = 8;
@@ -28,8 +28,10 @@ pub(super) struct Ending<'a> {
 impl Ending<'_> {
     /// What to save, and where.
     pub(super) fn output(&self) -> Result<Option<(PathBuf, Vec<u8>)>, Error> {
+        let was_read =
+            |path: &Path| self.kernel.opened_files().any(|file| is_same_file(file, path));
         match self.process.launch.stdout.clone().filter(|_| self.process.has_entered) {
-            Some(path) if self.kernel.has_opened(&path) => Err(Error::OutputIsInput(path)),
+            Some(path) if was_read(&path) => Err(Error::OutputIsInput(path)),
             path => Ok(path.map(|path| (path, self.kernel.output().to_vec()))),
         }
     }

@@ -18,7 +18,7 @@ mod stop_loop;
 mod threads;
 mod window;
 
-use std::{fs, ops::ControlFlow};
+use std::ops::ControlFlow;
 
 use error::Error;
 use panel::{Observer, Panel};
@@ -27,6 +27,7 @@ pub use stop::{Judgement, Stop};
 use crate::{
     judge::Judge,
     model::{Options, Program, Run, Subject},
+    output,
 };
 
 /// What [`observe`] found.
@@ -87,7 +88,7 @@ fn judge(
             )
         });
     if let Some((path, bytes)) = summary.output.take()
-        && let Err(cause) = fs::write(&path, bytes)
+        && let Err(cause) = output::replace(&path, &bytes)
     {
         summary.error.get_or_insert(Error::Output(path, cause));
     }
@@ -104,6 +105,7 @@ fn judge(
             (run.exit_status, run.threads) = (summary.exit_status, summary.threads.unwrap_or(1));
             run.modules.clone_from(&summary.modules);
             run.unknown_calls.clone_from(&summary.unknown_calls);
+            run.opened_files.clone_from(&summary.opened_files);
             run.unjudged.clone_from(&summary.unjudged);
             if summary.is_whole && run.verdicts.judged() == 0 {
                 run.error = Some(Error::NothingJudged.to_string());

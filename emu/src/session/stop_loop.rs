@@ -47,6 +47,7 @@ pub(super) struct Summary {
     pub(super) threads: Option<u32>,
     pub(super) modules: Vec<String>,
     pub(super) unknown_calls: Vec<String>,
+    pub(super) opened_files: Vec<PathBuf>,
     pub(super) unjudged: Vec<Unjudged>,
     /// What the program has called its generated code.
     pub(super) names: Vec<CodeName>,
@@ -378,6 +379,7 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
             exit_status,
             threads: kernel.as_ref().map(Kernel::thread_count),
             modules: self.process.map(|process| process.modules.names()).unwrap_or_default(),
+            opened_files: kernel.iter().flat_map(Kernel::opened_files).cloned().collect(),
             unknown_calls: kernel.map(|kernel| kernel.unknown_calls()).unwrap_or_default(),
         }
     }

@@ -1,6 +1,9 @@
 //! A file together with the files that it extends.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use super::{BuiltIn, Location, Shelf};
 use crate::{
@@ -43,6 +46,11 @@ impl Document {
         self.has("frames") && !self.has("functions") && !self.has("binary")
     }
 
+    /// Whether it says what to run.
+    pub fn is_scenario(&self) -> bool {
+        ["functions", "binary", "run"].into_iter().any(|key| self.has(key))
+    }
+
     /// The tree that `target` sees.
     pub fn tree(&self, target: Target) -> Result<Node, Error> {
         let mut tree = Node::default();
@@ -65,6 +73,12 @@ impl Document {
     /// The file itself, and not those that it extends.
     pub(crate) fn source(&self) -> Option<&Source> {
         self.layers.last()?.origin.source()
+    }
+
+    /// The paths of those of its files that are on disk.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        let sources = self.layers.iter().filter_map(|layer| layer.origin.source());
+        sources.filter(|source| !source.built_in).map(|source| source.path.to_path_buf())
     }
 
     /// The same files with only these top-level keys.

@@ -2,12 +2,13 @@
 
 use std::{
     fs,
+    io::ErrorKind,
     ops::Range,
     path::{Path, PathBuf},
 };
 
 use proptest::strategy::ValueTree;
-use stepwind_emu::{Report, Run};
+use stepwind_emu::{Report, Run, output};
 
 use super::{ChainTree, Chains, Sketch};
 use crate::{Error, suite::in_parallel};
@@ -73,16 +74,24 @@ fn symptom(run: &Run) -> Option<Option<String>> {
 }
 
 impl Failure {
-    /// Writes it into `folder`, which is made if need be, and returns the file's path.
+    /// Writes it into `folder`, which is made if need be, and returns the file's path. If its name
+    /// is taken by a file that says something else, it gets a number: `NAME-2.yaml`.
     pub fn save(&self, folder: &Path) -> Result<PathBuf, Error> {
-        let path = folder.join(format!("{}.yaml", self.sketch.chain.name));
-        let write = || {
-            fs::create_dir_all(folder)?;
-            let text = self.sketch.text(Some(folder));
-            fs::write(&path, format!("{}{text}", self.comment()))
-        };
-        write()
-            .map_err(|cause| Error::new(format!("cannot write `{}`: {cause}", path.display())))?;
+        let name = &self.sketch.chain.name;
+        let cannot =
+            |path: &Path, cause| Error::new(format!("cannot write `{}`: {cause}", path.display()));
+        let (mut path, mut number) = (folder.join(format!("{name}.yaml")), 1);
+        fs::create_dir_all(folder).map_err(|cause| cannot(&path, cause))?;
+        let text = (self.comment() + &self.sketch.text(Some(folder))).into_bytes();
+        while let Err(cause) = output::create(&path, &text) {
+            if cause.kind() != ErrorKind::AlreadyExists {
+                return Err(cannot(&path, cause));
+            } else if path.is_file() && fs::read(&path).is_ok_and(|there| there == text) {
+                break;
+            }
+            number += 1;
+            path = folder.join(format!("{name}-{number}.yaml"));
+        }
         Ok(path)
     }
 

@@ -77,6 +77,10 @@ impl Case {
         Ok(scenario)
     }
 
+    pub(super) fn content(&self) -> Option<&Content> {
+        self.input.content.as_ref().ok()
+    }
+
     pub(super) fn was_named(&self) -> bool {
         !self.input.found
     }

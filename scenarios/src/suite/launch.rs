@@ -81,7 +81,10 @@ pub(super) fn command(
 }
 
 /// A flag's path, or else a key's.
-fn path(flag: &Option<PathBuf>, key: &Option<Located<String>>) -> Option<Located<PathBuf>> {
+pub(super) fn path(
+    flag: &Option<PathBuf>,
+    key: &Option<Located<String>>,
+) -> Option<Located<PathBuf>> {
     let beside = |key: &Located<String>| Located {
         value: Location::beside(&key.origin, Path::new(key.as_str())).path,
         origin: key.origin.clone(),

@@ -17,6 +17,7 @@
 mod case;
 mod compiled;
 mod designs;
+mod files;
 mod input;
 mod launch;
 mod plugin;
@@ -28,6 +29,7 @@ use std::{path::Path, sync::Arc};
 
 pub use case::Case;
 pub use compiled::Compiled;
+pub use files::Reads;
 pub use plugin::Plugin;
 use rayon::prelude::*;
 pub use selection::Selection;

@@ -34,7 +34,7 @@ use super::{
 };
 use crate::{
     code::CodeLog,
-    model::{ID, Launch, is_same_file},
+    model::{ID, Launch},
     tracee::{Tracee, unicorn::Machine},
 };
 
@@ -182,8 +182,8 @@ impl Files {
         mem::swap(&mut self.umask, umask);
     }
 
-    pub fn has_opened(&self, path: &Path) -> bool {
-        self.opened.iter().any(|opened| is_same_file(opened, path))
+    pub fn opened_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.opened.iter()
     }
 
     fn walker(&self) -> Walker<'_> {

@@ -9,6 +9,8 @@ mod table;
 mod verdict;
 mod warning;
 
+use std::path::PathBuf;
+
 pub use cause::Cause;
 pub(crate) use cause::Identity;
 pub use coverage::{FunctionCoverage, Instruction, RegionCoverage};
@@ -97,6 +99,9 @@ pub struct Run {
     /// The system calls that got `ENOSYS` because Stepwind does not provide them, by name or number.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unknown_calls: Vec<String>,
+    /// The host's files that a launched program has opened. They are no part of the JSON.
+    #[serde(skip)]
+    pub opened_files: Vec<PathBuf>,
     /// Why the oracle had no truth at some stops, with the most stops first. Those that `--only`
     /// and `--skip` leave out are not among them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -168,6 +173,7 @@ impl Run {
             threads: 1,
             modules: Vec::new(),
             unknown_calls: Vec::new(),
+            opened_files: Vec::new(),
             unjudged: Vec::new(),
         }
     }
