@@ -3,9 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use stepwind_emu::{
+    Report,
+    render::{Page, Text, Tone},
+};
 use stepwind_scenarios::suite::{Case, Selection, Suite};
 
-use crate::error::Error;
+use crate::{console, error::Error};
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Running a program")]
@@ -71,7 +75,11 @@ impl Process {
     pub fn one_case(&self, path: Option<&Path>, selection: Selection) -> Result<Case, Error> {
         match path {
             Some(path) if self.run.is_empty() => one_case(path, selection),
-            _ => Ok(self.suite(path.as_slice(), selection)?.cases()[0].clone()),
+            _ => {
+                let suite = self.suite(path.as_slice(), selection)?;
+                warn(&suite);
+                Ok(suite.cases()[0].clone())
+            }
         }
     }
 
@@ -97,5 +105,22 @@ pub fn one_case(path: &Path, selection: Selection) -> Result<Case, Error> {
         let (folder, example) = (path.display(), first.reference());
         return Err(format!("`{folder}` is a folder: name one input, such as `{example}`").into());
     }
+    warn(&suite);
     Ok(first.clone())
+}
+
+/// Prints a suite's warnings, for a command that has no report to hold them.
+pub fn warn(suite: &Suite) {
+    let mut report = Report::new(Vec::new());
+    report.warnings = suite.warnings();
+    console::complain(&Text::new(&report).verbose(true).warnings());
+}
+
+/// What else the paths could have meant.
+pub fn notes(suite: &Suite) -> Page {
+    let mut page = Page::new();
+    for note in suite.notes() {
+        page.line(Tone::Strong.of("note: ").then(Tone::Plain, note));
+    }
+    page
 }

@@ -2,7 +2,9 @@
 
 use std::{fmt, io, path::Path};
 
+use indexmap::IndexSet;
 use serde::de::{Expected, Unexpected};
+use stepwind_emu::{render::escape::printable, report::Warning};
 
 use crate::yaml::Origin;
 
@@ -37,7 +39,7 @@ impl Error {
         name: &str,
         known: impl IntoIterator<Item = &'a str>,
     ) -> Self {
-        let known: Vec<_> = known.into_iter().collect();
+        let known = Vec::from_iter(known.into_iter().collect::<IndexSet<_>>());
         let hint = match (nearest(name, &known), &known[..]) {
             (Some(nearest), _) => format!(": did you mean `{nearest}`?"),
             (None, [only]) => format!(": expected `{only}`"),
@@ -72,10 +74,30 @@ impl Error {
     pub fn origin(&self) -> &Origin {
         &self.origin
     }
+
+    /// The same words and place, for what does not stop a run.
+    pub(crate) fn into_warning(self) -> Warning {
+        let mut warning = Warning::new(printable(&self.explained()));
+        warning.file = self.origin.source().map(ToString::to_string);
+        (warning.line, warning.column) = self.origin.position().unzip();
+        warning.quote = self.origin.quote();
+        warning
+    }
+
+    /// The message, cut to a length that can be read, and what the quoted line does not show.
+    fn explained(&self) -> String {
+        let mut characters = self.message.chars();
+        let mut text: String = characters.by_ref().take(MAX_PRINTED_CHARACTERS).collect();
+        text.extend(characters.next().map(|_| "..."));
+        let advice = self.origin.look_alike().map(|found| found.advice());
+        let advice = advice.filter(|advice| !text.contains(advice));
+        text.extend(advice.map(|advice| format!(" (the text holds {advice})")));
+        text
+    }
 }
 
 /// The known name that `name` is most likely a slip for.
-fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
+pub(crate) fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
     // Comparing takes quadratic time, and nobody mistypes a name this long.
     const LONGEST: usize = 100;
     let name = name.to_lowercase();
@@ -88,16 +110,12 @@ fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // A message repeats names from the file, which must not drive the terminal.
-        let mut characters = self.message.chars();
-        for character in characters.by_ref().take(MAX_PRINTED_CHARACTERS) {
+        for character in self.explained().chars() {
             if character.is_control() && character != '\n' {
                 write!(f, "{}", character.escape_default())?;
             } else {
                 write!(f, "{character}")?;
             }
-        }
-        if characters.next().is_some() {
-            f.write_str("...")?;
         }
         self.origin.quote().map_or(Ok(()), |quote| write!(f, "\n{quote}"))
     }

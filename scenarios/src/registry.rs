@@ -165,6 +165,16 @@ impl Instance {
         self.names.last().map_or("", String::as_str)
     }
 
+    pub fn reports_only_scripts(&self) -> bool {
+        self.built_in() == "jit"
+    }
+
+    /// The name of the unwinder that it leaves native frames to, if it does.
+    pub fn walker(&self, os: Os) -> Option<&str> {
+        let named = self.settings.given("native").and_then(Node::text);
+        (self.built_in() == "gecko").then(|| named.unwrap_or(system_unwinder(os)))
+    }
+
     /// Its settings, apart from the keys that the registry itself reads.
     fn settings<T: DeserializeOwned + JsonSchema>(&self, ours: &[&str]) -> Result<T, Error> {
         let mut settings = self.settings.clone();
@@ -201,6 +211,6 @@ pub(crate) fn schema(generator: &mut SchemaGenerator) -> Schema {
     })
 }
 
-fn fields_of(schema: &Schema) -> Map<String, Value> {
+pub(crate) fn fields_of(schema: &Schema) -> Map<String, Value> {
     schema.get("properties").and_then(Value::as_object).cloned().unwrap_or_default()
 }

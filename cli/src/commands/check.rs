@@ -11,7 +11,7 @@ use crate::{
     choices::Choices,
     console,
     error::Error,
-    inputs::Process,
+    inputs::{self, Process},
     outputs::{Guard, Output},
     page::Recording,
     progress::Progress,
@@ -92,15 +92,19 @@ impl Check {
 
         let commands: Vec<_> =
             commands.into_iter().filter_map(OnceLock::into_inner).flatten().collect();
-        let text = Text::new(&report).verbose(self.verbose).explained_by(&commands);
+        let text =
+            Text::new(&report).verbose(self.verbose).strict(self.strict).explained_by(&commands);
         match self.format {
             Format::Text => console::print_page(&text.results()),
             Format::Json => console::print(&render::json(&report)),
             Format::Junit => console::print(&render::junit(&text)),
             Format::Table => console::print(&render::matrix(&report)),
         }?;
-        console::complain(&text.errors());
-        console::complain(&baseline.map_or(written, |it| baselines::changes(&it, &report)));
+        let mut remarks = text.errors();
+        remarks.section(text.warnings());
+        remarks.section(inputs::notes(&suite));
+        remarks.section(baseline.map_or(written, |it| baselines::changes(&it, &report)));
+        console::complain(&remarks);
         is_free?;
         if let Some((path, page)) = page {
             page.save(path, &report)?;

@@ -9,7 +9,7 @@ use stepwind_scenarios::{
 };
 
 use super::Status;
-use crate::{console, error::Error, progress::Progress};
+use crate::{console, error::Error, inputs, progress::Progress};
 
 /// Plant faults in bookkeeping, layouts and tables, and count those that scenarios catch
 #[derive(Args)]
@@ -44,7 +44,10 @@ impl Mutants {
     pub fn run(self) -> Result<Status, Error> {
         let (mut selection, progress) = (Selection::default(), Progress::new());
         selection.progress = Some(progress.stop_counter());
-        let mut mutants = mutants::Mutants::of(&Suite::gather(&self.paths, selection)?)?;
+        let suite = Suite::gather(&self.paths, selection)?;
+        inputs::warn(&suite);
+        console::complain(&inputs::notes(&suite));
+        let mut mutants = mutants::Mutants::of(&suite)?;
         if let Some(text) = &self.named {
             mutants.keep_named(text);
         }

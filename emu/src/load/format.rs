@@ -65,6 +65,27 @@ impl fmt::Display for Format {
     }
 }
 
+/// Why a file of no [`Format`] cannot be loaded, by the name of what a toolchain has made instead.
+pub(super) fn refusal(bytes: &[u8]) -> LoadError {
+    let what = match bytes {
+        _ if bytes.starts_with(b"!<arch>\n") || bytes.starts_with(b"!<thin>\n") => {
+            "a static library: link it into a program or a shared library first"
+        }
+        // COFF starts with its machine.
+        [0x64, 0x86 | 0xaa, ..] => return LoadError::object_file(),
+        [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => {
+            "LLVM bitcode: compile and link it first"
+        }
+        [0, b'a', b's', b'm', ..] => "WebAssembly: run an engine on it with --run",
+        [0x1f, 0x8b, ..]
+        | [b'P', b'K', 3, 4, ..]
+        | [0xfd, b'7', b'z', b'X', b'Z', ..]
+        | [0x28, 0xb5, 0x2f, 0xfd, ..] => "a compressed file: unpack it first",
+        _ => return LoadError::NotABinary,
+    };
+    LoadError::Unsupported(what.into())
+}
+
 fn elf_arch(bytes: &[u8]) -> Result<Arch, LoadError> {
     use elf::header::*;
     let header = Elf::parse_header(bytes)?;

@@ -76,7 +76,7 @@ impl Binary {
     /// Takes a file's bytes, and checks that they hold code for x86-64 or aarch64.
     pub fn new(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Result<Self, LoadError> {
         let bytes = bytes.into();
-        let format = Format::of(&bytes).ok_or(LoadError::NotABinary)?;
+        let format = Format::of(&bytes).ok_or_else(|| format::refusal(&bytes))?;
         let (architectures, slices) = format.slices(&bytes)?.into_iter().unzip();
         Ok(Self { name: name.into(), bytes, format, architectures, slices })
     }

@@ -22,6 +22,7 @@ mod generators;
 mod interpreter;
 mod lower;
 mod masm;
+mod names;
 mod ops;
 mod plan;
 mod program;
@@ -36,6 +37,7 @@ use indexmap::IndexMap;
 use stepwind_emu::Program;
 use unwind_core::KindId;
 
+pub(crate) use self::names::{NAMES, can_name};
 use self::{
     data::Data,
     interpreter::HandlerKey,

@@ -60,12 +60,20 @@ impl Generator<'_> {
                 Some(youngest),
                 Some(Field::Activation(previous)),
                 Some(Field::Activation(exit_frame)),
-                Some(exit),
-            ) = (fields.profiling_activation, fields.previous, fields.exit_frame, exit)
+            ) = (fields.profiling_activation, fields.previous, fields.exit_frame)
             else {
-                let message =
-                    "this needs a `profiling-activation` with a `previous` and an `exit-frame`";
+                let message = "`each-activation` walks the activations, so `state` needs \
+                    `profiling-activation` in `runtime`, and `previous` and `exit-frame` in `activation`";
                 return self.fail(&hook[0].origin, message.into());
+            };
+            let Some(exit) = exit else {
+                let message = "`start-profiler` finds an activation's frames from its `exit-frame`, \
+                    and passes over a tagged one: some kind must `set: { exit-frame: frame }`, and \
+                    none does";
+                // A built-in engine's tagged stores are as they should be.
+                let stores = engine.frames.values().filter_map(|frame| engine.exit_store(frame));
+                let own = stores.map(|(_, origin)| origin).find(|origin| origin.is_on_disk());
+                return self.fail(own.unwrap_or(&hook[0].origin), message.into());
             };
             let (roles, again, next, done) = (asm.roles, asm.label(), asm.label(), asm.label());
             let activation = Address::new(roles.value, 0);

@@ -9,7 +9,8 @@ use super::{Engine, Role};
 use crate::{Error, yaml::Located};
 
 /// The conditions that the code generator knows. Any other is a call's `as` word.
-const CONDITIONS: [&str; 4] = ["too-few-arguments", "argument-mismatch", "resume", "osr"];
+pub(crate) const CONDITIONS: [&str; 4] =
+    ["too-few-arguments", "argument-mismatch", "resume", "osr"];
 
 /// The glue for some calls.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -72,7 +73,7 @@ impl Engine {
         conditions.filter(|word| !CONDITIONS.contains(word))
     }
 
-    fn is_among(&self, kind: KindId, names: &[String]) -> bool {
+    pub(crate) fn is_among(&self, kind: KindId, names: &[String]) -> bool {
         let role = self.frame(kind).role;
         role.runs_functions() && names.iter().any(|n| n == self.name(kind) || n == role.name())
     }
@@ -90,6 +91,18 @@ impl Engine {
 
     /// Every pair of kinds of which the first can call the second directly.
     pub(crate) fn direct_calls(&self) -> Result<Vec<(KindId, KindId)>, Error> {
+        let mut pairs = Vec::new();
+        for (from, to, rule) in self.chosen_rules() {
+            let chain = [vec![from], self.via(&self.calls[rule])?, vec![to]].concat();
+            pairs.extend(chain.windows(2).map(|pair| (pair[0], pair[1])));
+        }
+        pairs.sort_unstable();
+        pairs.dedup();
+        Ok(pairs)
+    }
+
+    /// Each caller and callee, with the index of each rule that some call between them takes.
+    pub(crate) fn chosen_rules(&self) -> Vec<(KindId, KindId, usize)> {
         // What the rules tell apart: fewer, as many or more arguments, and one word or none.
         let words = self.call_words().chain(["resume", "osr"]).map(|word| Some(word.to_owned()));
         let calls: Vec<_> = words
@@ -99,21 +112,16 @@ impl Engine {
             })
             .filter(|call| call.args == call.params || !(call.meet("resume") || call.meet("osr")))
             .collect();
-        let mut pairs = Vec::new();
+        let mut chosen = Vec::new();
         let ends = || self.kinds().filter(|&kind| self.frame(kind).role.runs_functions());
         for (from, to) in ends().flat_map(|from| ends().map(move |to| (from, to))) {
             let mut rules: Vec<_> =
                 calls.iter().filter_map(|call| self.rule(from, to, call)).collect();
             rules.sort_unstable();
             rules.dedup();
-            for rule in rules {
-                let chain = [vec![from], self.via(&self.calls[rule])?, vec![to]].concat();
-                pairs.extend(chain.windows(2).map(|pair| (pair[0], pair[1])));
-            }
+            chosen.extend(rules.into_iter().map(|rule| (from, to, rule)));
         }
-        pairs.sort_unstable();
-        pairs.dedup();
-        Ok(pairs)
+        chosen
     }
 
     /// Rejects a rule that names what the engine does not have.

@@ -6,7 +6,7 @@ use unwind_core::{
 };
 
 use super::{Action, Engine, Frame, Role, Slot, TableEntry, Value};
-use crate::Error;
+use crate::{Error, yaml::Origin};
 
 impl Engine {
     /// An unwinder's own copy of this engine's layouts.
@@ -36,17 +36,20 @@ impl Engine {
 
     /// The tag with which a frame stores itself as the exit frame, if it does.
     pub(crate) fn exit_tag(&self, frame: &Frame) -> Option<u64> {
+        self.exit_store(frame).map(|(tag, _)| tag)
+    }
+
+    /// That tag, and where the store was written.
+    pub(crate) fn exit_store<'a>(&self, frame: &'a Frame) -> Option<(u64, &'a Origin)> {
         let exit_frame = self.state.field("exit-frame")?;
-        let actions = frame.enter.iter().chain(&frame.before_call);
-        let stores = actions.filter_map(|action| match &action.value {
-            Action::Set(stores) => Some(stores),
-            _ => None,
-        });
-        stores.flatten().find_map(|(field, value)| match value {
-            _ if self.state.field(field) != Some(exit_frame) => None,
-            Value::Frame => Some(0),
-            Value::TaggedFrame => Some(1),
-            _ => None,
+        frame.enter.iter().chain(&frame.before_call).find_map(|action| {
+            let Action::Set(stores) = &action.value else { return None };
+            stores.iter().find_map(|(field, value)| match value {
+                _ if self.state.field(field) != Some(exit_frame) => None,
+                Value::Frame => Some((0, &action.origin)),
+                Value::TaggedFrame => Some((1, &action.origin)),
+                _ => None,
+            })
         })
     }
 

@@ -11,6 +11,7 @@ mod layouts;
 mod shape;
 
 pub use action::{Action, Hook, Value};
+pub(crate) use calls::CONDITIONS;
 pub use calls::{Circumstances, Rule};
 pub(crate) use design::design;
 pub use frame::{Builder, EnteredBy, Frame, Role, Slot, TableEntry};

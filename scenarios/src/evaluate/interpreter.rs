@@ -7,6 +7,7 @@ use super::{
     assembly,
     frame::{Entered, Frame},
     tiers::Tiers,
+    trace::Trace,
 };
 use crate::{
     Error, limits,
@@ -53,6 +54,7 @@ pub(super) struct Interpreter<'a> {
     result: u64,
     /// Whether a value that assembly computed has become a function's result.
     result_is_unknown: bool,
+    trace: Option<&'a mut Trace>,
 }
 
 impl<'a> Interpreter<'a> {
@@ -67,7 +69,12 @@ impl<'a> Interpreter<'a> {
             events: Vec::new(),
             result: 0,
             result_is_unknown: false,
+            trace: None,
         }
+    }
+
+    pub fn traced(self, trace: &'a mut Trace) -> Self {
+        Self { trace: Some(trace), ..self }
     }
 
     pub fn run(mut self) -> Result<Prediction, Error> {
@@ -108,6 +115,7 @@ impl<'a> Interpreter<'a> {
             let message = format!("the run takes over {} steps, and ends here", self.max_steps);
             return Err(Error::at(origin, message).into());
         }
+        let (tier, events) = (self.top().tier, self.events.len());
         match &step.value {
             Step::Work(count) => {
                 let frame = self.top();
@@ -141,6 +149,12 @@ impl<'a> Interpreter<'a> {
             Step::Discard(name) => self.discard(self.chain.index_of(name, origin)?, origin)?,
             Step::StartProfiler => {}
         }
+        if let Some(trace) = &mut self.trace {
+            let taken = trace.steps.entry(&raw const step.value).or_default();
+            taken.tiers.insert(tier);
+            taken.has_moved |=
+                matches!(step.value, Step::Osr(_) | Step::Bailout) && self.events.len() > events;
+        }
         Ok(())
     }
 
@@ -167,6 +181,9 @@ impl<'a> Interpreter<'a> {
         origin: &Origin,
     ) -> Result<(), Halt> {
         self.check_can_run(callee, callers, origin)?;
+        if let Some(trace) = &mut self.trace {
+            trace.entered.insert(callee);
+        }
         let (name, function) = (self.name(callee), &self.chain.functions[callee]);
         if function.asm.is_some() {
             let history = &mut self.histories[callee];

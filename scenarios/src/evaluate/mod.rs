@@ -11,9 +11,11 @@ mod interpreter;
 #[cfg(test)]
 mod tests;
 mod tiers;
+mod trace;
 
 use stepwind_emu::program::Prediction;
 
+pub(crate) use self::trace::{Taken, Trace};
 use self::{interpreter::Interpreter, tiers::Tiers};
 use crate::{Error, engine::Engine, schema::Chain, yaml::Located};
 

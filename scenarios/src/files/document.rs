@@ -81,6 +81,16 @@ impl Document {
         sources.filter(|source| !source.built_in).map(|source| source.path.to_path_buf())
     }
 
+    /// Whether it is a file of the user's.
+    pub(crate) fn is_on_disk(&self) -> bool {
+        self.source().is_some_and(|source| !source.built_in)
+    }
+
+    /// Each file as it is written, from the furthest ancestor on.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &Node> {
+        self.layers.iter()
+    }
+
     /// The same files with only these top-level keys.
     pub(crate) fn only(&self, keys: &[&str]) -> Self {
         let layers = self.layers.iter().map(|layer| layer.only(keys)).collect();

@@ -6,10 +6,10 @@ use serde::Deserialize;
 use stepwind_emu::{Expectation, Sampler};
 use unwind_core::{Arch, Os};
 
-use super::{Chain, Function};
+use super::{Chain, Function, owner_of};
 use crate::{
     Error,
-    files::Document,
+    files::{Document, Shelf},
     yaml::{Located, Node, Origin, Target, Value},
 };
 
@@ -117,9 +117,19 @@ impl Scenario {
             drop_replaced_code(&mut tree, &mut layer);
             tree.merge(layer);
         }
-        let scenario = Self { r#override: overrides, origin: tree.origin.clone(), ..tree.read()? };
+        let read = tree.read().map_err(|error| misplaced_key(&tree, &error).unwrap_or(error))?;
+        let scenario = Self { r#override: overrides, origin: tree.origin.clone(), ..read };
         check_code_exists(&tree)?;
         Ok(scenario)
+    }
+
+    /// An engine's tree with its `override`, and that engine's `unwinders` with its own.
+    pub(crate) fn change(&self, engine: &Node) -> (Node, Node) {
+        let mut engine = engine.clone();
+        self.r#override.iter().for_each(|change| engine.merge(change.clone()));
+        let mut instances = engine.get("unwinders").cloned().unwrap_or_default();
+        instances.merge(Node::map(self.unwinders.clone()));
+        (engine, instances)
     }
 
     /// Whether its code comes from files, and not from `functions`.
@@ -150,6 +160,16 @@ impl Scenario {
         };
         chain.validate().map(|()| chain)
     }
+}
+
+/// Says more than that a key is unknown, if it is an engine's.
+fn misplaced_key(tree: &Node, error: &Error) -> Option<Error> {
+    let (key, entry) = tree.entries().find(|(_, entry)| entry.key == *error.origin())?;
+    let or = if key == "frames" { ", and its code under `functions`" } else { "" };
+    let message = format!(
+        "`{key}` is an engine's key: a scenario has changes to its engine under `override`{or}"
+    );
+    (owner_of(key) == Some(Shelf::Engines)).then(|| Error::at(&entry.key, message))
 }
 
 /// A function's `asm` replaces the `body` that it inherits, and the reverse. In one file, `body`

@@ -27,7 +27,7 @@ use crate::{
 };
 
 /// The keys that decide which cases a scenario has.
-const HEADER: [&str; 5] = ["arch", "os", "binary", "run", "root"];
+pub(super) const HEADER: [&str; 5] = ["arch", "os", "binary", "run", "root"];
 
 /// One scenario or binary on one target. An input that cannot be read is one case, which fails.
 #[derive(Clone, Debug)]
@@ -81,6 +81,10 @@ impl Case {
         self.input.content.as_ref().ok()
     }
 
+    pub(super) fn is_of(&self, input: &Arc<Input>) -> bool {
+        Arc::ptr_eq(&self.input, input)
+    }
+
     pub(super) fn was_named(&self) -> bool {
         !self.input.found
     }
@@ -97,7 +101,8 @@ impl Case {
         })
     }
 
-    pub(super) fn all(mut input: Input, selection: &Arc<Selection>) -> Vec<Self> {
+    /// An input, and its cases.
+    pub(super) fn all(mut input: Input, selection: &Arc<Selection>) -> (Arc<Input>, Vec<Self>) {
         let targets = targets(&input, selection).unwrap_or_else(|error| {
             input.content = Err(error);
             let arch = selection.archs.first().copied().unwrap_or(Arch::X86_64);
@@ -110,7 +115,8 @@ impl Case {
             selection: selection.clone(),
             stdin: OnceLock::new(),
         };
-        targets.into_iter().map(case).collect()
+        let cases = targets.into_iter().map(case).collect();
+        (input, cases)
     }
 
     /// Of the scenarios that were found, and not named, keeps those that a selected unwinder has to
@@ -162,7 +168,7 @@ fn targets(input: &Input, selection: &Selection) -> Result<Vec<Target>, Error> {
     Ok(targets)
 }
 
-fn scenario_targets(
+pub(super) fn scenario_targets(
     document: &Document,
     found: bool,
     selection: &Selection,

@@ -49,12 +49,9 @@ pub struct Compiled {
 impl Compiled {
     pub(super) fn new(case: &Case) -> Result<Self, Error> {
         let (scenario, target, selection) = (case.scenario()?, case.target(), &case.selection);
-        let original_engine = engine_file(&scenario, selection)?.tree(target)?;
-        let mut engine_tree = original_engine.clone();
-        scenario.r#override.iter().for_each(|change| engine_tree.merge(change.clone()));
+        let original_engine = engine_file(&scenario, selection.engine.as_ref())?.tree(target)?;
+        let (engine_tree, instances) = scenario.change(&original_engine);
         let engine: Engine = engine_tree.read()?;
-        let mut instances = engine_tree.remove("unwinders").unwrap_or_default();
-        instances.merge(Node::map(scenario.unwinders.clone()));
 
         let max_stops = selection.max_stops.unwrap_or(Options::DEFAULT_MAX_STOPS);
         let (chain, mut program) = match (launch::command(&scenario, case)?, &scenario.binary) {
@@ -136,8 +133,11 @@ impl Compiled {
     }
 }
 
-pub(super) fn engine_file(scenario: &Scenario, selection: &Selection) -> Result<Document, Error> {
-    match (&selection.engine, &scenario.engine) {
+pub(super) fn engine_file(
+    scenario: &Scenario,
+    selected: Option<&Document>,
+) -> Result<Document, Error> {
+    match (selected, &scenario.engine) {
         (Some(selected), _) => Ok(selected.clone()),
         (None, Some(named)) => Document::find_from(Shelf::Engines, named, &named.origin),
         // A binary has no JIT frames for an engine to describe.

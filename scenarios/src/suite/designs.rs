@@ -22,7 +22,7 @@ impl Suite {
         let mut designs: Vec<(Design, Vec<String>)> = Vec::new();
         for (scenario, cases) in users.values() {
             let (target, selection) = (cases[0].target(), &cases[0].selection);
-            let file = engine_file(scenario, selection);
+            let file = engine_file(scenario, selection.engine.as_ref());
             let Ok(new) = file.and_then(|file| design(file.name(), &file.tree(target)?, target))
             else {
                 continue;

@@ -25,7 +25,7 @@ impl Case {
             Some(_) => {}
             None => reads.documents.push(self.reference().into()),
         }
-        let engine = engine_file(&scenario, &self.selection);
+        let engine = engine_file(&scenario, self.selection.engine.as_ref());
         reads.documents.extend(engine.iter().flat_map(Document::paths));
 
         let binary = scenario.binary.iter().map(|path| (&path.origin, &path.value));

@@ -19,23 +19,32 @@ use crate::{
 
 const MAX_INPUT: u64 = 256 << 20;
 
+/// The flags that are given, of those that only a program that is run can have.
+pub(super) fn flags(selection: &Selection) -> impl Iterator<Item = &'static str> {
+    let flags = [
+        ("root", selection.root.is_some()),
+        ("env", !selection.env.is_empty()),
+        ("stdin", selection.stdin.is_some()),
+        ("stdout", selection.stdout.is_some()),
+        ("expect-exit", selection.expect_exit.is_some()),
+        ("from", selection.from.is_some()),
+    ];
+    flags.into_iter().filter_map(|(name, is_given)| is_given.then_some(name))
+}
+
 /// The first of the keys, or else of the flags, that only a program that is run can have.
 fn first_setting(scenario: &Scenario, selection: &Selection) -> Option<(String, Origin)> {
     let origin = |key: &Option<Located<String>>| key.as_ref().map(|key| key.origin.clone());
-    let env = (!scenario.env.is_empty()).then(|| scenario.env.origin.clone());
-    let status = scenario.expect_exit.as_ref().map(|key| key.origin.clone());
-    let settings = [
-        ("root", origin(&scenario.root), selection.root.is_some()),
-        ("env", env, !selection.env.is_empty()),
-        ("stdin", origin(&scenario.stdin), selection.stdin.is_some()),
-        ("stdout", origin(&scenario.stdout), selection.stdout.is_some()),
-        ("expect-exit", status, selection.expect_exit.is_some()),
-        ("from", origin(&scenario.from), selection.from.is_some()),
+    let keys = [
+        ("root", origin(&scenario.root)),
+        ("env", (!scenario.env.is_empty()).then(|| scenario.env.origin.clone())),
+        ("stdin", origin(&scenario.stdin)),
+        ("stdout", origin(&scenario.stdout)),
+        ("expect-exit", scenario.expect_exit.as_ref().map(|key| key.origin.clone())),
+        ("from", origin(&scenario.from)),
     ];
-    settings.into_iter().find_map(|(name, key, has_flag)| {
-        key.map(|origin| (name.into(), origin))
-            .or(has_flag.then(|| (format!("--{name}"), Origin::default())))
-    })
+    let key = keys.into_iter().find_map(|(name, origin)| Some((name.into(), origin?)));
+    key.or_else(|| flags(selection).next().map(|name| (format!("--{name}"), Origin::default())))
 }
 
 /// The words of the scenario's `run`. A `binary` with no `entry` is run too, if it is dynamically

@@ -18,12 +18,15 @@ mod case;
 mod compiled;
 mod designs;
 mod files;
+mod folder;
 mod input;
 mod launch;
+mod names;
 mod plugin;
 mod selection;
 pub(crate) mod signals;
 mod subjects;
+mod warnings;
 
 use std::{path::Path, sync::Arc};
 
@@ -34,16 +37,24 @@ pub use plugin::Plugin;
 use rayon::prelude::*;
 pub use selection::Selection;
 pub(crate) use selection::admits;
-use stepwind_emu::{Report, Run, render::Text};
+use stepwind_emu::{Report, Run, render::Text, report::Warning};
 
-use self::input::Input;
 pub(crate) use self::subjects::check_name;
+use self::{
+    folder::Skipped,
+    input::{Found, Input},
+};
 use crate::{Error, files::Document};
 
 /// Cases to run.
 #[derive(Clone, Debug)]
 pub struct Suite {
     cases: Vec<Case>,
+    /// With those that the selection leaves without a case.
+    inputs: Vec<Arc<Input>>,
+    selection: Arc<Selection>,
+    skipped: Vec<Skipped>,
+    notes: Vec<String>,
 }
 
 impl Suite {
@@ -61,7 +72,9 @@ impl Suite {
         if paths.is_empty() {
             return Self::library(selection);
         }
-        Self::new(paths.iter().flat_map(|path| Input::at(path.as_ref())).collect(), selection)
+        let mut found = Found::default();
+        paths.iter().for_each(|path| found.add(path.as_ref()));
+        Self::new(found, selection)
     }
 
     /// One scenario, which need not be in a file.
@@ -77,21 +90,34 @@ impl Suite {
         Self::new(vec![Input::command(words.into_iter().map(Into::into).collect())], selection)
     }
 
-    fn new(inputs: Vec<Input>, selection: Selection) -> Result<Self, Error> {
-        let selection = Arc::new(selection);
-        let cases: Vec<_> = inputs.into_iter().flat_map(|i| Case::all(i, &selection)).collect();
-        let cases = Case::keep_relevant(cases, &selection);
+    fn new(found: impl Into<Found>, selection: Selection) -> Result<Self, Error> {
+        let (Found { inputs, skipped, notes }, selection) = (found.into(), Arc::new(selection));
+        let inputs = names::tell_apart(inputs).into_iter();
+        let (inputs, cases): (_, Vec<_>) = inputs.map(|it| Case::all(it, &selection)).unzip();
+        let cases = Case::keep_relevant(cases.concat(), &selection);
         if cases.is_empty() {
             return Err(Error::new("no scenario is for the selected targets and unwinders"));
         } else if cases.len() > 1 && selection.stdout.is_some() {
             return Err(Error::new("--stdout saves the output of one case, and there are several"));
         }
-        Ok(Self { cases })
+        Ok(Self { cases, inputs, selection, skipped, notes })
     }
 
     /// Its cases: by input, then architecture, then system.
     pub fn cases(&self) -> &[Case] {
         &self.cases
+    }
+
+    /// What its files and its selection say to no effect. Nothing is run to find that out.
+    ///
+    /// A file gets no warning for what only the selection leaves out, and a built-in file gets none.
+    pub fn warnings(&self) -> Vec<Warning> {
+        warnings::of(self)
+    }
+
+    /// For each path that could have meant two things, which it was taken for. These are no faults.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
     }
 
     /// Runs every case, on as many threads as there are processors.
@@ -100,14 +126,18 @@ impl Suite {
     }
 
     /// Runs every case on `jobs` threads, or with 0 on one per processor, and tells `finished` of
-    /// each. The report is in the order of the cases, whichever finishes first.
+    /// each. The report is in the order of the cases, whichever finishes first, and holds the
+    /// [`warnings`](Self::warnings).
     pub fn run_with(&self, jobs: usize, finished: impl Fn(&Case, &[Run]) + Sync) -> Report {
         let run = |case: &Case| {
             let runs = case.run();
             finished(case, &runs);
             runs
         };
-        Report::new(in_parallel(jobs, &self.cases, run).into_iter().flatten().collect())
+        let mut report =
+            Report::new(in_parallel(jobs, &self.cases, run).into_iter().flatten().collect());
+        report.warnings = self.warnings();
+        report
     }
 
     /// Runs every case, for a test.

@@ -9,6 +9,7 @@
 
 mod deserialize;
 mod located;
+mod look_alikes;
 mod merge;
 mod node;
 mod origin;
@@ -19,7 +20,7 @@ mod tests;
 
 pub use located::Located;
 pub use node::Node;
-pub(crate) use node::Value;
+pub(crate) use node::{Entry, Value};
 pub use origin::Origin;
 pub(crate) use origin::{Source, find_word};
 pub(crate) use parse::parse;

@@ -9,7 +9,7 @@ use serde::{
     de::{self, DeserializeOwned, IgnoredAny},
 };
 
-use super::{Origin, Target};
+use super::{Origin, Target, find_word};
 use crate::Error;
 
 /// The name by which a [`Node`] asks a deserializer for the tree itself.
@@ -108,6 +108,22 @@ impl Node {
     /// The entries, if this is a map.
     pub(crate) fn entries(&self) -> impl Iterator<Item = (&str, &Entry)> {
         self.as_map().into_iter().flatten().map(|(key, entry)| (&**key, entry))
+    }
+
+    /// The items, if this is read as a list. One item can stand alone.
+    pub(crate) fn items(&self) -> &[Self] {
+        match &self.value {
+            Value::List(items) => items,
+            Value::Null | Value::Absent { .. } => &[],
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    /// The place of the shortest value of this map that holds `word`, or else the map's own.
+    pub(crate) fn place_of(&self, word: &str) -> &Origin {
+        let values = self.entries().flat_map(|(_, entry)| entry.node.items());
+        let holders = values.filter(|it| it.text().is_some_and(|it| find_word(it, word).is_some()));
+        &holders.min_by_key(|value| value.text().map(str::len)).unwrap_or(self).origin
     }
 
     pub(crate) fn values_mut(&mut self) -> impl Iterator<Item = (&str, &mut Self)> {

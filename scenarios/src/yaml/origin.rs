@@ -4,6 +4,8 @@ use std::{fmt, ops::Range, path::Path, sync::Arc};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
+use super::look_alikes::{LookAlike, look_alikes};
+
 /// The text of a file.
 #[derive(PartialEq, Eq)]
 pub(crate) struct Source {
@@ -35,6 +37,20 @@ impl Origin {
 
     pub(crate) fn source(&self) -> Option<&Source> {
         self.source.as_deref()
+    }
+
+    /// Whether it is in a file of the user's.
+    pub(crate) fn is_on_disk(&self) -> bool {
+        self.source().is_some_and(|source| !source.built_in)
+    }
+
+    pub(crate) fn is_in_file_of(&self, other: &Self) -> bool {
+        self.source.as_ref().zip(other.source.as_ref()).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
+    }
+
+    /// The first character of the quoted text that is not what it seems.
+    pub(crate) fn look_alike(&self) -> Option<LookAlike> {
+        look_alikes(self.text().lines().next()?).next()
     }
 
     /// Whether this is a place at all.

@@ -6,6 +6,7 @@ use granit_parser::{Event, Marker, Parser, ScalarStyle, Span};
 
 use super::{
     Node, Origin, Source, Value,
+    look_alikes::look_alikes,
     node::{Entry, Map},
 };
 use crate::{Error, limits};
@@ -13,12 +14,35 @@ use crate::{Error, limits};
 /// Parses a file that holds one document, which must be a map.
 pub(crate) fn parse(path: &Path, built_in: bool, bytes: &[u8]) -> Result<Node, Error> {
     let source = decode(path, built_in, bytes)?;
-    let mut builder = Builder::new(&source);
+    build(&source).map_err(|error| blame_look_alike(&source, &error).unwrap_or(error))
+}
+
+/// A parser stumbles some way after a character that only looks like a space or a colon. Such a
+/// character is the cause if, with it mended, the parser gets further.
+fn blame_look_alike(source: &Arc<Source>, error: &Error) -> Option<Error> {
+    /// Each try parses the file again.
+    const MOST_TRIES: usize = 8;
+    let (line, _) = error.origin().position()?;
+    let end = source.text.split_inclusive('\n').take(line).map(str::len).sum();
+    look_alikes(&source.text[..end]).rev().take(MOST_TRIES).find_map(|found| {
+        let bytes = found.at..found.at + found.character.len_utf8();
+        let mut text = source.text.clone();
+        text.replace_range(bytes.clone(), found.meant);
+        let mended = Source { path: source.path.clone(), built_in: source.built_in, text };
+        let next = build(&Arc::new(mended)).err().and_then(|error| error.origin().position());
+        let message = format!("invalid YAML: this is {}", found.advice());
+        next.is_none_or(|next| next.0 > line)
+            .then(|| Error::at(&Origin::new(source, bytes), message))
+    })
+}
+
+fn build(source: &Arc<Source>) -> Result<Node, Error> {
+    let mut builder = Builder::new(source);
     let options = granit_parser::options! { emit_comments: false };
     for event in Parser::new_from_str_with_options(&source.text, options) {
         let (event, span) = event.map_err(|error| {
-            let at = offset(&source, error.marker());
-            Error::at(&Origin::new(&source, at..at), format!("invalid YAML: {}", error.info()))
+            let at = offset(source, error.marker());
+            Error::at(&Origin::new(source, at..at), format!("invalid YAML: {}", error.info()))
         })?;
         builder.take(event, span)?;
     }

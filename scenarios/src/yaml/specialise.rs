@@ -5,7 +5,7 @@ use std::fmt;
 use unwind_core::{Arch, Os};
 
 use super::{
-    Node, Value,
+    Node, Origin, Value,
     node::{Entry, Map},
 };
 use crate::Error;
@@ -68,7 +68,48 @@ impl Choice {
     }
 }
 
+/// A key of a per-target map.
+pub(crate) struct Branch<'a> {
+    pub key: &'a str,
+    pub origin: &'a Origin,
+    /// Whether one of the targets that were asked about takes its value.
+    pub is_picked: bool,
+}
+
 impl Node {
+    /// The branches in this value of a top-level `key`, but for those inside one that is not picked.
+    pub(crate) fn branches(&self, key: &str, targets: &[Target]) -> Vec<Branch<'_>> {
+        let mut branches = Vec::new();
+        self.find_branches(Keys::Fields.under(key), targets, &mut branches);
+        branches
+    }
+
+    fn find_branches<'a>(&'a self, keys: Keys, targets: &[Target], found: &mut Vec<Branch<'a>>) {
+        match &self.value {
+            _ if targets.is_empty() => {}
+            Value::Map(map) if is_per_target(map, keys) => {
+                for (key, Entry { key: origin, node }) in map.iter() {
+                    let takes_it = |target: &Target| {
+                        pick(map, *target)
+                            .is_ok_and(|it| it.is_some_and(|it| std::ptr::eq(it, node)))
+                    };
+                    let takers: Vec<_> = targets.iter().copied().filter(takes_it).collect();
+                    found.push(Branch { key, origin, is_picked: !takers.is_empty() });
+                    node.find_branches(keys, &takers, found);
+                }
+            }
+            Value::Map(map) => {
+                for (name, entry) in map.iter() {
+                    entry.node.find_branches(keys.under(name), targets, found);
+                }
+            }
+            Value::List(items) => {
+                items.iter().for_each(|item| item.find_branches(Keys::Fields, targets, found));
+            }
+            _ => {}
+        }
+    }
+
     /// This tree as `target` sees it.
     pub(crate) fn specialise(&self, target: Target) -> Result<Self, Error> {
         self.specialise_as(Keys::Fields, target)

@@ -145,7 +145,7 @@ impl Program {
     /// The name of the synthetic function that calls the entry.
     pub const ROOT: &str = "_start";
     /// The name of the kernel's code to which a signal's handler returns.
-    pub(crate) const TRAMPOLINE: &str = "__kernel_rt_sigreturn";
+    pub const TRAMPOLINE: &str = "__kernel_rt_sigreturn";
 
     /// A program with no memory and no functions yet.
     pub fn new(name: impl Into<String>, process: Process, entry: u64) -> Self {

@@ -5,6 +5,7 @@ mod coverage;
 mod expected;
 mod modules;
 mod unjudged;
+mod warnings;
 
 use breakage::Breakage;
 
@@ -28,6 +29,7 @@ const MOST_FAULTS: usize = 10;
 pub struct Text<'a> {
     pub(super) report: &'a Report,
     verbose: bool,
+    pub(super) strict: bool,
     explain: &'a [String],
 }
 
@@ -37,13 +39,19 @@ impl<'a> Text<'a> {
 
     /// A report with no commands in it.
     pub fn new(report: &'a Report) -> Self {
-        Self { report, verbose: false, explain: &[] }
+        Self { report, verbose: false, strict: false, explain: &[] }
     }
 
     /// Whether to show expected faults in full too, and to cut no list short.
     #[must_use]
     pub fn verbose(self, verbose: bool) -> Self {
         Self { verbose, ..self }
+    }
+
+    /// Whether a warning counts as an error.
+    #[must_use]
+    pub fn strict(self, strict: bool) -> Self {
+        Self { strict, ..self }
     }
 
     /// Ends each finding with a command: the one given here for its run, then `--stop N`. A
@@ -53,11 +61,18 @@ impl<'a> Text<'a> {
         Self { explain: commands, ..self }
     }
 
-    /// The whole report: the [`errors`](Self::errors), then the [`results`](Self::results).
+    /// The whole report: the [`errors`](Self::errors), the [`warnings`](Self::warnings), then the
+    /// [`results`](Self::results).
     pub fn page(&self) -> Page {
         let mut page = self.errors();
+        page.section(self.warnings());
         page.section(self.results());
         page
+    }
+
+    /// What the inputs say to no effect.
+    pub fn warnings(&self) -> Page {
+        warnings::all(self)
     }
 
     /// Why runs did not start or did not finish.
@@ -107,7 +122,7 @@ impl<'a> Text<'a> {
             "{shares}, and so of samples. No root: the answer does not reach the root."
         )));
         page.gap();
-        page.line(conclusion(runs));
+        page.line(warnings::counted_after(conclusion(runs), self));
         page
     }
 

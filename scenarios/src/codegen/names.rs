@@ -1,0 +1,53 @@
+//! The names that generated code has, whatever the scenario and the engine.
+
+use stepwind_emu::Program;
+
+/// Its regions, and the functions and kinds that no file defines.
+pub(crate) const NAMES: [&str; 29] = [
+    "after-osr",
+    "after-pop",
+    "after-unrecorded",
+    "bailout",
+    "bookkeeping",
+    "call",
+    "catching",
+    "dispatch",
+    "epilogue",
+    "exit-stub",
+    "osr",
+    "osr-entry",
+    "osr-target",
+    "profiler-started",
+    "prologue",
+    "resume",
+    "resuming",
+    "runtime::discard",
+    "runtime::find_handler",
+    "runtime::invalidate",
+    "runtime::run",
+    "runtime::start_profiler",
+    "runtime::throw",
+    "starts-off",
+    "suppressed",
+    "unlinked",
+    "unrecorded",
+    Program::ROOT,
+    Program::TRAMPOLINE,
+];
+
+/// Whether generated code can have a place of this name, given the names that files define. It
+/// joins them, as in `rectifier:inner#2` and `rectifier-from-ion`.
+pub(crate) fn can_name(name: &str, is_written: &dyn Fn(&str) -> bool) -> bool {
+    let is_simple = |part: &str| NAMES.contains(&part) || is_written(part);
+    let is_joined = |name: &str, joint: &str| {
+        let parts = |(at, _)| [&name[..at], &name[at + joint.len()..]];
+        name.match_indices(joint).map(parts).any(|parts| parts.into_iter().all(is_simple))
+    };
+    let copied = name.rsplit_once('#').filter(|(_, copy)| copy.parse::<u32>().is_ok());
+    let original = copied.map_or(name, |(original, _)| original);
+    is_simple(name)
+        || is_simple(original)
+        || is_joined(original, ":")
+        || is_joined(original, "-from-")
+        || original.strip_prefix("script-from-").is_some_and(is_written)
+}
