@@ -63,8 +63,8 @@ impl<'a> Layout<'a> {
         let mut pieces = self.pieces.iter().peekable();
         for (index, item) in self.listing.items.iter().enumerate() {
             self.addresses.push(address);
-            if let Item::Align(alignment) = item {
-                address = address.next_multiple_of((*alignment).max(1).into());
+            if let Some(padding) = item.padding() {
+                address += padding.length_at(address);
             } else if let Some(piece) = pieces.next_if(|piece| piece.index == index) {
                 address += piece.short_to.map_or(piece.encoded.bytes.len() as u64, |_| 2);
             }
@@ -108,17 +108,21 @@ impl<'a> Layout<'a> {
         code: &mut Vec<u8>,
         resolve: impl Fn(&str) -> Checked<u64>,
     ) -> Result<(), Error> {
-        let (start, base) = (code.len(), self.addresses[0]);
-        for piece in &self.pieces {
-            let address = self.addresses[piece.index];
-            self.pad(code, start + (address - base) as usize);
-            piece.emit(self, code, address, &resolve).map_err(|e| self.error(piece.index, e))?;
+        let mut pieces = self.pieces.iter().peekable();
+        for (index, address, item) in self.items() {
+            if let Some(padding) = item.padding() {
+                self.pad(code, code.len() + padding.length_at(address) as usize, padding.fill);
+            } else if let Some(piece) = pieces.next_if(|piece| piece.index == index) {
+                piece.emit(self, code, address, &resolve).map_err(|e| self.error(index, e))?;
+            }
         }
-        self.pad(code, start + (self.range().end - base) as usize);
         Ok(())
     }
 
-    fn pad(&self, code: &mut Vec<u8>, length: usize) {
+    fn pad(&self, code: &mut Vec<u8>, length: usize, fill: Option<u8>) {
+        if let Some(fill) = fill {
+            code.resize(length, fill);
+        }
         while code.len() < length {
             match self.arch {
                 Arch::X86_64 => code.push(0x90),
@@ -160,7 +164,10 @@ impl Piece {
         address: u64,
         resolve: impl Fn(&str) -> Checked<u64>,
     ) -> Checked<()> {
-        let is_data = matches!(layout.listing.items[self.index], Item::Bytes(_) | Item::Address(_));
+        let is_data = match &layout.listing.items[self.index] {
+            Item::Computed(value) => return value.bytes(resolve).map(|bytes| code.extend(bytes)),
+            other => matches!(other, Item::Bytes(_) | Item::Address(_)),
+        };
         if layout.arch == Arch::Aarch64 && !is_data && !address.is_multiple_of(4) {
             return Err("the data before this instruction leaves it unaligned".into());
         }
@@ -187,6 +194,7 @@ fn encode(arch: Arch, item: &Item) -> Checked<Option<Rc<Encoded>>> {
     Ok(Some(match item {
         Item::Instruction(text) | Item::Reference(text, _) => encode::instruction(arch, text)?,
         Item::Bytes(bytes) => Rc::new(bytes.clone().into()),
+        Item::Computed(value) => Rc::new(vec![0; value.size].into()),
         Item::LoadAddress(register, label) => encode::load_address(arch, *register, label)?.into(),
         Item::Address(label) => encode::address(label).into(),
         Item::Jump32(label) => encode::long_jump(arch, label).into(),

@@ -100,7 +100,7 @@ pub fn link(
 fn lay_out(arch: Arch, unit: &Unit) -> Result<Vec<Layout<'_>>, Error> {
     let mut end = unit.address;
     let place = |listing| {
-        let layout = Layout::new(arch, listing, end.next_multiple_of(16))?;
+        let layout = Layout::new(arch, listing, end.next_multiple_of(Listing::alignment(listing)))?;
         end = layout.range().end;
         check_size(unit, end).map(|()| layout)
     };

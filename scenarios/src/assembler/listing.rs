@@ -3,6 +3,7 @@
 use stepwind_emu::program::Mark;
 use unwind_core::Register;
 
+use super::{Checked, tokens::fits};
 use crate::yaml::Origin;
 
 /// One function. The code generator writes these, and a scenario's `asm` is parsed into them.
@@ -15,6 +16,25 @@ pub struct Listing {
     /// Whether it gets unwind tables: DWARF and compact unwind from its [`Cfi`] items, and on
     /// Windows `.pdata` from its [`Seh`] items.
     pub tables: bool,
+}
+
+impl Listing {
+    /// Moves what follows [`Item::Data`] to a listing of its own, which can lie apart from the code.
+    pub(crate) fn take_data(&mut self) -> Option<Self> {
+        let start = self.items.iter().position(|item| *item == Item::Data)?;
+        let symbol = format!("{}.~data", self.symbol);
+        Some(Self { symbol, items: self.items.split_off(start), tables: false })
+    }
+
+    /// What its address must be a multiple of.
+    pub(super) fn alignment(&self) -> u64 {
+        alignment(&self.items).max(16).into()
+    }
+}
+
+/// The largest alignment that any of `items` asks for.
+pub(super) fn alignment(items: &[Item]) -> u16 {
+    items.iter().filter_map(Item::padding).map(|padding| padding.alignment).max().unwrap_or(1)
 }
 
 /// One line of a listing.
@@ -54,6 +74,71 @@ pub enum Item {
     Seh(Seh),
     /// The instruction before is the store that the hook's action at this place makes to this field.
     Bookkeeping(Origin, String),
+    /// An alignment as assembly can state it, with a filler and a limit.
+    Pad(Padding),
+    /// Data that is computed from addresses, such as an entry of a jump table.
+    Computed(Computed),
+    /// The code ends here. What follows is the function's constants and variables.
+    Data,
+}
+
+impl Item {
+    pub(super) fn padding(&self) -> Option<Padding> {
+        match *self {
+            Self::Align(alignment) => Some(Padding::to(alignment.max(1).into())),
+            Self::Pad(padding) => Some(padding),
+            _ => None,
+        }
+    }
+}
+
+/// Filler up to a multiple of a power of two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Padding {
+    pub(super) alignment: u16,
+    /// The byte to fill with, in place of no-ops.
+    pub(super) fill: Option<u8>,
+    /// If it would take more bytes than this, there is none.
+    pub(super) most: u64,
+}
+
+impl Padding {
+    pub(super) fn to(alignment: u16) -> Self {
+        Self { alignment, fill: None, most: u64::MAX }
+    }
+
+    pub(super) fn length_at(self, address: u64) -> u64 {
+        let length = address.next_multiple_of(self.alignment.into()) - address;
+        if length <= self.most { length } else { 0 }
+    }
+}
+
+/// A number that is a sum of labels' addresses and a constant, over a divisor.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Computed {
+    /// In bytes.
+    pub(super) size: usize,
+    /// Each label, and whether it is subtracted.
+    pub(super) labels: Vec<(String, bool)>,
+    pub(super) constant: i128,
+    pub(super) divisor: u32,
+}
+
+impl Computed {
+    pub(super) fn bytes(&self, resolve: impl Fn(&str) -> Checked<u64>) -> Checked<Vec<u8>> {
+        let mut sum = self.constant;
+        for (label, is_subtracted) in &self.labels {
+            sum += i128::from(resolve(label)?) * if *is_subtracted { -1 } else { 1 };
+        }
+        let (value, bits) = (sum / i128::from(self.divisor), 8 * self.size as u32);
+        if value * i128::from(self.divisor) != sum {
+            Err(format!("{sum} is not a multiple of {}", self.divisor))
+        } else if !fits(value, bits) {
+            Err(format!("{value} does not fit in {bits} bits"))
+        } else {
+            Ok(value.to_le_bytes()[..self.size].into())
+        }
+    }
 }
 
 /// A `.cfi_*` directive. Offsets are in bytes.

@@ -16,7 +16,8 @@ mod tokens;
 
 pub(crate) use encode::no_op_for;
 pub use link::{Linked, LinkedFunction, LinkedUnit, Unit, link};
-pub use listing::{Bank, Cfi, Item, Listing, Seh, Store};
+pub use listing::{Bank, Cfi, Computed, Item, Listing, Padding, Seh, Store};
+pub(crate) use parse::may_name;
 pub use parse::{Names, parse};
 pub(crate) use tables::join_eh_frames;
 

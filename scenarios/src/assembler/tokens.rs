@@ -35,6 +35,36 @@ pub(super) fn is_word_character(c: char) -> bool {
     c.is_alphanumeric() || matches!(c, '_' | '.' | '$')
 }
 
+/// Cuts text into names in quotes, words and single characters, which join to give it back.
+pub(super) fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let length = match text.chars().next()? {
+            '"' => text[1..].find('"').map_or(text.len(), |end| end + 2),
+            first if is_word_character(first) => word(text).len(),
+            other => other.len_utf8(),
+        };
+        let piece;
+        (piece, text) = text.split_at(length);
+        Some(piece)
+    })
+}
+
+/// The word that `text` starts with, which may be empty.
+pub(super) fn word(text: &str) -> &str {
+    &text[..text.find(|c| !is_word_character(c)).unwrap_or(text.len())]
+}
+
+/// The number that `text` starts with. The sign of an exponent is part of it: `2.5e-1`.
+fn numeral(text: &str) -> &str {
+    let start = word(text);
+    match text[start.len()..].strip_prefix(['+', '-']) {
+        Some(rest) if start.contains('.') && start.ends_with(['e', 'E']) => {
+            &text[..start.len() + 1 + word(rest).len()]
+        }
+        _ => start,
+    }
+}
+
 impl<'a> Token<'a> {
     pub fn name(self) -> Option<&'a str> {
         match self {
@@ -54,7 +84,7 @@ impl<'a> Token<'a> {
             _ if text.contains('.') => {
                 return text.parse().map(Self::Float).map_err(|_| format!("`{text}` is no number"));
             }
-            Some(_) if text.starts_with('0') && is_decimal(text) => {
+            Some(_) if text.starts_with('0') && is_decimal(text.trim_start_matches('0')) => {
                 return Err(format!("`{text}` could be octal or decimal: drop the leading zero"));
             }
             _ => text.parse(),
@@ -83,13 +113,13 @@ impl<'a> Tokens<'a> {
             let (token, length) = if first == '"' {
                 let (name, _) = rest[1..].split_once('"').ok_or("a quote is not closed")?;
                 (Token::Quoted(name), name.len() + 2)
+            } else if first.is_ascii_digit() {
+                (Token::number(numeral(rest))?, numeral(rest).len())
             } else if is_word_character(first) {
-                let word = &rest[..rest.find(|c| !is_word_character(c)).unwrap_or(rest.len())];
-                let is_number = first.is_ascii_digit();
-                (if is_number { Token::number(word)? } else { Token::Word(word) }, word.len())
-            } else if rest.starts_with("<<") {
-                (Token::Punctuation('<'), 2)
-            } else if "+-*,:[]{}()#!=@%".contains(first) {
+                (Token::Word(word(rest)), word(rest).len())
+            } else if rest.starts_with("<<") || rest.starts_with(">>") {
+                (Token::Punctuation(first), 2)
+            } else if "+-*/,:[]{}()#!=@%".contains(first) {
                 (Token::Punctuation(first), 1)
             } else {
                 return Err(format!("unexpected character `{}`", first.escape_debug()));
@@ -124,6 +154,16 @@ impl<'a> Tokens<'a> {
             Token::Word(word) => read(word.to_ascii_lowercase()),
             _ => None,
         })
+    }
+
+    /// What `read` makes of the next tokens. If that is nothing, none of them is taken.
+    pub fn attempt<T>(&mut self, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let start = self.next;
+        let value = read(self);
+        if value.is_none() {
+            self.next = start;
+        }
+        value
     }
 
     pub fn eat(&mut self, c: char) -> bool {
@@ -181,12 +221,24 @@ impl<'a> Tokens<'a> {
         }
     }
 
+    /// A sum and what it is divided by: `(a - b) / 4`, `(a - b) >> 2`, or a sum alone.
+    pub fn quotient(&mut self) -> Checked<(Sum<'a>, u32)> {
+        let divided = self.attempt(|tokens| {
+            let dividend = tokens.factor().ok()?;
+            let is_shift = tokens.eat('>');
+            (is_shift || tokens.eat('/')).then_some(())?;
+            let Token::Integer(number) = tokens.take(Some)? else { return None };
+            let number = u32::try_from(number).ok()?;
+            let divisor = if is_shift { 1u32.checked_shl(number)? } else { number };
+            (divisor > 0).then_some((dividend, divisor))
+        });
+        divided.map_or_else(|| Ok((self.sum()?, 1)), Ok)
+    }
+
     pub fn sum(&mut self) -> Checked<Sum<'a>> {
         let mut sum = self.product()?;
         while self.eat('+') || self.peek() == Some(Token::Punctuation('-')) {
-            let term = self.product()?;
-            sum.constant = multiply(sum.constant + term.constant, 1)?;
-            sum.terms.extend(term.terms);
+            sum = sum.plus(self.product()?)?;
         }
         Ok(sum)
     }
@@ -231,6 +283,12 @@ impl<'a> Tokens<'a> {
 }
 
 impl Sum<'_> {
+    pub fn plus(mut self, other: Self) -> Checked<Self> {
+        self.constant = multiply(self.constant + other.constant, 1)?;
+        self.terms.extend(other.terms);
+        Ok(self)
+    }
+
     fn times(mut self, factor: i128) -> Checked<Self> {
         self.constant = multiply(self.constant, factor)?;
         for term in &mut self.terms {

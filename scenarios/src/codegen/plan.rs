@@ -15,9 +15,10 @@ use super::{
 };
 use crate::{
     Error,
+    assembler::may_name,
     engine::{Engine, Frame, Role, Shape},
     schema::{Chain, Step},
-    yaml::{Located, Origin, find_word},
+    yaml::{Located, Origin},
 };
 
 pub(super) struct Plan<'a> {
@@ -134,7 +135,7 @@ impl<'a> Plan<'a> {
         let native = self.routines().filter(|&(function, _)| self.is_native(function));
         let texts: Vec<_> = native.filter_map(|(_, routine)| routine.assembly()).collect();
         for script in (0..self.chain.functions.len()).map(FunctionId) {
-            let named = texts.iter().any(|text| find_word(text, &self[script].name).is_some());
+            let named = texts.iter().any(|text| may_name(text, &self[script].name));
             if !self.is_native(script) && (named || script == entry) {
                 let args = if self[script].is_generator { 0 } else { self[script].params };
                 let ops = [Op::Start, Op::Call(Site::new(script, args))];

@@ -22,6 +22,8 @@ const JIT_CODE: u64 = 0x1100_0000;
 const SLOTS: u64 = 0x1200_0000;
 const SLOT_SIZE: u64 = 1 << 20;
 const MAX_SLOTS: usize = 64;
+/// Where the constants and variables of functions in assembly lie.
+const ASSEMBLY_DATA: u64 = 0x2800_0000;
 /// Where code waits until the code that it replaces is discarded.
 const IMAGES: u64 = 0x3000_0000;
 
@@ -87,6 +89,13 @@ struct Placed {
     functions: Vec<Function>,
     entries: Vec<CodeEntry>,
     module: Option<Module>,
+}
+
+/// All the units, linked.
+struct Linkage {
+    placed: BTreeMap<Home, Placed>,
+    labels: Addresses,
+    assembly_data: Vec<u8>,
 }
 
 impl Code {
@@ -207,7 +216,7 @@ impl Generator<'_> {
     pub fn into_program(mut self, entry: &str, edit: Editor<'_>) -> Result<Program, Error> {
         self.define_data();
         let (plan, chain) = (self.plan, self.plan.chain);
-        let (mut placed, labels) = self.link(edit)?;
+        let Linkage { mut placed, labels, assembly_data } = self.link(edit)?;
 
         let mut process = Process::new(chain.arch, chain.os);
         process.runtime = Some(labels[data::RUNTIME]);
@@ -258,6 +267,9 @@ impl Generator<'_> {
             unit.entries.into_iter().for_each(|entry| program.code_table.insert(entry));
         }
         program.segments.push(Segment::data(data::BASE, self.data.bytes(plan.target, &labels)));
+        if !assembly_data.is_empty() {
+            program.segments.push(Segment::data(ASSEMBLY_DATA, assembly_data));
+        }
         Ok(program)
     }
 
@@ -277,12 +289,12 @@ impl Generator<'_> {
         }
     }
 
-    fn link(&mut self, edit: Editor<'_>) -> Result<(BTreeMap<Home, Placed>, Addresses), Error> {
+    fn link(&mut self, edit: Editor<'_>) -> Result<Linkage, Error> {
         let mut homes: BTreeMap<Home, Vec<Code>> = BTreeMap::new();
         for (_, code) in std::mem::take(&mut self.code) {
             homes.entry(code.home).or_default().push(code);
         }
-        let mut units = Vec::new();
+        let (mut units, mut data) = (Vec::new(), Vec::new());
         for (&home, codes) in &mut homes {
             let (name, address) = match home {
                 Home::Native => ("native".into(), NATIVE_CODE),
@@ -293,13 +305,16 @@ impl Generator<'_> {
                 let (symbol, items) =
                     (code.asm.symbol.clone(), std::mem::take(&mut code.asm.items));
                 let mut listing = Listing { symbol, items, tables: code.tables };
+                data.extend(listing.take_data());
                 edit(&code.kind_name, &mut listing);
                 listing
             };
             units.push(Unit { name, address, listings: codes.iter_mut().map(listing).collect() });
         }
         let target = self.plan.target;
-        let linked = link(target.arch, target.os, &units, &self.data.addresses)?;
+        units.push(Unit { name: "data".into(), address: ASSEMBLY_DATA, listings: data });
+        let mut linked = link(target.arch, target.os, &units, &self.data.addresses)?;
+        let assembly_data = linked.units.pop().map(|unit| unit.code).unwrap_or_default();
 
         let mut uses = HashMap::new();
         let mut placed = BTreeMap::new();
@@ -322,7 +337,7 @@ impl Generator<'_> {
                 .collect();
             placed.insert(home, Placed { address: unit.address, code, functions, entries, module });
         }
-        Ok((placed, linked.labels))
+        Ok(Linkage { placed, labels: linked.labels, assembly_data })
     }
 
     /// The scenario's functions keep their names. Later copies of one piece of glue are numbered.

@@ -2,8 +2,8 @@
 
 use super::tiers::Tiers;
 use crate::{
+    assembler::may_name,
     schema::{Chain, Step},
-    yaml::find_word,
 };
 
 /// Whether the function at `start`, or any that it might reach, has marks, is a script, or takes a
@@ -22,7 +22,7 @@ pub(super) fn has_effects(chain: &Chain, tiers: &Tiers, start: usize) -> bool {
             }
             let names = chain.functions.keys().enumerate();
             pending.extend(
-                names.filter(|(_, name)| find_word(text, name).is_some()).map(|(index, _)| index),
+                names.filter(|(_, name)| may_name(text, name)).map(|(index, _)| index),
             );
             continue;
         }

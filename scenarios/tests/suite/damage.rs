@@ -1,124 +1,99 @@
 //! A damaged file gives an error or a run, never a panic or a hang.
+//!
+//! Damage that stops at the parser tests only the parser, so most of these cases must run.
 
-use std::path::Path;
+use std::{cell::Cell, path::Path};
 
 use proptest::{
     prelude::*,
     sample::{Index, select},
-    test_runner::{Config, RngSeed},
+    test_runner::{Config, RngSeed, TestRunner},
 };
 use stepwind_scenarios::{
     Error,
     files::{Document, Shelf},
+    schema::Scenario,
     suite::{Selection, Suite},
 };
 
-use crate::folder;
+use crate::{
+    folder,
+    slips::{self, PIECES},
+};
 
-const PIECES: &[&str] = &[
-    "",
-    "\n",
-    "\r",
-    "\t",
-    " ",
-    "- ",
-    ": ",
-    ",",
-    "[",
-    "]",
-    "{",
-    "}",
-    "|",
-    ">",
-    "'",
-    "\"",
-    "#",
-    "&a ",
-    "*a",
-    "<<: ",
-    "? ",
-    "!",
-    "%",
-    "---",
-    "~",
-    "null",
-    "inherit",
-    "default",
-    "x86_64",
-    "windows",
-    "0",
-    "-1",
-    "255",
-    "4294967295",
-    "99999999999999999999",
-    "é",
-    "\u{feff}",
-    "\u{2028}",
-    "\0",
-    "main",
-    "ion",
-    "yield",
-    "throw",
-    "[]",
-    "{}",
-];
+/// The least share of the cases, in percent, that must get as far as running code.
+const MUST_RUN: u32 = 60;
 
-/// One of the files on `shelf`, with a few words or stretches replaced.
-fn damaged(shelf: Shelf) -> impl Strategy<Value = String> {
-    let without_comments = |text: String| {
-        text.split_inclusive('\n').filter(|line| !line.trim().starts_with('#')).collect::<String>()
-    };
-    let texts: Vec<_> =
-        shelf.files().iter().map(|file| without_comments(file.text().unwrap())).collect();
-    let edit = (any::<Index>(), 0..3usize, prop::option::of(select(PIECES)), any::<Index>());
-    (select(texts), prop::collection::vec(edit, 1..3)).prop_map(|(text, edits)| {
-        let mut words: Vec<_> = text.split_inclusive([' ', '\n', ',', '[', ']']).collect();
-        for (at, count, piece, elsewhere) in edits {
-            let (at, piece) = (at.index(words.len()), piece.unwrap_or(*elsewhere.get(&words)));
-            words.splice(at..words.len().min(at + count), [piece]);
-        }
-        words.concat()
-    })
+/// A scenario, the engine to run it on if that is not its own, and what chooses its target.
+type Input = (String, Option<String>, Index);
+
+fn texts(shelf: Shelf) -> Vec<String> {
+    shelf.files().iter().map(|file| slips::essence(&file.text().unwrap())).collect()
 }
 
-fn run(scenario: &str, mut selection: Selection) -> Result<(), Error> {
-    let document = Document::from_text(Shelf::Library, Path::new("damaged.yaml"), scenario)?;
-    selection.max_stops = Some(2000);
-    let runs = Suite::of(document, selection)?.cases()[0].run();
+fn damaged(text: impl Strategy<Value = String>) -> impl Strategy<Value = String> {
+    (text, slips::slip()).prop_filter_map("no change", |(text, slip)| slips::apply(&text, slip))
+}
+
+fn read(shelf: Shelf, text: &str) -> Result<Document, Error> {
+    Document::from_text(shelf, Path::new("damaged.yaml"), text)
+}
+
+/// Whether any instruction ran.
+fn run((scenario, engine, target): &Input) -> Result<bool, Error> {
+    let engine = engine.as_ref().map(|text| read(Shelf::Engines, text)).transpose()?;
+    let selection = folder::select(|s| (s.engine, s.max_stops) = (engine, Some(2000)));
+    let suite = Suite::of(read(Shelf::Library, scenario)?, selection)?;
+    let runs = target.get(suite.cases()).compile()?.run()?;
     assert!(!runs.is_empty());
-    Ok(())
+    Ok(runs.iter().any(|run| run.stops > 0))
 }
 
-fn explains_itself(outcome: Result<(), Error>) -> bool {
-    outcome.err().is_none_or(|error| error.to_string().contains("damaged.yaml"))
+/// How many of the cases ran. Each of the others was refused at a place in a file.
+fn count_runs(cases: u32, inputs: impl Strategy<Value = Input>) -> u32 {
+    let config = Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let ran = Cell::new(0);
+    let outcome = TestRunner::new(config).run(&inputs, |input| {
+        match run(&input) {
+            Ok(has_run) => ran.set(ran.get() + u32::from(has_run)),
+            Err(error) => prop_assert!(error.origin().is_known(), "{error}"),
+        }
+        Ok(())
+    });
+    outcome.unwrap_or_else(|failure| panic!("{failure}"));
+    ran.get()
 }
 
-proptest! {
-    #![proptest_config(Config {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Config::default()
-    })]
+#[track_caller]
+fn assert_most_run(cases: u32, inputs: impl Strategy<Value = Input>) {
+    let ran = count_runs(cases, inputs);
+    println!("{ran} of {cases} cases ran");
+    assert!(100 * ran >= MUST_RUN * cases, "only {ran} of {cases} cases ran");
+}
 
-    #[test]
-    fn a_damaged_scenario_is_run_or_refused(text in damaged(Shelf::Library)) {
-        prop_assert!(explains_itself(run(&text, Selection::default())));
-    }
+#[test]
+fn a_damaged_scenario_is_refused_or_more_often_run() {
+    assert_most_run(400, (damaged(select(texts(Shelf::Library))), Just(None), any::<Index>()));
+}
 
-    #[test]
-    fn a_damaged_engine_is_run_or_refused(text in damaged(Shelf::Engines)) {
-        let scenario = "functions:
-          main: { body: [call: a] }
-          a: { kind: interpreter, body: [osr: baseline, call: { function: b, args: 0 }] }
-          b: { kind: ion, params: 1, body: [call: c, bailout] }
-          c: {}\nexpect: { gecko: known }";
-        let engine = Document::from_text(Shelf::Engines, Path::new("damaged.yaml"), &text);
-        let with = |engine| run(scenario, folder::select(|s| s.engine = Some(engine)));
-        prop_assert!(explains_itself(engine.and_then(with)));
-    }
+#[test]
+fn a_damaged_engine_is_refused_or_more_often_run() {
+    let engine_of = |text: &String| {
+        let suite = Suite::of(read(Shelf::Library, text).unwrap(), Selection::default()).unwrap();
+        let engine = suite.cases()[0].scenario().unwrap().engine;
+        let name = engine.as_ref().map_or(Scenario::DEFAULT_ENGINE, |name| name.as_str());
+        let file = Shelf::Engines.files().into_iter().find(|file| file.name() == name);
+        Some((text.clone(), slips::essence(&file?.text().unwrap())))
+    };
+    let pairs: Vec<_> = texts(Shelf::Library).iter().filter_map(engine_of).collect();
+    let inputs = select(pairs).prop_flat_map(|(scenario, engine)| {
+        (Just(scenario), damaged(Just(engine)).prop_map(Some), any::<Index>())
+    });
+    assert_most_run(300, inputs);
+}
 
-    #[test]
-    fn any_sequence_of_yaml_syntax_is_run_or_refused(pieces in prop::collection::vec(select(PIECES), 0..30)) {
-        prop_assert!(explains_itself(run(&pieces.concat(), Selection::default())));
-    }
+#[test]
+fn a_heap_of_yaml_syntax_is_refused() {
+    let heap = prop::collection::vec(select(PIECES), 0..30).prop_map(|pieces| pieces.concat());
+    assert_eq!(count_runs(100, (heap, Just(None), any::<Index>())), 0);
 }

@@ -26,7 +26,11 @@ pub(super) fn assemble(arch: Arch, text: &str) -> Checked<Rc<Assembled>> {
             Ok(result) => result.bytes,
             Err(ks::Error::ASM_MNEMONICFAIL) => {
                 let mnemonic = text.split(' ').next().unwrap_or(text);
-                return Err(format!("unknown {arch} instruction `{mnemonic}`"));
+                let bytes = if arch == Arch::X86_64 { ".byte" } else { ".inst" };
+                return Err(format!(
+                    "unknown {arch} instruction `{mnemonic}`: if it is of a newer extension, \
+                     write its encoding with `{bytes}`"
+                ));
             }
             Err(_) => Vec::new(),
         };

@@ -15,6 +15,7 @@ use std::{cell::RefCell, rc::Rc};
 pub(super) use fixup::{Field, Fixup};
 use rustc_hash::FxHashMap;
 use unwind_core::{Arch, Register};
+pub(super) use x86_64::{is_branch, is_condition, is_prefix, register_width};
 
 use super::{Checked, tokens::Tokens};
 

@@ -5,8 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{Names, statements::Statement, unknown};
-use crate::assembler::{Checked, tokens::is_word_character};
+use super::{Names, data::variable_of, relocations::IMPORT, statements::Statement, unknown};
+use crate::{
+    assembler::{Checked, tokens::is_word_character},
+    yaml::find_word,
+};
 
 pub(super) struct Labels<'a> {
     symbol: &'a str,
@@ -20,23 +23,38 @@ fn is_numeric(name: &str) -> bool {
     !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_digit())
 }
 
+/// Whether this is a label as compilers make them up: `.L4`, or Apple's `LBB0_2` and `Ltmp1`.
+pub(super) fn is_private(name: &str) -> bool {
+    name.starts_with(".L") || name.starts_with('L') && name.ends_with(|c: char| c.is_ascii_digit())
+}
+
+/// Whether assembly might refer to the function with this name.
+pub fn may_name(text: &str, function: &str) -> bool {
+    ["", "_", IMPORT].iter().any(|prefix| find_word(text, &format!("{prefix}{function}")).is_some())
+}
+
 impl<'a> Labels<'a> {
     pub fn new(symbol: &'a str, names: &'a dyn Names, statements: &'a [Statement]) -> Self {
         let mut counts = BTreeMap::<_, (usize, usize)>::new();
-        for statement in statements.iter().filter(|statement| statement.is_label) {
-            counts.entry(statement.text.as_str()).or_default().1 += 1;
+        let defined = |statement: &'a Statement| match statement.directive() {
+            Some(directive) => variable_of(directive),
+            None => statement.is_label.then_some(statement.text.as_str()),
+        };
+        for name in statements.iter().filter_map(defined) {
+            counts.entry(name).or_default().1 += 1;
         }
         Self { symbol, names, counts, unnamed: 0 }
     }
 
     /// The label for the next definition of `name`.
-    pub fn define(&mut self, name: &'a str) -> Checked<String> {
-        let seen = &mut self.counts.entry(name).or_default().0;
+    pub fn define(&mut self, name: &str) -> Checked<String> {
+        let invalid = || format!("`{name}` cannot be the name of a label");
+        let (seen, _) = self.counts.get_mut(name).ok_or_else(invalid)?;
         *seen += 1;
         if is_numeric(name) {
             Ok(format!("{}.{name}~{seen}", self.symbol))
         } else if name.starts_with(|c: char| c.is_ascii_digit()) || [".", "$"].contains(&name) {
-            Err(format!("`{name}` cannot be the name of a label"))
+            Err(invalid())
         } else if *seen > 1 {
             Err(format!("the label `{name}` is defined twice"))
         } else {
@@ -63,11 +81,27 @@ impl<'a> Labels<'a> {
         if self.counts.contains_key(name) && !is_numeric(name) {
             return Ok(format!("{}.{name}", self.symbol));
         }
-        self.outside(name).ok_or_else(|| {
+        // Apple's compilers put `_` before every name.
+        let found = self.outside(name).or_else(|| self.names.function(name.strip_prefix('_')?));
+        found.ok_or_else(|| {
             let functions = self.names.functions();
-            let labels = self.counts.keys().copied().filter(|label| !is_numeric(label));
-            unknown("label or function", name, labels.chain(functions.iter().map(String::as_str)))
+            // Nobody mistypes a compiler's label for the name of a function.
+            let is_like = |label: &&str| !is_numeric(label) && is_private(label) == is_private(name);
+            let labels = self.counts.keys().copied().filter(is_like);
+            let known = labels.chain(functions.iter().map(String::as_str));
+            let message = unknown("label or function", name, known);
+            format!("{message}\nAssembly can name only what it defines, and the scenario's `functions`.")
         })
+    }
+
+    pub fn is_defined(&self, name: &str) -> bool {
+        self.counts.contains_key(name)
+    }
+
+    /// Whether the scenario gives this name to the function that is being read.
+    pub fn is_own(&self, name: &str) -> bool {
+        let is_it = |name| self.names.function(name).is_some_and(|symbol| symbol == self.symbol);
+        is_it(name) || name.strip_prefix('_').is_some_and(is_it)
     }
 
     /// A function, or a label in one.

@@ -34,6 +34,11 @@ impl Regions {
         items
     }
 
+    /// Ends all that are open.
+    pub fn close(self) -> impl Iterator<Item = Item> {
+        self.stated.into_iter().chain(self.labelled).rev().map(Item::End)
+    }
+
     pub fn saw_code(&mut self) {
         self.has_code = true;
     }

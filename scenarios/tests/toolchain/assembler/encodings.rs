@@ -65,7 +65,7 @@ fn the_samples_assemble_to_the_same_bytes() {
     }
 }
 
-fn decoder(arch: Arch) -> Capstone {
+pub fn decoder(arch: Arch) -> Capstone {
     let built = match arch {
         Arch::X86_64 => Capstone::new().x86().mode(arch::x86::ArchMode::Mode64).build(),
         Arch::Aarch64 => Capstone::new().arm64().mode(arch::arm64::ArchMode::Arm).build(),

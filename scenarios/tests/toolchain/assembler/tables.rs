@@ -13,7 +13,7 @@ fn module(arch: Arch, os: Os, source: &str) -> Module {
 }
 
 /// A file of the system's format around the module's sections.
-fn file(arch: Arch, os: Os, module: &Module) -> Vec<u8> {
+pub fn file(arch: Arch, os: Os, module: &Module) -> Vec<u8> {
     let pick = |x86_64, aarch64| if arch == Arch::X86_64 { x86_64 } else { aarch64 };
     let sections = module.sections.iter().filter(|section| !section.data.is_empty());
     let sections = sections.map(|s| (&s.name, s.address, s.data.len(), hex(&s.data)));
@@ -74,7 +74,7 @@ fn both_ways(os: Os) -> impl Iterator<Item = (&'static str, Vec<u8>, Vec<u8>)> {
     })
 }
 
-fn number(text: &str) -> u64 {
+pub fn number(text: &str) -> u64 {
     u64::from_str_radix(text.trim_start_matches("0x"), 16).unwrap()
 }
 
@@ -115,7 +115,7 @@ fn eh_frame_holds_rules_that_llvm_mc_cannot_write() {
     );
 }
 
-fn values<'a>(lines: &'a [String], key: &'a str) -> impl Iterator<Item = u64> {
+pub fn values<'a>(lines: &'a [String], key: &'a str) -> impl Iterator<Item = u64> {
     let value =
         move |line: &'a String| line.split_once(key)?.1.split([',', ' ']).find(|w| !w.is_empty());
     lines.iter().filter_map(value).map(number)
@@ -159,7 +159,7 @@ fn unwind_info_spreads_many_entries_over_pages() {
 }
 
 /// What `llvm-readobj` reads, apart from addresses.
-fn records(file: &[u8]) -> Vec<String> {
+pub fn records(file: &[u8]) -> Vec<String> {
     let lines = llvm::read("llvm-readobj", "--unwind", file).into_iter();
     let is_address = |line: &String| {
         ["Address: ", "Function: ", "ExceptionRecord: "].iter().any(|key| line.contains(key))

@@ -1,5 +1,6 @@
 //! Encodes an aarch64 instruction.
 
+mod atomics;
 mod built_in;
 mod syntax;
 
@@ -53,7 +54,9 @@ fn agree(written: &[Operand], decoded: &[Operand], bits: u32) -> bool {
         || written.iter().zip(decoded).all(|pair| match pair {
             (Operand::Immediate(a), Operand::Immediate(b)) => (a - b).trailing_zeros() >= bits,
             (Operand::Memory(a, _), Operand::Memory(b, _)) => agree(a, b, 64),
-            (Operand::Register(a), Operand::Register(b)) => a == b,
+            (Operand::Register(a), Operand::Register(b)) => {
+                a == b || b.split_once('.').is_some_and(|(vector, _)| a == vector)
+            }
             _ => true,
         })
 }

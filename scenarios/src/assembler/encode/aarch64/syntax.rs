@@ -29,6 +29,8 @@ const TAKES_KEYWORD: [&str; 10] =
 #[derive(Debug)]
 pub(super) struct Instruction {
     pub mnemonic: String,
+    /// In Apple's syntax the lanes follow the mnemonic, and not each register: `add.4s v0, v1, v2`.
+    pub lanes: Option<String>,
     pub operands: Vec<Operand>,
     /// The label that an immediate of zero stands for.
     pub fixup: Option<Fixup>,
@@ -74,16 +76,33 @@ fn register(word: String) -> Option<Operand> {
     is_register.then(|| Operand::Register(name.into()))
 }
 
+/// The registers of `{v0.4s - v3.4s}`.
+fn range(first: &Operand, last: &Operand) -> Option<Vec<Operand>> {
+    let Operand::Register(first) = first else { return None };
+    let (number, lanes) = first.strip_prefix('v')?.split_once('.')?;
+    let number: usize = number.parse().ok()?;
+    let all = (number..).map(|number| Operand::Register(format!("v{}.{lanes}", number % 32)));
+    let count = 1 + all.clone().take(4).position(|register| register == *last)?;
+    (count > 1).then(|| all.take(count).collect())
+}
+
 impl Instruction {
     pub fn parse(mut tokens: Tokens<'_>) -> Checked<Self> {
         let mut mnemonic = mnemonic(&mut tokens)?;
         if mnemonic.strip_prefix('b').and_then(condition).is_some() {
             mnemonic.insert(1, '.');
         }
+        let mut lanes = None;
+        if let Some((name, suffix)) = mnemonic.split_once('.')
+            && name != "b"
+            && ARRANGEMENTS.contains(&suffix)
+        {
+            (mnemonic, lanes) = (name.into(), Some(suffix.into()));
+        }
         if mnemonic.contains('.') && mnemonic.strip_prefix("b.").and_then(condition).is_none() {
             return Err(format!("unknown aarch64 instruction `{mnemonic}`"));
         }
-        let mut this = Self { mnemonic, operands: Vec::new(), fixup: None };
+        let mut this = Self { mnemonic, lanes, operands: Vec::new(), fixup: None };
         let mut positions = 0..;
         this.operands = tokens.list(|tokens| match this.label_operand() {
             Some((position, field)) if positions.next() == Some(position) => {
@@ -122,11 +141,15 @@ impl Instruction {
     }
 
     fn operand(&mut self, tokens: &mut Tokens<'_>) -> Checked<Operand> {
-        let expect_register = |tokens: &mut Tokens<'_>| {
-            tokens.take_word(register).ok_or_else(|| tokens.expected("a register"))
+        let is_scalable = |word: String| {
+            let name = word.split('.').next()?;
+            (is_numbered(name, "z", 32) || is_numbered(name, "p", 16)).then_some(())
         };
+        if tokens.take_word(is_scalable).is_some() {
+            return Err("this is an SVE instruction, which cannot be run".into());
+        }
         if tokens.eat('[') {
-            let mut parts = vec![expect_register(tokens)?];
+            let mut parts = vec![self.register(tokens)?];
             while parts.len() < 3 && tokens.eat(',') {
                 parts.push(self.simple_operand(tokens)?);
             }
@@ -134,9 +157,13 @@ impl Instruction {
             return Ok(Operand::Memory(parts, tokens.eat('!')));
         }
         let operand = if tokens.eat('{') {
-            let mut registers = vec![expect_register(tokens)?];
+            let mut registers = vec![self.register(tokens)?];
+            if tokens.eat('-') {
+                let range = range(&registers[0], &self.register(tokens)?);
+                registers = range.ok_or("a range is of two to four vectors with the same lanes")?;
+            }
             while tokens.eat(',') {
-                registers.push(expect_register(tokens)?);
+                registers.push(self.register(tokens)?);
             }
             tokens.expect('}')?;
             Operand::List(registers)
@@ -154,8 +181,16 @@ impl Instruction {
         Ok(operand)
     }
 
+    fn register(&self, tokens: &mut Tokens<'_>) -> Checked<Operand> {
+        let found = tokens.take_word(|word| match self.lanes {
+            Some(_) if is_numbered(&word, "v", 32) => Some(Operand::Register(word)),
+            _ => register(word),
+        });
+        found.ok_or_else(|| tokens.expected("a register"))
+    }
+
     fn simple_operand(&mut self, tokens: &mut Tokens<'_>) -> Checked<Operand> {
-        if let Some(register) = tokens.take_word(register) {
+        if let Ok(register) = self.register(tokens) {
             return Ok(register);
         }
         if let Some(name) = tokens.take_word(|w| MODIFIERS.contains(&w.as_str()).then_some(w)) {
@@ -178,7 +213,7 @@ impl Instruction {
         }
         if tokens.eat(':') {
             if !(tokens.eat_word("lo12") && tokens.eat(':')) {
-                return Err("the only relocation is `:lo12:`".into());
+                return Err("the only relocations are `:lo12:`, `:got:` and `:got_lo12:`".into());
             }
             return self.refer(tokens, Field::Low12(0));
         }
@@ -207,7 +242,8 @@ impl fmt::Display for Commas<'_> {
 /// The text for Keystone.
 impl fmt::Display for Instruction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.mnemonic, Commas(&self.operands))
+        let lanes = self.lanes.as_ref().map_or(String::new(), |lanes| format!(".{lanes}"));
+        write!(f, "{}{lanes} {}", self.mnemonic, Commas(&self.operands))
     }
 }
 

@@ -1,8 +1,11 @@
 //! Encodes an x86-64 instruction.
 
+mod spelling;
 mod syntax;
+mod x87;
 
-use syntax::{Instruction, Operand, PLACEHOLDER, register_width};
+use syntax::{Instruction, Operand, PLACEHOLDER};
+pub use syntax::{is_prefix, register_width};
 use unwind_core::Arch;
 
 use super::{Encoded, Field, keystone};
@@ -20,7 +23,8 @@ const CONDITIONS: [&str; 16] = [
 const EVEX: u8 = 0x62;
 
 pub(super) fn encode(tokens: Tokens<'_>) -> Checked<Encoded> {
-    let instruction = Instruction::parse(tokens)?;
+    let mut instruction = Instruction::parse(tokens)?;
+    spelling::normalise(&mut instruction)?;
     let mut encoded = match (&instruction.operands[..], branch(&instruction.mnemonic)) {
         ([Operand::Target], Some(branch)) => direct(&instruction, branch),
         ([Operand::Immediate(_)], Some(_)) => {
@@ -53,6 +57,19 @@ struct Branch {
     long: Vec<u8>,
 }
 
+fn condition(name: &str) -> Option<u8> {
+    (0..).zip(CONDITIONS).find(|(_, names)| names.split(' ').any(|n| n == name)).map(|c| c.0)
+}
+
+pub fn is_condition(name: &str) -> bool {
+    condition(name).is_some()
+}
+
+/// Whether an operand that is only a label says where the instruction goes.
+pub fn is_branch(mnemonic: &str) -> bool {
+    branch(mnemonic).is_some()
+}
+
 fn branch(mnemonic: &str) -> Option<Branch> {
     let (short, long) = match mnemonic {
         "call" => (None, vec![0xe8]),
@@ -63,9 +80,7 @@ fn branch(mnemonic: &str) -> Option<Branch> {
         "loop" => (Some(0xe2), vec![]),
         "jrcxz" => (Some(0xe3), vec![]),
         _ => {
-            let condition = mnemonic.strip_prefix('j')?;
-            let is_spelled = |names: &&str| names.split(' ').any(|name| name == condition);
-            let code = CONDITIONS.iter().position(is_spelled)? as u8;
+            let code = condition(mnemonic.strip_prefix('j')?)?;
             (Some(0x70 | code), vec![0x0f, 0x80 | code])
         }
     };
@@ -90,8 +105,9 @@ fn ordinary(instruction: &Instruction) -> Checked<Encoded> {
     };
     let mut fixup = instruction.fixup.clone();
     if let Some(fixup) = &mut fixup {
-        let placeholder = PLACEHOLDER.to_le_bytes();
-        if bytes.windows(4).filter(|window| *window == placeholder).count() != 1 {
+        let count = bytes.windows(4).filter(|window| *window == PLACEHOLDER.to_le_bytes()).count();
+        // A number may equal the placeholder. It comes after a displacement from rip.
+        if count != 1 && fixup.field != Field::Relative32 {
             return Err(format!("the address of `{}` cannot be used here", fixup.label));
         }
         fixup.offset = find_placeholder(&bytes)?;
@@ -103,6 +119,9 @@ fn ordinary(instruction: &Instruction) -> Checked<Encoded> {
 /// The instructions that Keystone lacks or gets wrong, and those that decode under another name.
 fn built_in(instruction: &Instruction) -> Checked<Option<Vec<u8>>> {
     Ok(Some(match (instruction.mnemonic.as_str(), &instruction.operands[..]) {
+        (mnemonic, operands) if operands.iter().any(|o| matches!(o, Operand::Stack(_))) => {
+            x87::encode(mnemonic, operands).ok_or("no x87 instruction has this form")?.into()
+        }
         ("endbr64", []) => vec![0xf3, 0x0f, 0x1e, 0xfa],
         ("pushf", []) => vec![0x9c],
         ("popf", []) => vec![0x9d],
@@ -135,7 +154,6 @@ fn built_in(instruction: &Instruction) -> Checked<Option<Vec<u8>>> {
 
 fn through_keystone(mut instruction: Instruction) -> Checked<Vec<u8>> {
     check_high_bytes(&instruction.operands)?;
-    check_string_operands(&instruction)?;
     let is_stack_wide = ["call", "jmp", "push", "pop"].contains(&instruction.mnemonic.as_str());
     let mut absolute = None;
     for operand in &mut instruction.operands {
@@ -187,18 +205,6 @@ fn check_high_bytes(operands: &[Operand]) -> Checked<()> {
         Some(name) if needs_rex => Err(format!("`{name}` cannot be used with a REX prefix")),
         _ => Ok(()),
     }
-}
-
-/// Keystone ignores the addresses in a string instruction, and says so on standard error.
-fn check_string_operands(Instruction { mnemonic, operands, .. }: &Instruction) -> Checked<()> {
-    let is_string = ["movs", "cmps", "lods", "stos", "scas", "ins", "outs", "xlat"]
-        .iter()
-        .any(|stem| matches!(mnemonic.strip_prefix(stem), Some("" | "b" | "w" | "d" | "q")));
-    let is_vector = |operand: &Operand| matches!(operand, Operand::Register(r) if r.contains("mm"));
-    if is_string && !operands.is_empty() && !operands.iter().any(is_vector) {
-        return Err("write a string instruction with a size and no operands, as `stosq`".into());
-    }
-    Ok(())
 }
 
 /// Whether the decoded text has every operand that was written. It may have more, and in another

@@ -11,6 +11,8 @@ use crate::assembler::{
 /// Stands for a label's address, so that it can be found in the bytes.
 pub(super) const PLACEHOLDER: i32 = 0x1234_5678;
 
+const AVX_512: &str = "this is an AVX-512 instruction, which cannot be run";
+
 const SEGMENTS: [&str; 6] = ["cs", "ds", "es", "fs", "gs", "ss"];
 
 const SIZES: [(&str, u32); 8] = [
@@ -40,6 +42,8 @@ pub(super) enum Operand {
     Immediate(i128),
     /// An address, and the width of what is there.
     Memory(Address, Option<u32>),
+    /// x87's `st(N)`.
+    Stack(u8),
     /// A label on its own.
     Target,
 }
@@ -53,7 +57,7 @@ pub(super) struct Address {
 }
 
 /// The width in bits of the register with this lower-case name.
-pub(super) fn register_width(name: &str) -> Option<u32> {
+pub fn register_width(name: &str) -> Option<u32> {
     let is_word = |name: &str| ["ax", "bx", "cx", "dx", "si", "di", "bp", "sp"].contains(&name);
     let is_extended = |name: &str| is_numbered(name, "r", 16) && !is_numbered(name, "r", 8);
     let suffixed = |suffix| name.strip_suffix(suffix).is_some_and(is_extended);
@@ -70,16 +74,32 @@ pub(super) fn register_width(name: &str) -> Option<u32> {
     })
 }
 
+fn prefix(word: &str) -> Option<u8> {
+    match word {
+        "lock" => Some(0xf0),
+        "rep" | "repe" | "repz" => Some(0xf3),
+        "repne" | "repnz" | "bnd" => Some(0xf2),
+        "notrack" => Some(0x3e),
+        _ => None,
+    }
+}
+
+pub fn is_prefix(word: &str) -> bool {
+    prefix(&word.to_ascii_lowercase()).is_some()
+}
+
+fn take_width(tokens: &mut Tokens<'_>) -> Option<u32> {
+    tokens.take_word(|word| Some(SIZES.iter().find(|size| size.0 == word)?.1))
+}
+
+fn is_avx_512(name: &str) -> bool {
+    let is_high = |bank| is_numbered(name, bank, 32) && !is_numbered(name, bank, 16);
+    is_numbered(name, "zmm", 32) || is_numbered(name, "k", 8) || is_high("xmm") || is_high("ymm")
+}
+
 impl Instruction {
     pub fn parse(mut tokens: Tokens<'_>) -> Checked<Self> {
-        let prefix = |word: String| match word.as_str() {
-            "lock" => Some(0xf0),
-            "rep" | "repe" | "repz" => Some(0xf3),
-            "repne" | "repnz" | "bnd" => Some(0xf2),
-            "notrack" => Some(0x3e),
-            _ => None,
-        };
-        let prefixes = std::iter::from_fn(|| tokens.take_word(prefix)).collect();
+        let prefixes = std::iter::from_fn(|| tokens.take_word(|word| prefix(&word))).collect();
         let mnemonic = mnemonic(&mut tokens)?;
         // Keystone would read the operands as a second statement, and may never finish.
         if mnemonic == "rex64" || mnemonic == "data16" {
@@ -92,12 +112,36 @@ impl Instruction {
 
     fn operand(&mut self, tokens: &mut Tokens<'_>) -> Checked<Operand> {
         if tokens.peek() == Some(Token::Punctuation('%')) {
-            return Err("x86-64 assembly is in Intel syntax, with no `%`".into());
+            return Err("after `.intel_syntax`, a register has no `%`".into());
         }
-        let width = tokens.take_word(|word| Some(SIZES.iter().find(|size| size.0 == word)?.1));
+        let is_wide = |word: String| (word == "zmmword" || is_avx_512(&word)).then_some(());
+        if self.mnemonic.starts_with(['v', 'k']) && tokens.take_word(is_wide).is_some() {
+            return Err(AVX_512.into());
+        }
+        if self.mnemonic.starts_with('f') && tokens.eat_word("st") {
+            return match tokens.eat('(').then(|| tokens.integer()).transpose()? {
+                None => Ok(Operand::Stack(0)),
+                Some(depth @ ..8) => tokens.expect(')').map(|()| Operand::Stack(depth)),
+                Some(_) => Err("x87's registers are `st(0)` to `st(7)`".into()),
+            };
+        }
+        // gcc puts a branch's operand in further brackets: `call [QWORD PTR 8[rax]]`.
+        let bracketed = tokens.attempt(|tokens| {
+            let width = tokens.eat('[').then(|| take_width(tokens))??;
+            tokens.eat_word("ptr").then_some(width)
+        });
+        if bracketed.is_some() {
+            let operand = self.after_width(tokens, bracketed)?;
+            return tokens.expect(']').map(|()| operand);
+        }
+        let width = take_width(tokens);
         if width.is_some() && !tokens.eat_word("ptr") {
             return Err(tokens.expected("`ptr`"));
         }
+        self.after_width(tokens, width)
+    }
+
+    fn after_width(&mut self, tokens: &mut Tokens<'_>, width: Option<u32>) -> Checked<Operand> {
         let register = tokens.take_word(|word| register_width(&word).map(|_| word));
         let is_segment = register.as_deref().is_some_and(|name| SEGMENTS.contains(&name));
         let segment = match register {
@@ -106,21 +150,36 @@ impl Instruction {
             Some(register) => return Err(format!("expected `[`, found `{register}`")),
             None => None,
         };
-        if width.is_some() || segment.is_some() || tokens.peek() == Some(Token::Punctuation('[')) {
-            tokens.expect('[')?;
-            let address = self.address(tokens.sum()?)?;
-            tokens.expect(']')?;
-            return Ok(Operand::Memory(Address { segment, ..address }, width));
+        let is_memory = width.is_some() || segment.is_some();
+        if !is_memory && tokens.eat_word("offset") {
+            tokens.attempt(|tokens| (tokens.eat_word("flat") && tokens.eat(':')).then_some(()));
+            let sum = tokens.sum()?;
+            if sum.terms.is_empty() {
+                return Ok(Operand::Immediate(sum.constant));
+            }
+            self.refer(&sum, Field::Absolute32)?;
+            return Ok(Operand::Immediate(PLACEHOLDER.into()));
         }
-        let is_offset = tokens.eat_word("offset");
-        let sum = tokens.sum()?;
-        if is_offset {
-            self.refer(&sum, Field::Absolute32).map(|()| Operand::Immediate(PLACEHOLDER.into()))
-        } else if sum.terms.is_empty() {
-            Ok(Operand::Immediate(sum.constant))
+        // gcc writes a displacement before the brackets: `-24[rbp]`.
+        let is_bracket = tokens.peek() == Some(Token::Punctuation('['));
+        let outside = if is_bracket { Sum::default() } else { tokens.sum()? };
+        let address = if tokens.eat('[') {
+            let address = self.address(outside.plus(tokens.sum()?)?)?;
+            tokens.expect(']').map(|()| address)?
+        } else if is_memory {
+            // To the GNU assembler, `dword ptr 8` is a number.
+            let is_number = outside.terms.is_empty() && segment.is_none();
+            let address = self.address(outside)?;
+            if is_number || address.base.is_some() || address.index.is_some() {
+                return Err("this address needs `[` and `]` around it".into());
+            }
+            address
+        } else if outside.terms.is_empty() {
+            return Ok(Operand::Immediate(outside.constant));
         } else {
-            self.refer(&sum, Field::Relative32).map(|()| Operand::Target)
-        }
+            return self.refer(&outside, Field::Relative32).map(|()| Operand::Target);
+        };
+        Ok(Operand::Memory(Address { segment, ..address }, width))
     }
 
     fn address(&mut self, sum: Sum<'_>) -> Checked<Address> {
@@ -159,7 +218,10 @@ impl Instruction {
 
     fn refer(&mut self, sum: &Sum<'_>, field: Field) -> Checked<()> {
         match self.fixup.replace(Fixup::new(sum, field)?) {
-            Some(first) => Err(format!("`{}` is not a register", first.label)),
+            Some(first) => Err(format!(
+                "`{}` is not a register, and an instruction can name only one label",
+                first.label
+            )),
             None => Ok(()),
         }
     }
@@ -174,6 +236,7 @@ impl fmt::Display for Instruction {
             match operand {
                 Operand::Register(name) => f.write_str(name)?,
                 Operand::Immediate(value) => f.write_str(&hexadecimal(*value))?,
+                Operand::Stack(depth) => write!(f, "st({depth})")?,
                 Operand::Target => f.write_str("0x0")?,
                 Operand::Memory(address, width) => {
                     if let Some((size, _)) = SIZES.iter().find(|size| Some(size.1) == *width) {
