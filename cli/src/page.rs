@@ -4,32 +4,37 @@ use std::path::Path;
 
 use stepwind_emu::{
     Report,
-    render::{self, Timeline},
+    render::{Text, Timeline},
 };
 use stepwind_scenarios::suite::{Case, Suite};
 
-use crate::{choices::Choices, console, error::Error, inputs::Process, progress::Progress};
+use crate::{console, error::Error, progress::Progress};
 
 /// A page that is still to be written.
 pub struct Recording(Vec<Timeline>);
 
 impl Recording {
-    /// Runs each case again, to record it. One that fails to start is in the report already.
-    pub fn of(suite: &Suite, choices: &Choices, process: &Process, progress: &Progress) -> Self {
-        let record = |case: &Case| {
-            let timeline = case.compile().and_then(|case| case.timeline(suite.cases().len(), None));
+    /// Runs each case again, to record it. `report` is the final one, and `run_counts` says how many
+    /// of its runs each case has. A case that fails to start is in the report alone.
+    pub fn of(
+        suite: &Suite,
+        report: &Report,
+        run_counts: impl IntoIterator<Item = usize>,
+        progress: &Progress,
+    ) -> Self {
+        let mut end = 0;
+        let record = |(case, count): (&Case, usize)| {
+            end += count;
+            let runs = end - count..end;
+            let has_run = report.runs[runs.clone()].iter().any(|run| run.stops > 0);
+            let timeline = has_run.then(|| case.compile()?.timeline_in(report, runs));
             progress.finish_case();
-            let timeline = timeline.ok().filter(|timeline| !timeline.is_empty())?;
-            let commands = choices.explain_commands(case, process, timeline.runs());
-            Some(timeline.explained_by(&commands))
+            timeline?.ok()
         };
-        Self(suite.cases().iter().filter_map(record).collect())
+        Self(suite.cases().iter().zip(run_counts).filter_map(record).collect())
     }
 
-    pub fn save(self, path: &Path, _report: &Report) -> Result<(), Error> {
-        if self.0.is_empty() {
-            return Err(console::cannot("write", path, "no run has a stop to show"));
-        }
-        console::save(path, render::html(&self.0))
+    pub fn save(self, path: &Path, text: &Text<'_>) -> Result<(), Error> {
+        console::save(path, text.html(&self.0))
     }
 }

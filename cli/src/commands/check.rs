@@ -78,7 +78,8 @@ impl Check {
                 .get_or_init(|| self.choices.explain_commands(case, &self.process, runs));
             progress.finish_case();
         });
-        let record = || Recording::of(&suite, &self.choices, &self.process, &progress);
+        let run_counts = || commands.iter().map(|each| each.get().map_or(0, Vec::len));
+        let record = || Recording::of(&suite, &report, run_counts(), &progress);
         let page = self.html.as_ref().map(|path| (path, record()));
         drop(progress);
         if matches!(self.format, Format::Json) {
@@ -107,7 +108,7 @@ impl Check {
         console::complain(&remarks);
         is_free?;
         if let Some((path, page)) = page {
-            page.save(path, &report)?;
+            page.save(path, &text)?;
         }
         let is_refused = self.strict && !report.warnings.is_empty();
         Ok(if is_refused { Status::BadInput } else { Status::of(&report) })

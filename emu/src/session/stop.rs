@@ -7,7 +7,7 @@ use unwind_core::{
 };
 
 use crate::{
-    code::{FunctionId, cycles::Cycles},
+    code::{FunctionId, SiteId, cycles::Cycles},
     judge::{Judge, Moment},
     model::{
         Finding, Sampler, Subject, Verdict,
@@ -92,6 +92,11 @@ impl<'a> Stop<'a> {
     /// Tells apart the functions that have one address at different times.
     pub(crate) fn function_id(&self) -> FunctionId {
         self.moment.code.sites[self.moment.site].function
+    }
+
+    /// Tells apart the instructions that have one address at different times.
+    pub(crate) fn site(&self) -> SiteId {
+        self.moment.site
     }
 
     /// The JIT's code table as it stands now.

@@ -3,8 +3,11 @@
 mod frames;
 mod legend;
 
+use std::ops::Range;
+
 pub use frames::frame_diagrams;
 use stepwind_emu::{
+    Report,
     expectation::split_offset,
     program::Function,
     render::{Explainer, Page, Place, Timeline, listing},
@@ -45,6 +48,11 @@ impl Compiled {
     /// Records its runs for an HTML page that holds this many `programs`, and opens at `start`.
     pub fn timeline(&self, programs: usize, start: Option<u64>) -> Result<Timeline, Error> {
         Ok(self.explainer()?.record(&mut self.subjects()?, &self.options, programs, start))
+    }
+
+    /// Records its runs for the HTML page of a `report`, in which they have the places `runs`.
+    pub fn timeline_in(&self, report: &Report, runs: Range<usize>) -> Result<Timeline, Error> {
+        Ok(self.explainer()?.record_reported(&mut self.subjects()?, &self.options, report, runs))
     }
 
     fn explainer(&self) -> Result<Explainer<'_>, Error> {

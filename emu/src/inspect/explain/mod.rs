@@ -10,7 +10,7 @@ pub use place::Place;
 
 use crate::{
     judge,
-    model::{Program, Subject, program::Function},
+    model::{Finding, Program, Subject, program::Function},
     page::{Page, Tone},
     session::{Judgement, Stop},
 };
@@ -36,6 +36,15 @@ pub trait Legend {
 
 impl Legend for () {}
 
+/// How much is said of a stop.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Detail {
+    /// The code, the answers beside the truth, the registers and the stack's words.
+    Full,
+    /// The instruction, and the answers near where they part from the truth.
+    Answers,
+}
+
 /// Explains the stops of one run of a program.
 pub struct Explainer<'a> {
     pub(super) program: &'a Program,
@@ -60,6 +69,17 @@ impl<'a> Explainer<'a> {
 
     /// The state at `stop`, then each of these answers beside the truth.
     pub(super) fn page(&mut self, stop: &Stop<'_>, judgements: &[Judgement<'_>]) -> Page {
+        self.page_with(stop, judgements, Detail::Full, |finding| finding)
+    }
+
+    /// `settle` can amend what the judge made of each answer.
+    pub(super) fn page_with(
+        &mut self,
+        stop: &Stop<'_>,
+        judgements: &[Judgement<'_>],
+        detail: Detail,
+        settle: impl Fn(Finding) -> Finding,
+    ) -> Page {
         let (function, process) = (stop.function(), stop.process());
         let offset = stop.pc() - function.range.start;
         let whereabouts = match stop.module() {
@@ -79,19 +99,26 @@ impl<'a> Explainer<'a> {
                 ),
             ),
         );
-        page.nest(2, self.code.around(stop));
+        match detail {
+            Detail::Full => page.nest(2, self.code.around(stop)),
+            Detail::Answers => page.line(format!("  {}", stop.instruction())),
+        }
 
         let mut blamed = Vec::new();
         for judgement in judgements {
-            let finding =
-                judgement.finding_with_rules(&mut |frame| self.rule(stop, judgement, frame));
+            let finding = settle(
+                judgement.finding_with_rules(&mut |frame| self.rule(stop, judgement, frame)),
+            );
             let culprit =
                 finding.blame.as_ref().and_then(|b| stop.truth(judgement.view()).get(b.index));
             blamed.extend(culprit.map(|frame| frame.depth));
             // Blame quotes a rule itself, but an answer that is all right or all false has none.
             let first_rule =
                 finding.blame.is_none().then(|| self.rule(stop, judgement, 0)).flatten();
-            page.section(answer::describe(stop, judgement, &finding, first_rule));
+            page.section(answer::describe(stop, judgement, &finding, first_rule, detail));
+        }
+        if detail == Detail::Answers {
+            return page;
         }
         let memory = memory::State { stop, program: self.program, legend: self.legend };
         page.section(memory.registers());

@@ -3,70 +3,100 @@
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Serialize, Serializer};
-use unwind_core::{Location, View};
+use unwind_core::{CodeAddress, Location, View};
 
+use super::stretches::Stretches;
 use crate::{model::program::Function, page::escape::printable, session::Stop};
 
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 pub(super) struct Flame {
-    frames: IndexSet<(String, &'static str)>,
+    view: View,
+    /// Its name in the chart, its class, and its line in a stack. The pc's frame has no line, so
+    /// that all the instructions of a function share one node.
+    frames: IndexSet<(String, &'static str, Option<String>)>,
     /// Parent and frame. Node 0 is the empty stack, and is not listed.
     #[serde(serialize_with = "flat")]
     nodes: IndexSet<[usize; 2], FxBuildHasher>,
-    /// A number of stops, and their node.
-    #[serde(serialize_with = "flat")]
-    stacks: Vec<[usize; 2]>,
+    stacks: Stretches<0>,
     /// The last stop's stack from the root, with the node of each frame.
     #[serde(skip)]
-    path: Vec<(Location, usize)>,
+    path: Vec<(Step, usize)>,
+    /// That of the modules, which give the frames of `path` their names.
     #[serde(skip)]
-    frame_of: FxHashMap<(Location, Option<Identity>), usize>,
+    generation: u64,
+    #[serde(skip)]
+    frame_of: FxHashMap<(Step, Option<Identity>), usize>,
+}
+
+/// A frame of the true stack, less what the page does not show.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Step {
+    location: Location,
+    is_optional: bool,
+    is_pc: bool,
 }
 
 /// Tells apart the functions that have one address at different times.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Identity(usize);
+struct Identity(usize);
 
 impl Identity {
-    pub(super) fn of(function: &Function) -> Self {
+    fn of(function: &Function) -> Self {
         Self(function.name.as_ptr().addr())
     }
 }
 
 impl Flame {
-    pub(super) fn record(&mut self, stop: &Stop<'_>, view: View) {
-        let locations = stop.truth(view).frames().rev().map(|frame| frame.location);
-        let kept = locations.clone().zip(&self.path).take_while(|(new, old)| *new == old.0).count();
+    pub(super) fn new(view: View) -> Self {
+        let (frames, nodes, stacks, path, generation, frame_of) = Default::default();
+        Self { view, frames, nodes, stacks, path, generation, frame_of }
+    }
+
+    pub(super) fn record(&mut self, stop: &Stop<'_>) {
+        let node = self.node(stop);
+        self.stacks.push(node);
+    }
+
+    /// The node of the true stack at `stop`.
+    pub(super) fn node(&mut self, stop: &Stop<'_>) -> usize {
+        if std::mem::replace(&mut self.generation, stop.generation()) != stop.generation() {
+            self.path.clear();
+        }
+        let pc = Location::Code(CodeAddress::Interrupted(stop.pc()));
+        let steps = stop.truth(self.view).frames().rev().map(|frame| Step {
+            location: frame.location,
+            is_optional: frame.optional,
+            is_pc: frame.location == pc,
+        });
+        let kept = steps.clone().zip(&self.path).take_while(|(new, old)| *new == old.0).count();
         self.path.truncate(kept);
-        for location in locations.skip(kept) {
-            let node = [self.top(), self.frame(stop, location)];
-            self.path.push((location, self.nodes.insert_full(node).0 + 1));
+        for step in steps.skip(kept) {
+            let node = [self.top(), self.frame(stop, step)];
+            self.path.push((step, self.nodes.insert_full(node).0 + 1));
         }
-        let top = self.top();
-        match self.stacks.last_mut() {
-            Some([stops, node]) if *node == top => *stops += 1,
-            _ => self.stacks.push([1, top]),
-        }
+        self.top()
     }
 
     fn top(&self) -> usize {
         self.path.last().map_or(0, |frame| frame.1)
     }
 
-    fn frame(&mut self, stop: &Stop<'_>, location: Location) -> usize {
-        let function = match location {
+    fn frame(&mut self, stop: &Stop<'_>, step: Step) -> usize {
+        let function = match step.location {
             Location::Code(at) => stop.function_at(at.for_lookup()),
             _ => None,
         };
-        *self.frame_of.entry((location, function.map(Identity::of))).or_insert_with(|| {
-            let class = match location {
+        *self.frame_of.entry((step, function.map(Identity::of))).or_insert_with(|| {
+            let class = match step.location {
                 Location::Script(_) => "script",
                 Location::Label(_) => "label",
                 _ if function.is_some_and(|function| function.native) => "native",
                 _ => "glue",
             };
-            let name = function.map_or_else(|| stop.name(location).to_string(), |f| f.name.clone());
-            self.frames.insert_full((printable(&name), class)).0
+            let own = printable(&stop.name(step.location).to_string());
+            let name = function.map_or_else(|| own.clone(), |function| printable(&function.name));
+            let line = own + if step.is_optional { " (optional)" } else { "" };
+            self.frames.insert_full((name, class, (!step.is_pc).then_some(line))).0
         })
     }
 }

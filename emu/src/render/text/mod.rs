@@ -30,7 +30,7 @@ pub struct Text<'a> {
     pub(super) report: &'a Report,
     verbose: bool,
     pub(super) strict: bool,
-    explain: &'a [String],
+    pub(super) explain: &'a [String],
 }
 
 impl<'a> Text<'a> {
@@ -135,14 +135,12 @@ impl<'a> Text<'a> {
         };
         let shown = run.findings.iter().filter(|finding| self.verbose || !finding.is_expected());
         let breakages = Breakage::all(shown);
-        if run.absent_faults.is_empty() && breakages.is_empty() {
+        let unmet = self.unmet(index);
+        if unmet.is_empty() && breakages.is_empty() {
             return page;
         }
         page.line(if run.as_expected { title(Tone::Good, "ok") } else { title(Tone::Bad, "FAIL") });
-        for fault in &run.absent_faults {
-            page.gap();
-            page.line(Tone::Bad.of("  expected, but never happened: ").then(Tone::Plain, fault));
-        }
+        page.section(unmet);
         if !run.modules.is_empty() {
             page.gap();
             page.nest(2, modules::faults(self, index, &breakages));
@@ -157,6 +155,16 @@ impl<'a> Text<'a> {
             page.gap();
             let rest = counted(breakages.len() - most, "smaller fault");
             page.line(format!("  and {rest}: see --verbose"));
+        }
+        page
+    }
+
+    /// Why a run is not as expected, other than by its findings.
+    pub(super) fn unmet(&self, index: usize) -> Page {
+        let mut page = Page::new();
+        for fault in &self.report.runs[index].absent_faults {
+            page.gap();
+            page.line(Tone::Bad.of("  expected, but never happened: ").then(Tone::Plain, fault));
         }
         page
     }
@@ -179,7 +187,7 @@ impl<'a> Text<'a> {
     }
 }
 
-fn conclusion(runs: &[Run]) -> Line {
+pub(super) fn conclusion(runs: &[Run]) -> Line {
     let programs = counted(grouped_by(runs, |run| run.name.clone()).len(), "program");
     let answers = counted(runs.iter().map(|run| run.verdicts.judged()).sum::<u64>(), "answer");
     let scale = format!("{} of {programs}, {answers} judged: ", counted(runs.len(), "run"));

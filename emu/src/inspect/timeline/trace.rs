@@ -1,0 +1,44 @@
+//! The instruction at each stop, which all the runs of a program share.
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+use serde::{Serialize, Serializer};
+
+use super::stretches::Stretches;
+use crate::{code::SiteId, page::escape::printable, session::Stop};
+
+/// Each instruction's `function+offset` and disassembly, in the order in which they first ran.
+type Sites = IndexMap<SiteId, [String; 2], FxBuildHasher>;
+
+#[derive(Default, Serialize)]
+pub(super) struct Trace {
+    #[serde(serialize_with = "values")]
+    sites: Sites,
+    stops: Stretches<1>,
+}
+
+impl Trace {
+    pub(super) fn record(&mut self, stop: &Stop<'_>) {
+        let site = self.site(stop);
+        self.stops.push(site);
+    }
+
+    pub(super) fn site(&mut self, stop: &Stop<'_>) -> usize {
+        let entry = self.sites.entry(stop.site());
+        let index = entry.index();
+        entry.or_insert_with(|| {
+            let function = stop.function();
+            let place = format!("{}+{}", function.name, stop.pc() - function.range.start);
+            [printable(&place), printable(&stop.instruction())]
+        });
+        index
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.sites.is_empty()
+    }
+}
+
+fn values<S: Serializer>(sites: &Sites, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(sites.values())
+}
