@@ -6,6 +6,7 @@ mod diff;
 mod explain;
 mod export;
 mod fuzz;
+mod init;
 mod list;
 mod mutants;
 mod new;
@@ -36,6 +37,7 @@ pub enum Command {
     Fuzz(Box<fuzz::Fuzz>),
     Mutants(mutants::Mutants),
     List(list::List),
+    Init(init::Init),
     New(new::New),
     Profile(Box<profile::Profile>),
     Bookkeeping(bookkeeping::Bookkeeping),
@@ -53,6 +55,7 @@ impl Command {
             Self::Fuzz(command) => command.run(),
             Self::Mutants(command) => command.run(),
             Self::List(command) => command.run(),
+            Self::Init(command) => command.run(),
             Self::New(command) => command.run(),
             Self::Profile(command) => command.run(),
             Self::Bookkeeping(command) => command.run(),

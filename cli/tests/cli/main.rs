@@ -5,6 +5,7 @@ mod baselines;
 mod binaries;
 mod check;
 mod explain;
+mod init;
 mod manual;
 mod mutants;
 mod output;

@@ -143,7 +143,8 @@ impl Case {
                 let is_checked = |name: &String| checked.iter().any(|checked| **checked == *name);
                 is_checked(&plugin.name) || plugin.like.as_ref().is_none_or(is_checked)
             });
-            kept.names_unwinders().then(|| Self { selection: Arc::new(kept), ..case })
+            let is_relevant = kept.names_unwinders() || kept.keeps_listed;
+            is_relevant.then(|| Self { selection: Arc::new(kept), ..case })
         };
         cases.into_iter().zip(scenarios).filter_map(narrow).collect()
     }

@@ -24,6 +24,8 @@ pub struct Selection {
     pub unwinders: Vec<String>,
     /// Unwinders from outside. With [`unwinders`](Self::unwinders), they replace each file's list.
     pub plugins: Vec<Plugin>,
+    /// Whether each file's own list runs all the same, beside the [`plugins`](Self::plugins).
+    pub keeps_listed: bool,
     /// The samplers.
     pub samplers: Vec<Sampler>,
     /// The function that each run calls.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use stepwind_emu::{Expectation, Subject, expectation::split_offset};
 use unwind_core::{Unwinder, View, jit::Layouts};
 
-use super::{Compiled, Plugin, selection::first_given};
+use super::{Compiled, Plugin};
 use crate::{
     Error,
     engine::Engine,
@@ -38,12 +38,14 @@ pub(super) fn of(
         Ok(layouts)
     };
     let registry = Registry { target: case.target, instances: &case.instances, layouts: &layouts };
-    let mut names: Vec<_> = if case.selection.names_unwinders() {
-        first_given(&case.selection.unwinders, &[]).into_iter().map(Located::from).collect()
-    } else {
-        checked_by(&case.scenario, case.target)
-    };
-    for name in extra.iter().map(|&name| Located::from(name.to_owned())) {
+    let selection = &case.selection;
+    let mut names = Vec::new();
+    if selection.keeps_listed || !selection.names_unwinders() {
+        names = checked_by(&case.scenario, case.target);
+        names.retain(|name| selection.plugins.iter().all(|plugin| plugin.name != **name));
+    }
+    let selected = selection.unwinders.iter().map(String::as_str);
+    for name in selected.chain(extra.iter().copied()).map(|name| Located::from(name.to_owned())) {
         if !names.contains(&name) {
             names.push(name);
         }

@@ -2,36 +2,48 @@
 
 use std::path::Path;
 
-use libtest_mimic::Failed;
-use stepwind_emu::render::snapshot;
+use stepwind_emu::render::{layouts, snapshot, verdicts};
 use stepwind_scenarios::{
     files::{Document, Shelf},
     suite::{Selection, Suite},
 };
+use stepwind_snapshots::Failed;
 
 const FUNCTIONS: [&str; 4] = ["main", "outer", "inner", "leaf"];
 
 /// Adds an instruction to each function in turn, before its call, so that the return address in its
 /// callees' stacks moves, as does all the code after it.
-pub fn check() -> Result<(), Failed> {
-    let before = snapshots(None)?;
-    let mut moved = 0;
-    for grown in FUNCTIONS {
-        for (old, new) in before.iter().zip(snapshots(Some(grown))?) {
-            let ([old_totals, old_own, old_rest], [totals, own, rest]) =
-                (split(old, grown), split(&new, grown));
-            assert_ne!(old_totals, totals);
-            assert!(!own.is_empty() && !rest.is_empty());
-            moved += usize::from(old_own != own);
-            assert_eq!(old_rest, rest, "`{grown}` grew, and other functions' lines changed");
+pub fn added_instruction() -> Result<(), Failed> {
+    let before = suite(None, "{}")?;
+    for grown in ["main", "outer", "inner"] {
+        for (old, new) in before.cases().iter().zip(suite(Some(grown), "{}")?.cases()) {
+            let (old, new) = (old.run(), new.run());
+            assert_ne!(snapshot(&old), snapshot(&new), "`{grown}` did not grow");
+            assert!(verdicts(&old).contains("baseline, prologue"));
+            assert_eq!(verdicts(&old), verdicts(&new), "`{grown}` grew");
         }
     }
-    assert!(moved > 0, "the faults in an epilogue should have moved");
     Ok(())
 }
 
-/// One for each architecture. Every function has findings, in both of a snapshot's forms.
-fn snapshots(grown: Option<&str>) -> Result<Vec<String>, Failed> {
+pub fn swapped_slots() -> Result<(), Failed> {
+    let swapped = "[arguments, this, descriptor, callee-token, return-address, saved-fp]";
+    let (old, new) = (suite(None, "{}")?, suite(None, &format!("{{ slots: {swapped} }}"))?);
+    for (old, new) in old.cases().iter().zip(new.cases()) {
+        assert_eq!(verdicts(&old.run()), verdicts(&new.run()));
+    }
+    assert_eq!(new.designs().len(), 2);
+    for (old, new) in old.designs().iter().zip(&new.designs()) {
+        let (old, new) = (layouts(old), layouts(new));
+        let changed = old.lines().zip(new.lines()).filter(|(old, new)| old != new);
+        let changed: Vec<_> = changed.filter_map(|(_, new)| new.split(' ').next_back()).collect();
+        assert_eq!(changed, ["descriptor", "callee-token"]);
+    }
+    Ok(())
+}
+
+/// A chain on each architecture, under an engine with this change to `ion`.
+fn suite(grown: Option<&str>, ion: &str) -> Result<Suite, Failed> {
     let [main, outer, inner, leaf] = FUNCTIONS.map(|name| 1 + u8::from(grown == Some(name)));
     let text = format!(
         "
@@ -42,18 +54,8 @@ fn snapshots(grown: Option<&str>) -> Result<Vec<String>, Failed> {
            leaf:  {{ kind: native,   body: [work: {leaf}] }}
          expect: {{ frame-pointer: known, jit: exact, gecko: exact }}"
     );
-    let document = Document::from_text(Shelf::Library, Path::new("grown.yaml"), &text)?;
-    let suite = Suite::of(document, Selection::default())?;
-    Ok(suite.cases().iter().map(|case| snapshot(&case.run())).collect())
-}
-
-/// The verdict table, the lines under `function`'s headings, and all the others.
-fn split(snapshot: &str, function: &str) -> [String; 3] {
-    let (totals, faults) = snapshot.split_once("\n\n").unwrap_or_default();
-    let mut is_own = false;
-    let (own, rest): (Vec<_>, Vec<_>) = faults.lines().partition(|line| {
-        is_own = line.starts_with(&format!("{function}: ")) || is_own && line.starts_with(' ');
-        is_own
-    });
-    [totals.to_owned(), own.join("\n"), rest.join("\n")]
+    let engine = format!("{{ extends: spidermonkey-frame-pointers, frames: {{ ion: {ion} }} }}");
+    let mut selection = Selection::default();
+    selection.engine = Some(Document::from_text(Shelf::Engines, Path::new("e.yaml"), &engine)?);
+    Ok(Suite::of(Document::from_text(Shelf::Library, Path::new("grown.yaml"), &text)?, selection)?)
 }

@@ -1,4 +1,4 @@
-//! Finds the snapshots of scenarios that were renamed or removed.
+//! Finds the snapshots of scenarios and engines that were renamed or removed.
 
 use std::{
     fs, io,
@@ -11,15 +11,15 @@ use libtest_mimic::Failed;
 pub fn check(root: &Path, mut wanted: Vec<PathBuf>) -> Result<(), Failed> {
     wanted.sort();
     if let Some(pair) = wanted.windows(2).find(|pair| pair[0] == pair[1]) {
-        return Err(format!("two scenarios have one name: {}", pair[0].display()).into());
+        return Err(format!("two tests have one snapshot: {}", pair[0].display()).into());
     }
-    let mut stale = snapshots_in(root)?;
+    let mut stale = if root.exists() { snapshots_in(root)? } else { Vec::new() };
     stale.retain(|file| wanted.binary_search(file).is_err());
     if stale.is_empty() {
         return Ok(());
     }
     let stale: Vec<_> = stale.iter().map(|file| file.display().to_string()).collect();
-    Err(format!("no scenario has these snapshots, so delete them:\n{}", stale.join("\n")).into())
+    Err(format!("no scenario or engine has these snapshots, so delete them:\n{}", stale.join("\n")).into())
 }
 
 fn snapshots_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
