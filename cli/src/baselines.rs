@@ -1,10 +1,6 @@
 //! The flags of `check` that let a program's known faults pass.
 
-use std::{
-    fmt::Display,
-    path::PathBuf,
-    sync::Arc,
-};
+use std::{fmt::Display, path::PathBuf, sync::Arc};
 
 use clap::Args;
 use stepwind_emu::{
@@ -12,7 +8,12 @@ use stepwind_emu::{
     render::{Page, Tone},
 };
 
-use crate::{console, error::Error, outputs::{Guard, Output}, stored};
+use crate::{
+    console,
+    error::Error,
+    outputs::{Guard, Output},
+    stored,
+};
 
 #[derive(Args)]
 pub struct Baselines {
@@ -37,7 +38,9 @@ impl Baselines {
         if path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
             && !stored::is_baseline(path)
         {
-            return Err(Output::Baseline.refuse(path, "it would replace a file that is no baseline"));
+            return Err(
+                Output::Baseline.refuse(path, "it would replace a file that is no baseline")
+            );
         }
         Ok(())
     }

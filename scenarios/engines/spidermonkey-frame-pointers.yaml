@@ -180,42 +180,57 @@ profiler-start:
 unwinders:
   gecko: { resume-points: { x86_64: true } }
 
+# A race has `at-most`, its length today. A fault without it lasts for as long as a callee runs, or
+# grows with the frames or the arguments that are copied.
 known:
   - inherit
 
-  - unwinder: &both [jit, gecko]
+  - &baseline-prologue
+    unwinder: &both [jit, gecko]
     verdict: [skipped, truncated]
     in: prologue
     function: baseline
     missing: top-script
+    # With signed return addresses, aarch64 takes 8. Without, 7.
+    at-most: &prologue { x86_64: 5, aarch64: 8 }
     reason: >-
       Until the prologue has stored the last profiling frame, that is still the caller's. A pc in
       baseline code is accepted without a check of its script, so the callee takes the caller's place.
 
-  - unwinder: *both
+  - &interpreter-prologue
+    unwinder: *both
     verdict: wrong
     in: prologue
     function: baseline-interpreter
     missing: top-script
     extra: baseline-interpreter
+    at-most: *prologue
     reason: >-
       Until the prologue has stored the last profiling frame, that is still the caller's. The pc is in
       the baseline interpreter, so the caller is reported in that tier, without its inlined frames.
 
-  - unwinder: *both
+  # Where the profiler can be off, a prologue first tests whether it is on.
+  - { <<: *baseline-prologue, under: starts-off, at-most: &tested { x86_64: 9, aarch64: 12 } }
+  - { <<: *interpreter-prologue, under: starts-off, at-most: *tested }
+
+  - &false-tier
+    unwinder: *both
     verdict: wrong
-    in: [exit-stub, bailout, osr]
+    in: bailout
     missing: none
     extra: top-script
     reason: >-
       Shared glue has no entry in the code table, and the last call site is null, stale or already
       the caller's. The frame that is leaving or moving gets a tier that it never had.
+  - { <<: *false-tier, in: exit-stub, at-most: { x86_64: 40, aarch64: 36 } }
+  - { <<: *false-tier, in: osr, at-most: 16 }
 
   - unwinder: *both
     verdict: wrong
     in: resume
     missing: none
     extra: [top, caller]
+    at-most: { x86_64: 13, aarch64: 18 }
     reason: >-
       The resuming code stores the generator's frame before it jumps there, so that frame is named
       by the resumer's pc: the resumer shows twice, or the generator in the wrong tier.
@@ -259,6 +274,7 @@ known:
     above: *entries
     missing: [baseline-interpreter, baseline, ion, wasm]
     extra: top-script
+    at-most: &handler { x86_64: 22, aarch64: 24 }
     reason: >-
       The handler stores the catching frame while the frames that the exception passes through are
       still on the stack, and leaves the last call site in one of those.
@@ -268,6 +284,7 @@ known:
     in: after-osr
     missing: none
     extra: interpreter
+    at-most: { x86_64: 4, aarch64: 5 }
     reason: >-
       The OSR flag is cleared before the entry is popped, so a script that has returned comes back.
 
@@ -304,15 +321,20 @@ known:
     under: suppressed
     reason: No sample is taken while sampling is suppressed.
 
-  - unwinder: gecko
+  - &owner-shows
+    unwinder: gecko
     verdict: wrong
-    in: [activation, entry, wasm-entry, rectifier, prologue, exit-stub, runtime::find_handler]
+    in: [entry, wasm-entry, rectifier]
     under: activation
     missing: none
     extra: activation
     reason: >-
       The function that owns an activation is hidden only behind that activation's JIT frames. Before
       the first is recorded and after the last is gone, it shows.
+  - { <<: *owner-shows, in: activation, at-most: { x86_64: 12, aarch64: 14 } }
+  - { <<: *owner-shows, in: prologue, at-most: { x86_64: 11, aarch64: 14 } }
+  - { <<: *owner-shows, in: exit-stub, at-most: { x86_64: 41, aarch64: 38 } }
+  - { <<: *owner-shows, in: runtime::find_handler, at-most: *handler }
 
   - unwinder: gecko
     verdict: wrong

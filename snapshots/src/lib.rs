@@ -143,7 +143,9 @@ fn trials(suite: Suite, folder: Option<&Path>, root: PathBuf, assertion: Asserti
     trials.push(Trial::test("no_snapshot_is_stale", move || {
         stale::check(&root, files).map_err(|stale| match is_whole() {
             true => stale,
-            false => "mend the files that do not load: some snapshots have no test until then".into(),
+            false => {
+                "mend the files that do not load: some snapshots have no test until then".into()
+            }
         })
     }));
     trials.push(Trial::test("nothing_is_ignored", move || {

@@ -19,7 +19,8 @@ pub fn check(root: &Path, mut wanted: Vec<PathBuf>) -> Result<(), Failed> {
         return Ok(());
     }
     let stale: Vec<_> = stale.iter().map(|file| file.display().to_string()).collect();
-    Err(format!("no scenario or engine has these snapshots, so delete them:\n{}", stale.join("\n")).into())
+    Err(format!("no scenario or engine has these snapshots, so delete them:\n{}", stale.join("\n"))
+        .into())
 }
 
 fn snapshots_in(folder: &Path) -> io::Result<Vec<PathBuf>> {

@@ -4,7 +4,8 @@ use std::{fs, process::Command};
 
 use crate::{Outcome, Sandbox};
 
-const PACKAGE: &str = "# Mine.\r\n[package]\r\nname = 'jit'\r\n\r\n[dev-dependencies]\r\ninsta = '1'";
+const PACKAGE: &str =
+    "# Mine.\r\n[package]\r\nname = 'jit'\r\n\r\n[dev-dependencies]\r\ninsta = '1'";
 
 fn read(sandbox: &Sandbox, name: &str) -> String {
     fs::read_to_string(sandbox.path(name)).unwrap()

@@ -21,9 +21,7 @@ pub(super) fn has_effects(chain: &Chain, tiers: &Tiers, start: usize) -> bool {
                 return true;
             }
             let names = chain.functions.keys().enumerate();
-            pending.extend(
-                names.filter(|(_, name)| may_name(text, name)).map(|(index, _)| index),
-            );
+            pending.extend(names.filter(|(_, name)| may_name(text, name)).map(|(index, _)| index));
             continue;
         }
         if tiers.declared(function).is_ok_and(|tier| tiers[tier].is_script) {

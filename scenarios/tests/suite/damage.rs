@@ -51,7 +51,12 @@ fn run((scenario, engine, target): &Input) -> Result<bool, Error> {
 
 /// How many of the cases ran. Each of the others was refused at a place in a file.
 fn count_runs(cases: u32, inputs: impl Strategy<Value = Input>) -> u32 {
-    let config = Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    };
     let ran = Cell::new(0);
     let outcome = TestRunner::new(config).run(&inputs, |input| {
         match run(&input) {

@@ -5,7 +5,6 @@ mod damage;
 mod folder;
 mod inputs;
 mod manual;
-mod old_damage;
 mod random;
 mod reading;
 mod schemas;

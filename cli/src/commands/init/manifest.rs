@@ -58,7 +58,9 @@ impl Manifest {
             old => Some(old.map_err(|cause| console::cannot("read", &path, cause))?),
         };
         let added = match &old {
-            Some(old) => addition(old, source).map_err(|it| console::cannot("add to", &path, it))?,
+            Some(old) => {
+                addition(old, source).map_err(|it| console::cannot("add to", &path, it))?
+            }
             None => {
                 let package = include_str!("template/Cargo.toml.in");
                 package.to_owned() + &addition(package, source)?

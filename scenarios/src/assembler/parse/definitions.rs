@@ -20,12 +20,14 @@ impl Definitions {
     pub fn take(statements: Vec<Statement>) -> Result<(Self, Vec<Statement>), Fault> {
         let (mut definitions, mut others) = (BTreeMap::new(), Vec::new());
         for statement in statements {
-            let Some((name, value)) = definition(&statement).map_err(|m| statement.fault(m))? else {
+            let Some((name, value)) = definition(&statement).map_err(|m| statement.fault(m))?
+            else {
                 others.push(statement);
                 continue;
             };
             let (here, quoted) = (format!("{name}@."), format!("\"{name}@.\""));
-            let placed: String = pieces(value).map(|p| if p == "." { &quoted } else { p }).collect();
+            let placed: String =
+                pieces(value).map(|p| if p == "." { &quoted } else { p }).collect();
             if placed != value {
                 others.push(Statement { text: here, is_label: true, ..statement.clone() });
             }
@@ -49,8 +51,12 @@ impl Definitions {
         for piece in pieces(text) {
             match self.0.get_key_value(piece.trim_matches('"')) {
                 None => *expanded += piece,
-                Some((name, value)) if depth == MAX_DEPTH || expanded.len() + value.len() > MAX_EXPANDED => {
-                    return Err(format!("`{name}` is defined by itself, or by too many other names"));
+                Some((name, value))
+                    if depth == MAX_DEPTH || expanded.len() + value.len() > MAX_EXPANDED =>
+                {
+                    return Err(format!(
+                        "`{name}` is defined by itself, or by too many other names"
+                    ));
                 }
                 Some((_, value)) => {
                     expanded.push('(');

@@ -86,11 +86,14 @@ impl<'a> Labels<'a> {
         found.ok_or_else(|| {
             let functions = self.names.functions();
             // Nobody mistypes a compiler's label for the name of a function.
-            let is_like = |label: &&str| !is_numeric(label) && is_private(label) == is_private(name);
+            let is_like =
+                |label: &&str| !is_numeric(label) && is_private(label) == is_private(name);
             let labels = self.counts.keys().copied().filter(is_like);
             let known = labels.chain(functions.iter().map(String::as_str));
             let message = unknown("label or function", name, known);
-            format!("{message}\nAssembly can name only what it defines, and the scenario's `functions`.")
+            format!(
+                "{message}\nAssembly can name only what it defines, and the scenario's `functions`."
+            )
         })
     }
 

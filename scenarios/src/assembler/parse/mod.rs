@@ -161,7 +161,8 @@ impl<'a> Parser<'a> {
             self.push(Item::Label(here.clone()));
             return Ok(here);
         }
-        let is_taken = || self.labels.is_defined(name) || self.labels.names.function(name).is_some();
+        let is_taken =
+            || self.labels.is_defined(name) || self.labels.names.function(name).is_some();
         match relocations::slot_of(name).filter(|_| !is_taken()) {
             Some(target) => {
                 let target = self.labels.resolve(target)?;
@@ -237,7 +238,10 @@ impl<'a> Parser<'a> {
         } else {
             let seh = names(seh::BOTH).chain(names(own_seh));
             let others = names(marks::DIRECTIVES).chain(names(data::DIRECTIVES));
-            let known = names(cfi::DIRECTIVES).chain(seh).chain(others).chain([".rept", ".section", ".set"]);
+            let known = names(cfi::DIRECTIVES)
+                .chain(seh)
+                .chain(others)
+                .chain([".rept", ".section", ".set"]);
             return Err(unknown(&format!("{} directive", self.arch), name, known));
         };
         items.into_iter().for_each(|item| self.push(item));

@@ -28,7 +28,9 @@ pub(super) fn rewrite(text: &str, labels: &Labels<'_>) -> Checked<String> {
     loop {
         let (written, name, kind, after) = match rest {
             [] => return Ok(rewritten),
-            [name, "@", kind, after @ ..] if is_name(name) => (format!("@{kind}"), name, kind, after),
+            [name, "@", kind, after @ ..] if is_name(name) => {
+                (format!("@{kind}"), name, kind, after)
+            }
             [":", kind, ":", name, after @ ..] if is_name(name) && is_aarch64_kind(kind) => {
                 (format!(":{kind}:"), name, kind, after)
             }

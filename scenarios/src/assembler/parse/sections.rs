@@ -82,7 +82,8 @@ impl Sections {
                 name if is_inert(name) && name != ".type" => continue,
                 name => {
                     let is_variable = variable_of((name, operands)).is_some();
-                    let section = if is_variable { this.add(String::new(), Kind::Data) } else { current };
+                    let section =
+                        if is_variable { this.add(String::new(), Kind::Data) } else { current };
                     if this.admits(section, &statement).map_err(fault)? {
                         kept.push(Statement { section, ..statement });
                     }
@@ -136,11 +137,12 @@ impl Sections {
     fn admits(&self, section: usize, statement: &Statement) -> Checked<bool> {
         let about_code = [".cfi_", ".seh_", ".mark_", ".region", ".endregion"];
         let is_code = statement.is_instruction()
-            || !statement.is_label && about_code.iter().any(|start| statement.text.starts_with(start));
+            || !statement.is_label
+                && about_code.iter().any(|start| statement.text.starts_with(start));
         match self.all.get_index(section) {
-            Some((name, Section { kind: Kind::Data | Kind::LeftOut, .. })) if is_code => {
-                Err(format!("this is in the section `{name}`, which holds no code: `.text` leaves it"))
-            }
+            Some((name, Section { kind: Kind::Data | Kind::LeftOut, .. })) if is_code => Err(
+                format!("this is in the section `{name}`, which holds no code: `.text` leaves it"),
+            ),
             _ => Ok(self.all[section].kind != Kind::LeftOut),
         }
     }
@@ -160,7 +162,9 @@ impl Sections {
     pub fn push(&mut self, item: Item) {
         let has_bytes = match &item {
             Item::Bytes(bytes) => !bytes.is_empty(),
-            Item::Instruction(_) | Item::Reference(..) | Item::Address(_) | Item::Computed(_) => true,
+            Item::Instruction(_) | Item::Reference(..) | Item::Address(_) | Item::Computed(_) => {
+                true
+            }
             _ => false,
         };
         if has_bytes && self.is_code() {

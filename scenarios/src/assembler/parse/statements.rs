@@ -38,7 +38,8 @@ pub(super) struct Statement {
 pub(super) type Fault = (usize, String);
 
 pub(super) fn split(arch: Arch, source: &str) -> Result<Vec<Statement>, Fault> {
-    let mut splitter = Splitter { arch, is_apple: false, done: Vec::new(), open: Statement::default() };
+    let mut splitter =
+        Splitter { arch, is_apple: false, done: Vec::new(), open: Statement::default() };
     if !splitter.read(source)? {
         splitter = Splitter { arch, is_apple: true, done: Vec::new(), open: Statement::default() };
         splitter.read(source)?;
@@ -132,9 +133,13 @@ impl Splitter {
 
 fn check_size(statements: &[Statement]) -> Result<(), Fault> {
     if let Some(extra) = statements.get(MAX_STATEMENTS) {
-        return Err((extra.line, format!("a function may have at most {MAX_STATEMENTS} statements")));
+        return Err((
+            extra.line,
+            format!("a function may have at most {MAX_STATEMENTS} statements"),
+        ));
     }
-    let is_string = |s: &Statement| s.directive().is_some_and(|(name, _)| strings::is_directive(name));
+    let is_string =
+        |s: &Statement| s.directive().is_some_and(|(name, _)| strings::is_directive(name));
     match statements.iter().find(|s| s.text.len() > MAX_LENGTH && !is_string(s)) {
         Some(long) => Err((long.line, format!("a statement may have at most {MAX_LENGTH} bytes"))),
         None => Ok(()),

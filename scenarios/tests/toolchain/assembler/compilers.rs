@@ -86,7 +86,8 @@ fn compare(arch: Arch, os: Os, text: &str, assembler: &str, result: i64) -> Resu
 fn pastes(arch: Arch, os: Os, compiler: &str, variants: &[&str]) {
     let results: BTreeMap<_, _> =
         (0..C_FUNCTIONS).map(|n| (n, native_result(&format!("-DONLY={n} functions.c")))).collect();
-    let flags = variants.iter().flat_map(|variant| LEVELS.map(|level| format!("{level} {variant}")));
+    let flags =
+        variants.iter().flat_map(|variant| LEVELS.map(|level| format!("{level} {variant}")));
     let cases: Vec<_> = flags.flat_map(|f| results.iter().map(move |r| (f.clone(), r))).collect();
     let faults = cases.par_iter().filter_map(|(flags, (number, result))| {
         let line = format!("{compiler} {flags} -DONLY={number} functions.c -S -o -");
@@ -113,7 +114,12 @@ fn gcc_for_aarch64() {
 fn clang_for_linux() {
     let variants = ["-fPIC", "-fno-pic -masm=intel"];
     pastes(X86_64, Os::Linux, "clang-19 --target=x86_64-linux-gnu", &variants);
-    pastes(Aarch64, Os::Linux, "clang-19 --target=aarch64-linux-gnu", &["-fPIC -mno-outline-atomics"]);
+    pastes(
+        Aarch64,
+        Os::Linux,
+        "clang-19 --target=aarch64-linux-gnu",
+        &["-fPIC -mno-outline-atomics"],
+    );
 }
 
 #[test]
@@ -141,10 +147,12 @@ fn rustc_for_this_machine() {
     let result = native_result(object.to_str().unwrap());
     for level in LEVELS.map(|level| level.replace("-O", "-Copt-level=")) {
         for syntax in ["att", "intel"] {
-            let line = format!("{rustc} {level} -Cllvm-args=-x86-asm-syntax={syntax} --emit asm -o");
+            let line =
+                format!("{rustc} {level} -Cllvm-args=-x86-asm-syntax={syntax} --emit asm -o");
             run(&line, &[&text]);
             let text = fs::read_to_string(&text).unwrap();
-            compare(arch, Os::Linux, &text, "clang-19", result).unwrap_or_else(|e| panic!("{line}\n{e}"));
+            compare(arch, Os::Linux, &text, "clang-19", result)
+                .unwrap_or_else(|e| panic!("{line}\n{e}"));
         }
     }
 }

@@ -3,7 +3,10 @@
 //! Assemblers pad with different no-ops and may choose a longer jump, so a place is known by how
 //! many other instructions come before it.
 
-use std::{collections::{BTreeMap, BTreeSet}, ops::Range};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use goblin::{Object, mach::Mach};
 use stepwind_emu::Program;
@@ -47,7 +50,8 @@ impl Code {
             Object::COFF(file) => {
                 let section = &file.sections[0];
                 let holes = section.relocations(object).unwrap().map(|r| r.virtual_address.into());
-                let data = bytes(section.pointer_to_raw_data.into(), section.size_of_raw_data.into());
+                let data =
+                    bytes(section.pointer_to_raw_data.into(), section.size_of_raw_data.into());
                 vec![(data, holes.collect())]
             }
             _ => panic!("this is not an object file"),
@@ -58,7 +62,8 @@ impl Code {
 
     pub fn compare(&self, program: &Program, function: &str) -> Result<(), String> {
         let range = &program.functions.iter().find(|f| f.name == function).unwrap().range;
-        let module = program.process.modules.iter().find(|m| m.range.contains(&range.start)).unwrap();
+        let module =
+            program.process.modules.iter().find(|m| m.range.contains(&range.start)).unwrap();
         let code = &module.bytes_from(range.start).unwrap()[..(range.end - range.start) as usize];
         let ours = decode(self.arch, code, 0);
         // Sections follow each other, as ours do.
@@ -72,7 +77,10 @@ impl Code {
         for (our, their) in ours.iter().zip(&theirs) {
             let has_hole = holes.range(their.offset..their.offset + their.length).next().is_some();
             if meaning(our, &ours, has_hole) != meaning(their, &theirs, has_hole) {
-                return Err(format!("at {:#x}: `{}`, not `{}`", their.offset, our.text, their.text));
+                return Err(format!(
+                    "at {:#x}: `{}`, not `{}`",
+                    their.offset, our.text, their.text
+                ));
             }
         }
         if ours.len() != theirs.len() || ours.len() < 10 {
@@ -80,7 +88,12 @@ impl Code {
         }
         let (our_tables, their_tables) = match self.os {
             Os::Linux => (
-                rows(&tables::file(self.arch, self.os, module), &ours, |_| range.start, range.clone()),
+                rows(
+                    &tables::file(self.arch, self.os, module),
+                    &ours,
+                    |_| range.start,
+                    range.clone(),
+                ),
                 rows(&self.object, &theirs, |fde| starts[fde].wrapping_neg(), 0..u64::MAX),
             ),
             _ => self.system_tables(module, range.start),
@@ -98,7 +111,8 @@ impl Code {
             // The scenario's other functions have no entry.
             return (tables::records(&ours), tables::records(&self.object));
         }
-        let [ours, theirs] = [&ours, &self.object].map(|f| llvm::read("llvm-objdump", "--unwind-info", f));
+        let [ours, theirs] =
+            [&ours, &self.object].map(|f| llvm::read("llvm-objdump", "--unwind-info", f));
         let offset = format!("]: function offset={:#010x}, encoding[", start - module.base);
         let ours: Vec<_> = ours.into_iter().filter(|line| line.contains(&offset)).collect();
         let show = |encoding: u64| format!("{encoding:#x}");
@@ -128,13 +142,21 @@ fn position(all: &[Instruction], offset: u64) -> usize {
 fn meaning(instruction: &Instruction, all: &[Instruction], has_hole: bool) -> String {
     let text = instruction.text.as_str();
     let is_number = |word: &str| word.starts_with(|c: char| c.is_ascii_digit());
-    let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric() && c != '.').filter(|w| !w.is_empty()).collect();
+    let words: Vec<_> =
+        text.split(|c: char| !c.is_alphanumeric() && c != '.').filter(|w| !w.is_empty()).collect();
     let is_branch = ["j", "b.", "cb", "tbz", "tbnz"].iter().any(|start| text.starts_with(start));
     match words[..] {
         // The GNU assembler writes `uxtw` as a move.
         ["ubfx", to, from, "0", "0x20"] => format!("mov w{}, w{}", &to[1..], &from[1..]),
-        _ if has_hole => words.into_iter().filter(|word| !is_number(word)).collect::<Vec<_>>().join(" "),
-        [ref rest @ .., target] if (is_branch || ["b", "adr"].contains(&rest[..].first().copied().unwrap_or_default())) && is_number(target) && !text.contains('[') => {
+        _ if has_hole => {
+            words.into_iter().filter(|word| !is_number(word)).collect::<Vec<_>>().join(" ")
+        }
+        [ref rest @ .., target]
+            if (is_branch
+                || ["b", "adr"].contains(&rest[..].first().copied().unwrap_or_default()))
+                && is_number(target)
+                && !text.contains('[') =>
+        {
             format!("{} to {}", rest.join(" "), position(all, tables::number(target)))
         }
         _ => text.into(),

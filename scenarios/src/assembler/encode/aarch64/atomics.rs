@@ -40,7 +40,9 @@ pub(super) fn find(mnemonic: &str) -> Option<Atomic> {
 
 impl Atomic {
     pub fn encode(&self, operands: &[Operand]) -> Option<u32> {
-        let (Operand::Memory(address, false), registers) = operands.split_last()? else { return None };
+        let (Operand::Memory(address, false), registers) = operands.split_last()? else {
+            return None;
+        };
         let or_31 = |operand: &Operand, bank, name: &str| {
             number(operand, bank).or((*operand == Operand::Register(name.into())).then_some(31))
         };
@@ -49,7 +51,8 @@ impl Atomic {
             None if or_31(registers.first()?, 'x', "xzr").is_some() => ('x', "xzr", 3),
             size => ('w', "wzr", size.unwrap_or(2)),
         };
-        let field = |(register, shift): (&Operand, &u32)| Some(or_31(register, bank, zero)? << shift);
+        let field =
+            |(register, shift): (&Operand, &u32)| Some(or_31(register, bank, zero)? << shift);
         let fields: u32 = registers.iter().zip(self.fields).map(field).sum::<Option<_>>()?;
         (registers.len() == self.fields.len()).then_some(())?;
         Some(self.word | size << 30 | or_31(base, 'x', "sp")? << 5 | fields)

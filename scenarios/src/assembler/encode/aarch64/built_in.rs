@@ -16,7 +16,8 @@ pub(super) fn encode(instruction: &Instruction) -> Checked<Option<u32>> {
     let Instruction { mnemonic, lanes, operands, .. } = instruction;
     let wrong = || format!("`{mnemonic}` cannot take these operands");
     match &operands[..] {
-        [vectors @ .., Operand::Float(value)] if matches!(vectors, [Operand::Register(r), ..] if r.starts_with('v')) => {
+        [vectors @ .., Operand::Float(value)] if matches!(vectors, [Operand::Register(r), ..] if r.starts_with('v')) =>
+        {
             let word = vector_float(mnemonic, lanes.as_deref(), vectors, *value);
             return word.map(Some).ok_or_else(wrong);
         }
@@ -81,14 +82,21 @@ fn float(mnemonic: &str, operands: &[Operand]) -> Option<u32> {
         ("fcmpe", [], 0) => 0x1e20_2018 | register << 5,
         ("fmov", [], 0) => 0x1e27_03e0 | is_double << 31 | register,
         ("fmov", [], _) => 0x1e20_1000 | eight_bits(*value)? << 13 | register,
-        (_, [source], 0) => 0x5000_0000 | with_zero(mnemonic)? | number(source, bank)? << 5 | register,
+        (_, [source], 0) => {
+            0x5000_0000 | with_zero(mnemonic)? | number(source, bank)? << 5 | register
+        }
         _ => return None,
     };
     Some(word | is_double << 22)
 }
 
 /// The same for vectors, whose lanes are either `stated` once or given with each.
-fn vector_float(mnemonic: &str, stated: Option<&str>, vectors: &[Operand], value: f64) -> Option<u32> {
+fn vector_float(
+    mnemonic: &str,
+    stated: Option<&str>,
+    vectors: &[Operand],
+    value: f64,
+) -> Option<u32> {
     let split = |operand: &Operand| {
         let Operand::Register(name) = operand else { return None };
         let name = name.strip_prefix('v')?;

@@ -24,7 +24,9 @@ fn width(operand: &Operand) -> Option<u32> {
 fn drop_string_operands(mnemonic: &str, operands: &mut Vec<Operand>) -> Checked<()> {
     let stems = ["movs", "cmps", "lods", "stos", "scas", "ins", "outs", "xlat"];
     let found = stems.into_iter().find_map(|stem| {
-        let size = ["", "b", "w", "d", "q"].iter().position(|&s| mnemonic.strip_prefix(stem) == Some(s))?;
+        let size = ["", "b", "w", "d", "q"]
+            .iter()
+            .position(|&s| mnemonic.strip_prefix(stem) == Some(s))?;
         Some((stem, size))
     });
     let is_vector = |operand: &Operand| matches!(operand, Operand::Register(r) if r.contains("mm"));
@@ -50,7 +52,9 @@ fn drop_string_operands(mnemonic: &str, operands: &mut Vec<Operand>) -> Checked<
         | ("lods", ["value", "source"])
         | ("stos", ["destination", "value"])
         | ("scas", ["value", "destination"]) => operands.clear(),
-        _ => return Err("write a string instruction with a size and no operands, as `stosq`".into()),
+        _ => {
+            return Err("write a string instruction with a size and no operands, as `stosq`".into());
+        }
     }
     Ok(())
 }

@@ -39,7 +39,8 @@ const RENAMED: [(&str, &str); 16] = [
 ];
 
 const FLOAT: &str = "fld fst fstp fadd fsub fsubr fmul fdiv fdivr fcom fcomp";
-const FLOAT_INTEGER: &str = "fild fist fistp fisttp fiadd fisub fisubr fimul fidiv fidivr ficom ficomp";
+const FLOAT_INTEGER: &str =
+    "fild fist fistp fisttp fiadd fisub fisubr fimul fidiv fidivr ficom ficomp";
 
 /// Intel's mnemonic, and its word for the size of an operand in memory.
 type Translation = (String, Option<&'static str>);
@@ -85,7 +86,9 @@ pub(super) fn to_intel(written: &str, operands: &mut Vec<Operand>) -> Checked<Tr
         (Some((32, _)), _) if is_among("push pop call ret", stem) => {
             return Err(format!("`{written}` is 32-bit code, and only 64-bit code is supported"));
         }
-        (Some((8 | 16, _)), _) if stem == "push" && matches!(operands[..], [Operand::Immediate(_)]) => {
+        (Some((8 | 16, _)), _)
+            if stem == "push" && matches!(operands[..], [Operand::Immediate(_)]) =>
+        {
             return Err("a number can be pushed only as eight bytes".into());
         }
         (Some((bits, width)), _) if is_among(SIZED, stem) || is_move => {
@@ -97,7 +100,9 @@ pub(super) fn to_intel(written: &str, operands: &mut Vec<Operand>) -> Checked<Tr
         (Some((bits, width)), _) if is_among(FROM_INTEGER, stem) => {
             check(operands.last(), bits).map(|()| (stem.into(), Some(width)))?
         }
-        _ if written != "crc32" && is_among(FROM_INTEGER, written) => (written.into(), Some("dword")),
+        _ if written != "crc32" && is_among(FROM_INTEGER, written) => {
+            (written.into(), Some("dword"))
+        }
         _ => (written.into(), None),
     };
     if is_among("shld shrd", &mnemonic) && operands.len() == 2 {

@@ -38,7 +38,11 @@ pub(super) fn starts_so(statements: &[Statement]) -> bool {
         let (mnemonic, operands) = statement.text.split_at(word(&statement.text).len());
         pieces(operands).any(|piece| piece == "%")
             || ["retq", "callq", "jmpq"].contains(&mnemonic)
-            || operands.trim_start().starts_with(if is_branch(&mnemonic.to_ascii_lowercase()) { '*' } else { '$' })
+            || operands.trim_start().starts_with(if is_branch(&mnemonic.to_ascii_lowercase()) {
+                '*'
+            } else {
+                '$'
+            })
     })
 }
 
@@ -141,7 +145,8 @@ fn register(text: &str) -> Checked<String> {
 
 /// Puts each name in quotes, since it may be one of Intel's registers or keywords.
 fn expression(text: &str) -> Checked<String> {
-    let is_intel = |piece: &str| piece == "[" || piece.eq_ignore_ascii_case("ptr") && text.contains(' ');
+    let is_intel =
+        |piece: &str| piece == "[" || piece.eq_ignore_ascii_case("ptr") && text.contains(' ');
     if register_width(&text.to_ascii_lowercase()).is_some() || pieces(text).any(is_intel) {
         return Err(format!(
             "`{text}` is Intel syntax, in a function that is in AT&T syntax: `.intel_syntax` and \
