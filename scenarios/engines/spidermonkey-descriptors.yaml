@@ -60,10 +60,62 @@ frames:
 known:
   - inherit
 
-  - unwinder: &both [jit, gecko]
+  # These races are inherited, and last longer here.
+  - &prologue
+    unwinder: &both [jit, gecko]
+    verdict: [skipped, truncated]
+    in: prologue
+    function: baseline
+    missing: top-script
+    at-most: { x86_64: 7, aarch64: 13 }
+    reason: A baseline callee takes its caller's place until it has stored the last profiling frame.
+  - { <<: *prologue, under: starts-off, at-most: { x86_64: 11, aarch64: 17 } }
+
+  - &false-tier
+    unwinder: *both
+    verdict: wrong
+    in: exit-stub
+    missing: none
+    extra: top-script
+    at-most: { x86_64: 49, aarch64: 48 }
+    reason: In shared glue, the frame that is leaving or moving gets a tier that it never had.
+  - { <<: *false-tier, in: osr, at-most: { x86_64: 17, aarch64: 19 } }
+
+  - unwinder: *both
+    verdict: wrong
+    arch: x86_64
+    in: resume
+    missing: none
+    extra: [top, caller]
+    at-most: 16
+    reason: A generator's frame is named by its resumer's pc until the jump.
+
+  - unwinder: *both
     verdict: [skipped, truncated, wrong]
+    arch: aarch64
+    in: runtime::find_handler
     above: &entries [entry, wasm-entry]
+    missing: [baseline-interpreter, baseline, ion, wasm]
+    extra: top-script
+    at-most: 25
+    reason: The handler stores the catching frame while younger frames are still on the stack.
+
+  - unwinder: gecko
+    verdict: wrong
+    arch: x86_64
+    in: exit-stub
+    under: activation
+    missing: none
+    extra: activation
+    at-most: 46
+    reason: The function that owns an activation shows once the last JIT frame is gone.
+
+  # The rest are this design's own.
+  - unwinder: *both
+    verdict: [skipped, truncated, wrong]
+    above: *entries
     under: ion-ic
+    jit-frame: [ion, ion-ic]
     missing: inlined
     extra: inlined
     reason: >-
@@ -74,6 +126,7 @@ known:
     verdict: wrong
     above: *entries
     under: ion-ic
+    jit-frame: [ion, ion-ic]
     missing: ion
     extra: [baseline, baseline-interpreter]
     reason: >-

@@ -250,6 +250,7 @@ known:
     verdict: wrong
     above: *entries
     under: resuming
+    jit-frame: baseline
     missing: baseline
     extra: baseline-interpreter
     reason: >-
@@ -332,7 +333,10 @@ known:
       The function that owns an activation is hidden only behind that activation's JIT frames. Before
       the first is recorded and after the last is gone, it shows.
   - { <<: *owner-shows, in: activation, at-most: { x86_64: 12, aarch64: 14 } }
-  - { <<: *owner-shows, in: prologue, at-most: { x86_64: 11, aarch64: 14 } }
+  - <<: *owner-shows
+    in: prologue
+    function: [baseline-interpreter, baseline, ion, wasm]
+    at-most: { x86_64: 11, aarch64: 14 }
   - { <<: *owner-shows, in: exit-stub, at-most: { x86_64: 41, aarch64: 38 } }
   - { <<: *owner-shows, in: runtime::find_handler, at-most: *handler }
 
@@ -356,6 +360,7 @@ known:
     arch: aarch64
     in: unlinked
     under: wasm-exit
+    jit-frame: wasm
     missing: top
     reason: >-
       Until the callee of a wasm exit has pushed something, its stack pointer is the exit frame's

@@ -1,26 +1,50 @@
-//! `docs/cli.md` stays true, and the manual's links work.
+//! The manual's transcripts and flags stay true, and its links work.
 
 use std::{fs, path::Path};
 
-use crate::Sandbox;
+use crate::{Outcome, Sandbox};
 
 const MANUAL: &str = include_str!("../../../docs/cli.md");
 
 #[test]
 fn each_transcript_is_what_its_command_prints() {
-    let sandbox = Sandbox::with_faults();
-    let blocks: Vec<_> = MANUAL.split("```console\n$ ").skip(1).collect();
-    assert!(!blocks.is_empty());
-    for block in blocks {
-        let (command, shown) = block.split("```").next().unwrap().split_once('\n').unwrap();
-        let printed = sandbox.run(command).out;
-        assert!(words(&printed).eq(words(shown)), "`{command}` now prints:\n{printed}");
+    let tutorial = include_str!("../../../docs/first-scenario.md");
+    for page in [MANUAL, tutorial, include_str!("../../../docs/warnings.md")] {
+        let sandbox = Sandbox::with_faults();
+        // A whole file starts with a comment that names it.
+        for (name, text) in blocks(page, "```yaml\n# ") {
+            sandbox.write(name, format!("# {name}\n{text}"));
+        }
+        let transcripts = blocks(page, "```console\n$ ");
+        assert!(!transcripts.is_empty());
+        for (command, shown) in transcripts {
+            let Outcome { out, err, .. } = sandbox.run(command);
+            assert!(
+                is_abridged(shown, &(err.clone() + &out)),
+                "`{command}` now prints:\n{err}{out}"
+            );
+        }
     }
 }
 
+/// The rest of the first line, and the other lines, of each block that starts so.
+fn blocks<'a>(page: &'a str, start: &str) -> Vec<(&'a str, &'a str)> {
+    let blocks = page.split(start).skip(1).filter_map(|rest| rest.split("```").next());
+    blocks.filter_map(|block| block.split_once('\n')).collect()
+}
+
+/// Whether `shown` is `printed`, but for what `[...]` leaves out.
+fn is_abridged(shown: &str, printed: &str) -> bool {
+    let (parts, printed): (Vec<_>, _) = (shown.split("[...]").map(words).collect(), words(printed));
+    let [first, middle @ .., last] = &parts[..] else { return parts[0] == printed };
+    let rest = printed.strip_prefix(first);
+    let rest = middle.iter().fold(rest, |rest, part| Some(rest?.split_once(part)?.1));
+    rest.is_some_and(|rest| rest.ends_with(last))
+}
+
 /// Where the stack and the root are mapped is no promise of the manual's.
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split_whitespace().filter(|word| !word.starts_with("0x7ff"))
+fn words(text: &str) -> String {
+    text.split_whitespace().filter(|word| !word.starts_with("0x7ff")).collect::<Vec<_>>().join(" ")
 }
 
 #[test]
@@ -74,6 +98,6 @@ fn has_anchor(page: &Path, anchor: &str) -> bool {
 
 #[test]
 fn the_stated_limit_on_stops_is_the_default() {
-    let stated = format!("The default is {}.", stepwind_emu::Options::DEFAULT_MAX_STOPS);
+    let stated = format!("The default is {} and", stepwind_emu::Options::DEFAULT_MAX_STOPS);
     assert!(MANUAL.replace(',', "").contains(&stated));
 }

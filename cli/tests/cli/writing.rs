@@ -44,7 +44,9 @@ fn a_copy_of_an_engine_can_be_shown_and_used() {
 
 #[test]
 fn the_command_that_is_suggested_for_a_copy_of_an_engine_passes() {
-    for engine in Shelf::Engines.files() {
+    // A name that a scenario has too means the scenario.
+    for engine in Shelf::Engines.files().iter().filter(|it| Shelf::Library.find(it.name()).is_err())
+    {
         let sandbox = Sandbox::new();
         let new = sandbox.run(&format!("stepwind new e.yaml --from {}", engine.name())).exits(0);
         let next = new.out.split_once("Next: ").unwrap().1.trim();

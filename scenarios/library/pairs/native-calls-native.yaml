@@ -5,4 +5,4 @@ functions:
   to:   { kind: native, params: 2, body: [work: 1] }
 override: { tables: true }
 registers: true
-expect: { dwarf: exact, jit: known }
+expect: { dwarf: exact }

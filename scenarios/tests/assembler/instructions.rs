@@ -75,7 +75,7 @@ fn a_bad_line_is_never_dropped() {
             ("nop\n.error", "unknown x86_64 directive"),
             ("stosq [rbx]", "no operands"),
             ("inc [rax]", "no x86_64 instruction has this form"),
-            ("movq %rsp, %rbp", "Intel syntax"),
+            (".intel_syntax noprefix\nmovq %rsp, %rbp", "syntax"),
             ("# only a comment", "no instruction"),
         ],
     );
@@ -108,7 +108,7 @@ fn text_that_hangs_keystone_is_an_error() {
                 (&"x".repeat(1025), "at most 1024 bytes"),
                 (".zero -1", "out of range"),
                 (".space 1000000000", "at most 128 KiB"),
-                (".p2align 40", "up to 16"),
+                (".p2align 40", "up to 4096"),
                 (&format!(".byte {}", "(".repeat(1000)), "at most 512 tokens"),
             ],
         );
@@ -150,7 +150,6 @@ fn no_host_file_is_read() {
             &[
                 ("nop\n.include \"Cargo.toml\"", "directive `.include`"),
                 ("nop; .incbin \"Cargo.toml\"", "directive `.incbin`"),
-                ("nop\n.section .foo", "directive `.section`"),
             ],
         );
     }

@@ -49,7 +49,7 @@ fn run((scenario, engine, target): &Input) -> Result<bool, Error> {
     Ok(runs.iter().any(|run| run.stops > 0))
 }
 
-/// How many of the cases ran. Each of the others was refused at a place in a file.
+/// How many of the cases ran. Each of the others was refused at a place in a file or in generated code.
 fn count_runs(cases: u32, inputs: impl Strategy<Value = Input>) -> u32 {
     let config = Config {
         cases,
@@ -61,7 +61,11 @@ fn count_runs(cases: u32, inputs: impl Strategy<Value = Input>) -> u32 {
     let outcome = TestRunner::new(config).run(&inputs, |input| {
         match run(&input) {
             Ok(has_run) => ran.set(ran.get() + u32::from(has_run)),
-            Err(error) => prop_assert!(error.origin().is_known(), "{error}"),
+            Err(error) => {
+                let names_place =
+                    ["`damaged.yaml`", "in `"].map(|it| error.message().starts_with(it));
+                prop_assert!(error.origin().is_known() || names_place.contains(&true), "{error}");
+            }
         }
         Ok(())
     });

@@ -6,11 +6,8 @@ use crate::folder::Folder;
 
 #[test]
 fn each_example_that_is_a_whole_file_is_as_expected() {
-    let pages = [
-        include_str!("../../../docs/scenarios.md"),
-        include_str!("../../../docs/first-scenario.md"),
-        include_str!("../../../docs/expectations.md"),
-    ];
+    let pages =
+        [include_str!("../../../docs/scenarios.md"), include_str!("../../../docs/expectations.md")];
     for page in pages {
         // A whole file starts with a comment that names it.
         let blocks = page.split("```yaml\n# ").skip(1).filter_map(|rest| rest.split("```").next());

@@ -80,7 +80,7 @@ fn a_changed_slot_fails_the_engines_snapshots_alone() {
     let read = |name: &str| fs::read_to_string(project.snapshot(name)).unwrap();
     let (old, new) = (read("engines/jit.x86_64.snap"), read("engines/jit.x86_64.snap.new"));
     let added: Vec<_> = new.lines().skip(4).filter(|line| !old.contains(line)).collect();
-    assert_eq!(added, ["  CFA-32   reserved: 2"]);
+    assert_eq!(added, ["  CFA-32   reserved, 2 words"]);
 }
 
 fn an_unexpected_fault_never_becomes_a_snapshot() {

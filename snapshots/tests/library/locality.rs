@@ -27,8 +27,12 @@ pub fn added_instruction() -> Result<(), Failed> {
 }
 
 pub fn swapped_slots() -> Result<(), Failed> {
-    let swapped = "[arguments, this, descriptor, callee-token, return-address, saved-fp]";
-    let (old, new) = (suite(None, "{}")?, suite(None, &format!("{{ slots: {swapped} }}"))?);
+    let slots = "arguments, this, descriptor, callee-token, return-address, saved-fp";
+    let swapped = format!(
+        "{{ ion: &js {{ slots: [{slots}] }}, rectifier: *js,
+            baseline: &baseline {{ slots: [{slots}, reserved: 9] }}, baseline-interpreter: *baseline }}"
+    );
+    let (old, new) = (suite(None, "{}")?, suite(None, &swapped)?);
     for (old, new) in old.cases().iter().zip(new.cases()) {
         assert_eq!(verdicts(&old.run()), verdicts(&new.run()));
     }
@@ -37,13 +41,13 @@ pub fn swapped_slots() -> Result<(), Failed> {
         let (old, new) = (layouts(old), layouts(new));
         let changed = old.lines().zip(new.lines()).filter(|(old, new)| old != new);
         let changed: Vec<_> = changed.filter_map(|(_, new)| new.split(' ').next_back()).collect();
-        assert_eq!(changed, ["descriptor", "callee-token"]);
+        assert_eq!(changed, ["descriptor", "callee-token"].repeat(4));
     }
     Ok(())
 }
 
-/// A chain on each architecture, under an engine with this change to `ion`.
-fn suite(grown: Option<&str>, ion: &str) -> Result<Suite, Failed> {
+/// A chain on each architecture, under an engine with these changes to its frames.
+fn suite(grown: Option<&str>, frames: &str) -> Result<Suite, Failed> {
     let [main, outer, inner, leaf] = FUNCTIONS.map(|name| 1 + u8::from(grown == Some(name)));
     let text = format!(
         "
@@ -54,7 +58,7 @@ fn suite(grown: Option<&str>, ion: &str) -> Result<Suite, Failed> {
            leaf:  {{ kind: native,   body: [work: {leaf}] }}
          expect: {{ frame-pointer: known, jit: exact, gecko: exact }}"
     );
-    let engine = format!("{{ extends: spidermonkey-frame-pointers, frames: {{ ion: {ion} }} }}");
+    let engine = format!("{{ extends: spidermonkey-frame-pointers, frames: {frames} }}");
     let mut selection = Selection::default();
     selection.engine = Some(Document::from_text(Shelf::Engines, Path::new("e.yaml"), &engine)?);
     Ok(Suite::of(Document::from_text(Shelf::Library, Path::new("grown.yaml"), &text)?, selection)?)
