@@ -1,7 +1,8 @@
 //! The files that commands write, and those that they must not write over.
 
 use std::{
-    fs,
+    fs::{self, File},
+    io::Read,
     path::{Path, PathBuf},
 };
 
@@ -90,6 +91,8 @@ impl<'a> Guard<'a> {
             "it would replace a scenario or an engine"
         } else if !may_be_binary && matches!(Format::of_file(path), Ok(Some(_))) {
             "it would replace a binary"
+        } else if output == Output::Page && !can_be_page(path) {
+            "it would replace a file that is no page"
         } else {
             return Ok(());
         };
@@ -126,13 +129,25 @@ fn is_one_output(one: &Path, other: &Path) -> bool {
 
 /// By its name, since a file with a mistake in it is still someone's work, or else by its keys.
 fn is_scenario_or_engine(path: &Path) -> bool {
-    let is_yaml = |path: &Path| {
-        let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
-        ending == "yaml" || ending == "yml"
-    };
-    is_yaml(path)
-        || fs::canonicalize(path).is_ok_and(|real| is_yaml(&real))
+    ends_in(path, ["yaml", "yml"])
         || [Shelf::Library, Shelf::Engines].into_iter().any(|shelf| {
             Document::open(shelf, path).is_ok_and(|file| file.is_engine() || file.is_scenario())
         })
+}
+
+/// By its name, or because it is empty or starts as a page does.
+fn can_be_page(path: &Path) -> bool {
+    const START: &[u8] = b"<!doctype html>";
+    let mut start = Vec::new();
+    let read = |file: File| file.take(START.len() as u64).read_to_end(&mut start);
+    ends_in(path, ["html", "htm"])
+        || File::open(path).and_then(read).is_ok() && START.starts_with(&start)
+}
+
+/// Whether its name, or that of the file that it links to, has one of these endings.
+fn ends_in(path: &Path, endings: [&str; 2]) -> bool {
+    let fits = |path: &Path| {
+        endings.iter().any(|it| path.extension().unwrap_or_default().eq_ignore_ascii_case(it))
+    };
+    fits(path) || fs::canonicalize(path).is_ok_and(|real| fits(&real))
 }

@@ -1,4 +1,4 @@
-//! `stepwind init`. That `cargo test` then passes is a toolchain test.
+//! `stepwind init`. `scripts/try-init` shows that `cargo test` then passes.
 
 use std::{fs, process::Command};
 
@@ -30,6 +30,30 @@ fn what_it_writes_checks_with_no_warning_and_names_its_schemas() {
     assert!(read(&sandbox, ".github/workflows/stepwind.yml").contains("--fail-if-worse"));
     let layouts = read(&sandbox, "tests/snapshots/stepwind/engines/my-jit.aarch64.snap");
     assert!(layouts.contains("kind baseline-stub"));
+}
+
+#[test]
+fn the_slots_of_its_engine_can_be_changed() {
+    let sandbox = Sandbox::new();
+    sandbox.run("stepwind init").exits(0);
+    let engine = read(&sandbox, "stepwind/engines/my-jit.yaml");
+    for (old, new) in
+        [("reserved: 9", "reserved: 10"), ("callee-token, descriptor", "descriptor, callee-token")]
+    {
+        assert!(engine.contains(old));
+        sandbox.write("stepwind/engines/my-jit.yaml", engine.replace(old, new));
+        sandbox.run("stepwind check --strict stepwind/scenarios").exits(0);
+    }
+}
+
+#[test]
+fn a_crate_is_its_own_workspace_unless_another_lists_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("Cargo.toml", "[workspace]\nmembers = ['crates/*']");
+    for (folder, is_own) in [("crates/frames", false), ("crates/a/b", true), ("tools", true)] {
+        sandbox.run(&format!("stepwind init {folder}")).exits(0);
+        assert_eq!(read(&sandbox, &format!("{folder}/Cargo.toml")).contains("[workspace]"), is_own);
+    }
 }
 
 #[test]

@@ -40,6 +40,15 @@ functions:
         ret
 ";
 
+/// A scenario but for its `expect`. `jit` loses `caller` at five stops in the prologue of `callee`.
+const TWO_SCRIPTS: &str = "\
+arch: x86_64
+functions:
+  main: { body: [call: caller] }
+  caller: { kind: baseline, body: [call: callee] }
+  callee: { kind: baseline, body: [work: 1] }
+";
+
 impl Sandbox {
     /// With `late.yaml`, and `late.elf`, whose table is wrong at `f+14` and `f+16`.
     fn with_faults() -> Self {

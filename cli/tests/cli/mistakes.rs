@@ -4,26 +4,21 @@ use std::{fs, os::unix::fs::symlink};
 
 use serde_json::Value;
 
-use crate::{LATE, Sandbox};
+use crate::{LATE, Sandbox, TWO_SCRIPTS};
 
-const BASE: &str = "\
-arch: x86_64
-functions:
-  main: { body: [call: caller] }
-  caller: { kind: baseline, body: [call: callee] }
-  callee: { kind: baseline, body: [work: 1] }
-expect: { jit: known }
-";
+fn base() -> String {
+    format!("{TWO_SCRIPTS}expect: {{ jit: known }}")
+}
 
 fn with_base() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write("base.yaml", BASE);
+    sandbox.write("base.yaml", base());
     sandbox
 }
 
 /// Each is a line to put after `extends: base.yaml`, the text at which its warning points, and a
 /// part of that warning.
-const IDLE: [(&str, &str, &str); 13] = [
+const IDLE: [(&str, &str, &str); 17] = [
     ("override: { frames: { iom: { slots: [return-address] } } }", "iom", "did you mean `ion`?"),
     ("functions: { calee: { kind: ion } }", "calee", "never called: did you mean `callee`?"),
     ("functions: { spare: { asm: ret } }", "spare", "`spare` is never called"),
@@ -35,7 +30,15 @@ const IDLE: [(&str, &str, &str); 13] = [
     ("expect: { macos: { frame-pointer: exact } }", "macos", "is for x86_64 linux"),
     ("expect: { jit: [known, { verdict: wrong, os: macos }] }", "{ verdict", "applies to no run"),
     ("unwinders: { mine: { use: dwarf } }", "mine", "`mine` never runs"),
-    ("skip: [calle]", "calle", "matches no function or kind: did you mean `calle"),
+    ("skip: [prologue]", "prologue", "`prologue` matches no code"),
+    (
+        "override: { frames: { ion: { after-osr: [flag-osr] } } }",
+        "after-osr",
+        "only an interpreter",
+    ),
+    ("override: { frames: { exit: { yield: [pop-entry] } } }", "yield", "never runs in `exit`"),
+    ("override: { state: { runtime: [inherit, supressed] } }", "supressed", "`suppressed`?"),
+    ("override: { calls: [{ from: ion, to: ion, when: odd }, inherit] }", "odd", "no call says"),
     ("pac: true", "true", "does not run on aarch64"),
 ];
 
@@ -56,9 +59,27 @@ fn what_has_no_effect_gets_one_warning_at_its_place() {
 }
 
 #[test]
+fn the_page_of_a_strict_run_has_its_warnings() {
+    let sandbox = with_base();
+    sandbox.run("stepwind check base.yaml --skip absent --strict --html page").exits(2);
+    let page = fs::read_to_string(sandbox.path("page")).unwrap();
+    assert!(page.contains("matches no function") && page.contains("which --strict refuses"));
+}
+
+#[test]
+fn a_scenarios_bound_holds_against_a_longer_known_fault() {
+    let sandbox = Sandbox::new();
+    for (most, status) in [(5, 0), (4, 1)] {
+        let faults = format!("[known, {{ verdict: truncated, in: prologue, at-most: {most} }}]");
+        sandbox.write("bound.yaml", base().replace("known", &faults));
+        sandbox.run("stepwind check bound.yaml").exits(status);
+    }
+}
+
+#[test]
 fn a_script_unwinder_with_no_script_to_find_gets_a_warning() {
     let sandbox = Sandbox::new();
-    sandbox.write("plain.yaml", BASE.replace("kind: baseline, ", ""));
+    sandbox.write("plain.yaml", base().replace("kind: baseline, ", ""));
     sandbox.run("stepwind check plain.yaml --strict").refuses("`jit` has nothing to find");
 }
 
@@ -71,7 +92,7 @@ fn a_flag_that_has_no_effect_gets_a_warning() {
         ("--arch x86_64 --arch aarch64", "no input is for aarch64"),
         ("--env A=1", "no input is a program that is run"),
     ] {
-        let line = format!("stepwind check base.yaml {flags}");
+        let line = format!("stepwind check . {flags}");
         assert!(sandbox.run(&line).exits(0).err.contains(message), "{flags}");
         sandbox.run(&format!("{line} --strict")).refuses(message);
     }
@@ -94,8 +115,8 @@ fn each_built_in_engine_has_no_warning_as_a_users_file() {
 #[test]
 fn no_file_of_a_folder_is_passed_over_in_silence() {
     for (name, text, cause) in [
-        ("b.yaml", &*BASE.replace("functions", "frames"), "`frames` is an engine's key"),
-        ("b.yam", BASE, "must end in `.yaml` or `.yml`"),
+        ("b.yaml", &*base().replace("functions", "frames"), "`frames` is an engine's key"),
+        ("b.yam", &base(), "must end in `.yaml` or `.yml`"),
         ("b.yaml", "extends: ideal\nframes: {}", "no scenario's `engine` names it"),
     ] {
         let sandbox = with_base();
@@ -107,7 +128,7 @@ fn no_file_of_a_folder_is_passed_over_in_silence() {
 #[test]
 fn a_linked_folder_is_run_once() {
     let sandbox = Sandbox::new();
-    sandbox.write("top/base.yaml", BASE);
+    sandbox.write("top/base.yaml", base());
     sandbox.write("elsewhere/late.yaml", LATE);
     symlink("../elsewhere", sandbox.path("top/linked")).unwrap();
     symlink("../top", sandbox.path("elsewhere/back")).unwrap();
@@ -140,14 +161,16 @@ fn a_scenario_that_hides_a_folder_says_so() {
 #[test]
 fn an_error_names_its_cause_once() {
     let sandbox = with_base();
-    sandbox.write("pasted.yaml", BASE.replace("arch: ", "arch:\u{a0}"));
-    sandbox.write("as.yaml", BASE.replace("call: callee", "call: { function: callee, as: odd }"));
+    sandbox.write("pasted.yaml", base().replace("arch: ", "arch:\u{a0}"));
+    sandbox.write("as.yaml", base().replace("call: callee", "call: { function: callee, as: odd }"));
+    sandbox.write("control.yaml", "functions:\n  main:\n    asm: |\n      nop\n      ret # \u{10}");
     sandbox.write("libm.a", "!<arch>\n");
     let hook = "frames: { exit: { enter: [set: { exit-frame: tagged-frame }] } }";
     sandbox.write("tagged.yaml", format!("extends: spidermonkey-frame-pointers\n{hook}"));
     for (arguments, cause) in [
         ("pasted.yaml", "no-break space"),
         ("as.yaml", "unknown kind of call `odd`: expected `accessor`\n"),
+        ("control.yaml", "control.yaml:5:13"),
         ("libm.a", "cannot load a static library"),
         ("bailout-from-unrecorded-code --engine tagged.yaml", "passes over a tagged one"),
     ] {

@@ -40,7 +40,7 @@ impl Sandbox {
             ("cat.yaml", "run: [/program, cat]\nroot: root\nstdin: words"),
             ("echo.yaml", "run: [/program, echo]\nroot: root\nstdout: words"),
             ("words", "kept"),
-            ("root/words", "kept"),
+            ("root/words", ""),
         ] {
             sandbox.write(name, text);
         }
@@ -72,6 +72,7 @@ fn an_output_replaces_no_input_scenario_or_engine() {
         ("check late.yaml --html bare", DOCUMENT),
         ("check late.yaml --html engine", DOCUMENT),
         ("check late.yaml --html late.elf", "it would replace a binary"),
+        ("check late.yaml --html words", "it would replace a file that is no page"),
         ("check bare --html root/../bare", READ),
         ("check words --html words", READ),
         ("check whole.yaml --html twin", READ),
@@ -99,7 +100,7 @@ fn an_output_replaces_no_input_scenario_or_engine() {
 #[test]
 fn a_write_that_is_cut_short_leaves_the_old_file() {
     let sandbox = Sandbox::with_everything();
-    sandbox.write("old", "old");
+    sandbox.write("old", "<!doctype html>old");
     sandbox.write("profiles/late.svg", "old");
     sandbox.write("long", "x".repeat(10_000));
     for (blocks, arguments) in [

@@ -2,7 +2,7 @@
 
 use std::{fs, sync::LazyLock};
 
-use crate::{Outcome, Sandbox};
+use crate::{Outcome, Sandbox, TWO_SCRIPTS};
 
 const CHECK: &str = "stepwind check frames transitions --format json";
 /// What the released `check baseline --arch x86_64 --unwinder jit --format json` printed.
@@ -97,6 +97,33 @@ fn a_race_that_grows_fails_although_it_is_known() {
     let diff = diff.prints("5 to 9 on x86_64, 7 to 11 on aarch64");
     assert!(include_str!("../../../docs/diff.md").contains(diff.out.trim_end()), "{}", diff.out);
     sandbox.run("stepwind fuzz --engine e.yaml --cases 50").exits(1).prints("too long");
+}
+
+#[test]
+fn a_change_to_what_is_checked_is_said_and_hides_no_growth() {
+    let sandbox = Sandbox::new();
+    let report = |file: &str, name: &str, more: &str| {
+        let faults = "expect: { jit: [{ verdict: truncated, in: prologue }] }";
+        sandbox.write("base.yaml", format!("{TWO_SCRIPTS}{faults}"));
+        sandbox.write(name, format!("extends: base.yaml\n{more}"));
+        sandbox.write(file, sandbox.run(&format!("stepwind check {name} --format json")).out);
+    };
+    report("old.json", "a.yaml", "");
+    let later = "override: { frames: { baseline: { enter: [set: { exit-frame: 0 }, inherit] } } }";
+    for (name, more, status, said) in [
+        ("b.yaml", "", 0, "No fault changed. No longer checked: 1 run. Newly checked: 1 run."),
+        ("b.yaml", later, 1, "1 fault grew"),
+        (
+            "a.yaml",
+            "expect: { frame-pointer: known }",
+            0,
+            "No fault changed. Newly checked: 1 run.",
+        ),
+        ("a.yaml", "skip: [callee]\nexpect: { jit: exact }", 0, "With fewer stops judged: 1 run."),
+    ] {
+        report("new.json", name, more);
+        sandbox.diff("old.json new.json", status).prints(said);
+    }
 }
 
 #[test]

@@ -27,3 +27,23 @@ fn a_baseline_outlasts_a_rebuild_and_not_a_bad_table() {
         assert!(new.contains("| step |") && !new.contains("| legacy |"), "{new}");
     }
 }
+
+#[test]
+fn a_librarys_faults_are_the_same_whatever_the_level_of_its_caller() {
+    let sandbox = Sandbox::with_sources("baseline");
+    for (level, flag) in [("-O2", "--write-baseline"), ("-O0", "--baseline")] {
+        sandbox.shell(&format!("x86_64-linux-gnu-g++ {level} thrower.cc -o thrower"));
+        sandbox.run(&format!("stepwind check {flag} known --run ./thrower")).exits(0);
+    }
+}
+
+#[test]
+fn one_more_bad_function_fails_a_stripped_binary() {
+    let sandbox = Sandbox::with_sources("baseline");
+    for (build, flag, status) in
+        [("-O2", "--write-baseline", 0), ("-O0", "--baseline", 0), ("-O2 -DPLANT", "--baseline", 1)]
+    {
+        sandbox.shell(&format!("x86_64-linux-gnu-gcc -s {build} twins.c -o twins"));
+        sandbox.run(&format!("stepwind check {flag} known --run ./twins")).exits(status);
+    }
+}

@@ -1,5 +1,6 @@
 //! Sorts inexact stops by what causes them.
 
+use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 use unwind_core::{CodeAddress, Location, Register, View};
 
@@ -14,7 +15,7 @@ use crate::{
     code::{FunctionId, SiteId},
     model::{
         Verdict,
-        baseline::Causes as Listed,
+        baseline::{self, Causes as Listed},
         report::{Cause, Identity},
     },
 };
@@ -44,6 +45,8 @@ pub(super) struct Causes {
     by_identity: FxHashMap<Identity, usize>,
     /// The entry, and whether it is the pc's own. `None` if that depends on the site.
     by_symptom: FxHashMap<Symptom, Option<(usize, bool)>>,
+    /// The functions with no name that have had each cause.
+    unnamed: FxHashMap<Identity, IndexSet<Option<FunctionId>>>,
     /// Those of the latest stop.
     current: Vec<usize>,
     breaks: Vec<Break>,
@@ -104,7 +107,8 @@ impl Causes {
             known = self.by_symptom.get(&symptom).copied();
         }
         let found = known.flatten().unwrap_or_else(|| {
-            let (cause, depends_on_site) = trace.cause(&symptom, explain);
+            let (mut cause, blamed, depends_on_site) = trace.cause(&symptom, explain);
+            self.number_if_unnamed(&mut cause, blamed);
             let at_pc = cause.at_pc;
             let found = (self.enter(cause), at_pc);
             if depends_on_site && symptom.site.is_none() {
@@ -118,9 +122,19 @@ impl Causes {
         found
     }
 
+    /// In a stripped binary, only their number tells one more bad function from the known ones.
+    fn number_if_unnamed(&mut self, cause: &mut Cause, blamed: Option<FunctionId>) {
+        if cause.function == naming::NO_SYMBOL {
+            let (index, _) = self.unnamed.entry(cause.identity()).or_default().insert_full(blamed);
+            if index > 0 {
+                cause.function += &format!(" #{}", index + 1);
+            }
+        }
+    }
+
     fn enter(&mut self, cause: Cause) -> usize {
         let identity = cause.identity();
-        let is_in_baseline = self.baseline.contains_key(&identity);
+        let is_in_baseline = baseline::covers(&self.baseline, &cause);
         let index = *self.by_identity.entry(identity).or_insert(self.entries.len());
         match self.entries.get_mut(index) {
             None => self.entries.push(Entry { cause, streak: Streak::default(), is_in_baseline }),
@@ -210,8 +224,8 @@ impl Trace<'_, '_> {
         }
     }
 
-    /// The cause, and whether another pc could give the same symptom for another.
-    fn cause(self, symptom: &Symptom, explain: Explain<'_>) -> (Cause, bool) {
+    /// The cause, the function that it blames, and whether another pc could give the same symptom for another.
+    fn cause(self, symptom: &Symptom, explain: Explain<'_>) -> (Cause, Option<FunctionId>, bool) {
         let Self { outcome, moment, found, number } = self;
         let (symbols, mut index) = (&moment.code.symbols, self.blamed());
         let has_answer = !matches!(symptom.verdict, Verdict::Declined | Verdict::Crashed);
@@ -243,7 +257,7 @@ impl Trace<'_, '_> {
             at_pc: index == 0,
             ..Cause::new(function, symptom.verdict, frames)
         };
-        (cause, depends_on_site)
+        (cause, id, depends_on_site)
     }
 }
 

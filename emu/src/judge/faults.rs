@@ -137,14 +137,18 @@ impl Faults {
         let Some(first) = self.first_match(candidates, stop, moment) else {
             return Account::Unexpected;
         };
-        let Self { faults, progress, striking, .. } = self;
+        let Self { faults, progress, striking, occurred, .. } = self;
         striking.retain(|&index| {
             let streak = &mut progress[index].streak;
             streak.add(moment.number);
             faults[index].at_most.is_some_and(|most| streak.current > most.get())
         });
         let Some(&overlong) = striking.first() else { return Account::Fault(first) };
-        let rest: Vec<_> = candidates.iter().copied().filter(|i| !striking.contains(i)).collect();
+        // A scenario that bounds a fault means it, although the engine allows a longer one.
+        let first_known = occurred.len();
+        let may_excuse =
+            |i: &usize| !striking.contains(i) && (overlong >= first_known || *i < first_known);
+        let rest: Vec<_> = candidates.iter().copied().filter(may_excuse).collect();
         self.first_match(&rest, stop, moment).map_or(Account::TooLong(overlong), Account::Fault)
     }
 

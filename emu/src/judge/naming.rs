@@ -33,7 +33,7 @@ pub(super) fn code(id: Option<FunctionId>, symbols: &Symbols) -> (Option<String>
     (module.map(field), function.replace(char::is_control, " ").trim().into())
 }
 
-const NO_SYMBOL: &str = "(no symbol)";
+pub(super) const NO_SYMBOL: &str = "(no symbol)";
 
 fn source_name(name: &str) -> &str {
     let is_address = |digits: &str| u64::from_str_radix(digits, 16).is_ok();

@@ -69,7 +69,7 @@ impl Baseline {
         for run in report.runs.iter().filter(|run| run.error.is_none()) {
             let listed = self.causes(run);
             let is_new = |cause: &&Cause| {
-                cause.unexpected > 0 && !listed.is_some_and(|it| it.contains_key(&cause.identity()))
+                cause.unexpected > 0 && !listed.is_some_and(|it| covers(it, cause))
             };
             run.causes.iter().filter(is_new).for_each(|c| new.add(&run.settings(), c.clone()));
         }
@@ -111,6 +111,15 @@ impl Baseline {
         let sections: Vec<_> = self.sections.iter().filter_map(section).collect();
         (!sections.is_empty()).then(|| sections.join("\n"))
     }
+}
+
+/// Whether `cause` is among the `listed`. Which flaw of a library's table breaks a walk depends on
+/// how its callers were built, so there any flaw in the same place counts.
+pub(crate) fn covers(listed: &Causes, cause: &Cause) -> bool {
+    let is_flawed_library = |it: &Cause| it.module.is_some() && it.table.is_some();
+    listed.contains_key(&cause.identity())
+        || is_flawed_library(cause)
+            && listed.values().any(|it| is_flawed_library(it) && it.place() == cause.place())
 }
 
 fn line(cause: &Cause) -> String {

@@ -154,7 +154,7 @@ impl Engine {
         let problem = if self.frame(from).role == Role::Interpreter {
             return Ok(to);
         } else if header(from) != header(to) {
-            "their headers differ"
+            "their headers differ, so give both the same slots above the return address"
         } else if phase(from) != phase(to) {
             "their addresses cannot both be 16-byte aligned, so give them the same `address`"
         } else {

@@ -8,6 +8,19 @@ use unwind_core::{
 use super::{Action, Engine, Frame, Role, Slot, TableEntry, Value};
 use crate::{Error, yaml::Origin};
 
+/// The fields of the state that have a meaning.
+pub(crate) const FIELDS: [&str; 9] = [
+    "profiling-activation",
+    "profiling",
+    "suppressed",
+    "label-stack",
+    "label-count",
+    "previous",
+    "exit-frame",
+    "last-profiling-frame",
+    "last-profiling-call-site",
+];
+
 impl Engine {
     /// An unwinder's own copy of this engine's layouts.
     pub fn layouts(&self, arch: Arch) -> Result<Layouts, Error> {
@@ -19,7 +32,7 @@ impl Engine {
         Ok(layouts)
     }
 
-    /// The fields of the state that have a meaning, by their names.
+    /// Where the state has each of [`FIELDS`].
     pub(crate) fn fields(&self) -> Fields {
         let (state, mut fields) = (&self.state, Fields::default());
         fields.profiling_activation = state.runtime_field("profiling-activation");

@@ -16,6 +16,7 @@ pub use calls::{Circumstances, Rule};
 pub(crate) use design::design;
 pub use frame::{Builder, EnteredBy, Frame, Role, Slot, TableEntry};
 use indexmap::IndexMap;
+pub(crate) use layouts::FIELDS;
 use schemars::JsonSchema;
 use serde::Deserialize;
 pub use shape::Shape;

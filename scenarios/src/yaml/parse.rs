@@ -14,7 +14,27 @@ use crate::{Error, limits};
 /// Parses a file that holds one document, which must be a map.
 pub(crate) fn parse(path: &Path, built_in: bool, bytes: &[u8]) -> Result<Node, Error> {
     let source = decode(path, built_in, bytes)?;
-    build(&source).map_err(|error| blame_look_alike(&source, &error).unwrap_or(error))
+    build(&source).map_err(|error| {
+        let cause = blame_control(&source, &error).or_else(|| blame_look_alike(&source, &error));
+        cause.unwrap_or(error)
+    })
+}
+
+/// The parser reports a control character in a block of text at the start of that block.
+fn blame_control(source: &Arc<Source>, error: &Error) -> Option<Error> {
+    let start = error.origin().bytes().start;
+    let is_named =
+        |c: char| c.is_control() && error.message().contains(&c.escape_default().to_string());
+    let (at, character) = source
+        .text
+        .char_indices()
+        .find(|&(at, c)| at >= start && !c.is_whitespace() && is_named(c))?;
+    let message = format!(
+        "invalid YAML: this is a control character (U+{:04X}): delete it. Clang writes them in \
+         comments, unless it has `-fno-verbose-asm`",
+        u32::from(character)
+    );
+    Some(Error::at(&Origin::new(source, at..at), message))
 }
 
 /// A parser stumbles some way after a character that only looks like a space or a colon. Such a

@@ -2,12 +2,13 @@
 
 use std::{
     fs,
-    path::{self, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use stepwind_scenarios::{files::Shelf, json_schema};
 use tempfile::TempDir;
 
+use super::real_path;
 use crate::error::Error;
 
 const SCENARIOS: &str = "stepwind/scenarios";
@@ -45,10 +46,7 @@ pub fn ignored() -> String {
 
 /// GitHub looks for it at the top of the repository, and the crate may be further down.
 pub fn workflow(folder: &Path) -> Result<(PathBuf, String), Error> {
-    let whole = path::absolute(folder)?;
-    // A folder that is still to be made has no real path, but one of its parents has.
-    let real = |it: &Path| Some(it.canonicalize().ok()?.join(whole.strip_prefix(it).ok()?));
-    let real = whole.ancestors().find_map(real).unwrap_or_else(|| whole.clone());
+    let real = real_path(folder)?;
     let top = real.ancestors().find(|it| it.join(".git").exists()).filter(|top| **top != real);
     let inside = top.and_then(|top| real.strip_prefix(top).ok()).unwrap_or(Path::new("."));
     let inside = inside.components().collect::<PathBuf>().to_string_lossy().into_owned();

@@ -6,9 +6,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use glob::{MatchOptions, Pattern};
 use stepwind_emu::output;
 use toml_edit::{DocumentMut, Item, Table, Value};
 
+use super::real_path;
 use crate::{console, error::Error};
 
 const DEPENDENCY: &str = "stepwind-snapshots";
@@ -62,8 +64,12 @@ impl Manifest {
                 addition(old, source).map_err(|it| console::cannot("add to", &path, it))?
             }
             None => {
-                let package = include_str!("template/Cargo.toml.in");
-                package.to_owned() + &addition(package, source)?
+                let mut package = include_str!("template/Cargo.toml.in").to_owned();
+                if !is_member(&real_path(folder)?) {
+                    package += include_str!("template/workspace.toml.in");
+                }
+                let added = addition(&package, source)?;
+                package + &added
             }
         };
         Ok(Self { path, old, added })
@@ -80,6 +86,22 @@ impl Manifest {
                 .map_err(|cause| console::cannot("create", &self.path, cause)),
         }
     }
+}
+
+/// Whether a workspace around `folder` lists it. A workspace of its own would then break that one.
+fn is_member(folder: &Path) -> bool {
+    let lists = |root: &Path| {
+        let manifest: DocumentMut =
+            fs::read_to_string(root.join("Cargo.toml")).ok()?.parse().ok()?;
+        let members = manifest.get("workspace")?.get("members")?.as_array()?;
+        let mut patterns = members.iter().filter_map(|it| {
+            Pattern::new(it.as_str()?.trim_start_matches("./").trim_end_matches('/')).ok()
+        });
+        let inside = folder.strip_prefix(root).ok()?;
+        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+        Some(patterns.any(|pattern| pattern.matches_path_with(inside, options)))
+    };
+    folder.ancestors().skip(1).find_map(lists).unwrap_or(false)
 }
 
 /// The tables to put after `old`.

@@ -49,7 +49,10 @@ impl Init {
         let ignored = manifest.is_new().then(|| (self.folder.join(".gitignore"), files::ignored()));
         for (path, text) in ignored.into_iter().chain([files::workflow(&self.folder)?]) {
             match is_taken(&path) {
-                true => page.line(format!("Kept {} as it is", shown(&path))),
+                true => page.line(format!(
+                    "Kept {} as it is, so check that it covers this crate",
+                    shown(&path)
+                )),
                 false => files.push((path, text)),
             }
         }
@@ -90,6 +93,13 @@ fn write_all(files: &[(PathBuf, String)], manifest: &Manifest) -> Result<(), Err
             let _ = fs::remove_file(path).or_else(|_| fs::remove_dir(path));
         }
     })
+}
+
+/// A folder that is still to be made has no real path, but one of its parents has.
+fn real_path(folder: &Path) -> Result<PathBuf, Error> {
+    let whole = std::path::absolute(folder)?;
+    let real = |it: &Path| Some(it.canonicalize().ok()?.join(whole.strip_prefix(it).ok()?));
+    Ok(whole.ancestors().find_map(real).unwrap_or_else(|| whole.clone()))
 }
 
 /// A link to nothing takes a name too.

@@ -106,6 +106,7 @@ fn fields(old: &Part, new: &Part) -> Vec<String> {
         let words = match (old, new) {
             _ if before == after => return None,
             ([], []) => if after.is_some() { "is now empty" } else { "is no longer given" }.into(),
+            ([], [new]) if before.is_none() => format!("is now {}", code(new)),
             ([old], [new]) => format!("was {}, and is {}", code(old), code(new)),
             _ if gained.is_empty() && lost.is_empty() => {
                 format!("has a new order: {}", code(&new.join("; ")))

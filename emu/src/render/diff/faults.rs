@@ -1,9 +1,6 @@
 //! Which faults came, grew, went or shrank.
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeMap, BTreeSet},
-};
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::{
     runs::Pair,
@@ -63,20 +60,42 @@ impl<'a> Faults<'a> {
             let causes = if is_coarse { from_findings(run) } else { run.causes.clone() };
             causes.into_iter().map(|cause| (cause.identity(), cause)).collect()
         };
-        let with_settings = |run: &'a Run| causes(run).into_keys().map(|it| (run.settings(), it));
-        let seen: BTreeSet<_> = old.runs.iter().flat_map(with_settings).collect();
+        // The most stops in a row of each cause in these runs, by unwinder, target and sampler.
+        let longest = |runs: &mut dyn Iterator<Item = &Run>| {
+            let mut lengths = BTreeMap::<_, BTreeMap<Identity, u64>>::new();
+            for run in runs.filter(|run| run.error.is_none()) {
+                let lengths = lengths.entry(run.settings()).or_default();
+                for (identity, cause) in causes(run) {
+                    let length = lengths.entry(identity).or_default();
+                    *length = cause.in_a_row.max(*length);
+                }
+            }
+            lengths
+        };
+        let seen = longest(&mut old.runs.iter());
+        let left = longest(&mut pairs.iter().filter(|it| it.new.is_none()).filter_map(|it| it.old));
 
         let mut sightings = Vec::new();
         // A run that was cut short says nothing of the faults that it lacks, nor of their lengths.
         let is_whole = |run: &&Run| run.error.is_none();
         for (run, old) in pairs.iter().filter_map(|it| Some((it.new.filter(is_whole)?, it.old))) {
             let old = old.filter(is_whole);
+            let seen = seen.get(&run.settings());
             let mut before = old.map(causes).unwrap_or_default();
             for (identity, cause) in causes(run) {
-                let was = before.remove(&identity).map_or(0, |old| old.in_a_row);
+                let was = match (old, seen.and_then(|seen| seen.get(&identity))) {
+                    // What is expected of an unwinder or a target that is newly checked is no change.
+                    _ if seen.is_none() && cause.unexpected == 0 => continue,
+                    (None, Some(&most)) => {
+                        // One more program that shows a fault does not make it new. One that takes
+                        // the place of another may only have been renamed.
+                        let was_left =
+                            left.get(&run.settings()).is_some_and(|it| it.contains_key(&identity));
+                        if was_left { most.min(cause.in_a_row) } else { cause.in_a_row }
+                    }
+                    _ => before.remove(&identity).map_or(0, |old| old.in_a_row),
+                };
                 let change = match was {
-                    // One more program that shows a fault does not make it new.
-                    0 if old.is_none() && seen.contains(&(run.settings(), identity)) => continue,
                     0 => Change::Came,
                     _ if was < cause.in_a_row => Change::Grew,
                     _ if was > cause.in_a_row => Change::Shrank,

@@ -51,7 +51,15 @@ impl<'a> Diff<'a> {
         };
         let faults =
             if changes.is_empty() { "No fault changed".into() } else { changes.join(", ") };
-        format!("{runs} stopped being as expected. {faults}.")
+        let count = |fits: fn(&Pair<'_>) -> bool| self.pairs.iter().filter(|it| fits(it)).count();
+        let coverage = [
+            ("No longer checked", count(|pair| pair.new.is_none())),
+            ("With fewer stops judged", count(|pair| pair.judges_less())),
+            ("Newly checked", count(|pair| pair.old.is_none())),
+        ];
+        let coverage = coverage.into_iter().filter(|(_, count)| *count > 0);
+        let coverage = coverage.map(|(what, count)| format!(" {what}: {}.", counted(count, "run")));
+        format!("{runs} stopped being as expected. {faults}.{}", coverage.collect::<String>())
     }
 }
 

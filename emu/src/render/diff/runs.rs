@@ -2,7 +2,7 @@
 
 use super::section::{Section, code, names};
 use crate::{
-    model::{Report, Run},
+    model::{Report, Run, Verdict},
     page::figures::counted,
     render::group::grouped_by,
 };
@@ -48,6 +48,14 @@ impl Outcome {
 impl Pair<'_> {
     fn outcomes(&self) -> (Outcome, Outcome) {
         (Outcome::of(self.old), Outcome::of(self.new))
+    }
+
+    /// Whether stops that were judged are now left out, which can make a fault seem to go.
+    pub(super) fn judges_less(&self) -> bool {
+        self.old.zip(self.new).is_some_and(|(old, new)| {
+            new.verdicts[Verdict::Unjudged] > old.verdicts[Verdict::Unjudged]
+                && new.verdicts.judged() < old.verdicts.judged()
+        })
     }
 
     pub(super) fn is_worse(&self) -> bool {

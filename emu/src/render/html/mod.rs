@@ -24,7 +24,7 @@
 use serde::Serialize;
 use unwind_core::{Arch, Os};
 
-use super::{Text, text::conclusion};
+use super::Text;
 use crate::{
     inspect::Timeline,
     model::{Report, Sampler, Verdict},
@@ -83,13 +83,15 @@ impl Text<'_> {
     /// any of its programs, in its order.
     pub fn html(&self, timelines: &[Timeline]) -> String {
         let mut summary = Page::new();
-        summary.line(conclusion(&self.report.runs));
+        summary.line(self.last_line());
+        let mut complaints = self.errors();
+        complaints.section(self.warnings());
         let mut data = element(
             "index",
             &Index {
                 verdicts: Verdict::ALL,
                 conclusion: lines(&summary),
-                complaints: lines(&self.errors()),
+                complaints: lines(&complaints),
                 results: lines(&self.results()),
                 runs: self.entries(timelines),
             },

@@ -75,6 +75,10 @@ impl<'a> Text<'a> {
         warnings::all(self)
     }
 
+    pub(super) fn last_line(&self) -> Line {
+        warnings::counted_after(conclusion(&self.report.runs), self)
+    }
+
     /// Why runs did not start or did not finish.
     pub fn errors(&self) -> Page {
         let failed = self.report.runs.iter().filter(|run| run.error.is_some());
@@ -122,7 +126,7 @@ impl<'a> Text<'a> {
             "{shares}, and so of samples. No root: the answer does not reach the root."
         )));
         page.gap();
-        page.line(warnings::counted_after(conclusion(runs), self));
+        page.line(self.last_line());
         page
     }
 

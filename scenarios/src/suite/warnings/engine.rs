@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     UNWINDERS, codegen,
-    engine::CONDITIONS,
+    engine::{CONDITIONS, FIELDS, Role},
     files::Document,
     registry,
     schema::Step,
@@ -34,6 +34,8 @@ pub(super) fn review(reading: &Reading<'_>, ledger: &mut Ledger) {
         return;
     }
     review_kinds(reading, ledger);
+    review_hooks(reading, ledger);
+    review_state(reading, ledger);
     review_rules(reading, ledger);
     for (name, entry) in reading.original.get("unwinders").into_iter().flat_map(Node::entries) {
         let is_usable = !entry.node.is_given() || instance(reading, name).is_some();
@@ -69,6 +71,37 @@ fn review_kinds(reading: &Reading<'_>, ledger: &mut Ledger) {
     }
 }
 
+fn review_hooks(reading: &Reading<'_>, ledger: &mut Ledger) {
+    for (name, frame) in &reading.engine.frames {
+        let written = reading.tree.get("frames").and_then(|frames| frames.get(name));
+        for (key, entry) in written.into_iter().flat_map(Node::entries) {
+            let (can_run, owner) = match key {
+                "before-osr" | "after-osr" => (frame.role == Role::Interpreter, "an interpreter"),
+                "osr-enter" => (frame.role == Role::Script, "a script's frame"),
+                "resume" | "yield" => (frame.role.runs_functions(), "a function's frame"),
+                _ => continue,
+            };
+            ledger.note(
+                Topic::Definition,
+                &entry.key,
+                can_run || entry.node.items().is_empty(),
+                || format!("`{key}` never runs in `{name}`: only {owner} has that hook"),
+            );
+        }
+    }
+}
+
+/// An engine may have fields of its own, so only a near miss is a mistake.
+fn review_state(reading: &Reading<'_>, ledger: &mut Ledger) {
+    let lists = reading.tree.get("state").into_iter().flat_map(Node::entries);
+    for field in lists.flat_map(|(_, list)| list.node.items()) {
+        let name = field.text().unwrap_or_default();
+        ledger.note(Topic::Name, &field.origin, !is_slip(name, FIELDS), || {
+            format!("no unwinder reads the field `{name}`{}", hint(name, FIELDS))
+        });
+    }
+}
+
 fn review_rules(reading: &Reading<'_>, ledger: &mut Ledger) {
     let Reading { engine, scenario, .. } = reading;
     // A rule that names what the engine lacks is an error.
@@ -84,9 +117,13 @@ fn review_rules(reading: &Reading<'_>, ledger: &mut Ledger) {
                 .into()
         });
         for word in &rule.when {
-            let is_used = given.contains(&word) || !is_slip(word, CONDITIONS);
+            // An engine's file may have a word that only some other scenario says.
+            let is_used = given.contains(&word)
+                || CONDITIONS.contains(&word.as_str())
+                || !reading.is_local(&item.origin) && !is_slip(word, CONDITIONS);
             ledger.note(Topic::Name, item.place_of(word), is_used, || {
-                format!("no call says `as: {word}`{}", hint(word, CONDITIONS))
+                let words = given.iter().map(|word| word.as_str()).chain(CONDITIONS);
+                format!("no call says `as: {word}`{}", hint(word, words))
             });
         }
     }

@@ -4,8 +4,13 @@ description: My JIT's frames.
 extends: spidermonkey-frame-pointers
 
 # Slots go from high address to low. Change one, and `cargo insta review` shows it after `cargo test`.
+# A running function can move between these tiers, so they must agree above the return address.
 frames:
   baseline:
-    slots: [arguments, this, callee-token, descriptor, return-address, saved-fp, reserved: 9]
+    slots: &baseline [arguments, this, callee-token, descriptor, return-address, saved-fp, reserved: 9]
+  baseline-interpreter:
+    slots: *baseline
   ion:
-    slots: [arguments, this, callee-token, descriptor, return-address, saved-fp]
+    slots: &ion [arguments, this, callee-token, descriptor, return-address, saved-fp]
+  rectifier:
+    slots: *ion
