@@ -152,7 +152,7 @@ impl<'a> Layout<'a> {
 impl Piece {
     fn label<'a>(&'a self, listing: &'a Listing) -> Option<&'a str> {
         match &listing.items[self.index] {
-            Item::Reference(_, label) => Some(label),
+            Item::Reference(_, label) | Item::TwoReferences(_, [label, _]) => Some(label),
             _ => self.encoded.fixup.as_ref().map(|fixup| fixup.label.as_str()),
         }
     }
@@ -181,6 +181,14 @@ impl Piece {
             return Ok(());
         };
         let (bytes, target) = (&mut code[start..], resolve(label)?);
+        if let Some(second) = &self.encoded.second {
+            let label = match &layout.listing.items[self.index] {
+                Item::TwoReferences(_, [_, label]) => label,
+                _ => &second.label,
+            };
+            let applied = second.apply(bytes, address, resolve(label)?);
+            applied.map_err(|fault| format!("`{}` {fault}", second.label))?;
+        }
         let applied = match short {
             Some(_) => Fixup { label: String::new(), offset: 1, field: Field::Relative8, ..*fixup }
                 .apply(bytes, address, target),
@@ -192,7 +200,9 @@ impl Piece {
 
 fn encode(arch: Arch, item: &Item) -> Checked<Option<Rc<Encoded>>> {
     Ok(Some(match item {
-        Item::Instruction(text) | Item::Reference(text, _) => encode::instruction(arch, text)?,
+        Item::Instruction(text) | Item::Reference(text, _) | Item::TwoReferences(text, _) => {
+            encode::instruction(arch, text)?
+        }
         Item::Bytes(bytes) => Rc::new(bytes.clone().into()),
         Item::Computed(value) => Rc::new(vec![0; value.size].into()),
         Item::LoadAddress(register, label) => encode::load_address(arch, *register, label)?.into(),

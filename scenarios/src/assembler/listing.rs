@@ -41,7 +41,7 @@ pub(super) fn alignment(items: &[Item]) -> u16 {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Item {
-    /// Exactly one instruction, in Intel syntax on x86-64. It may name one label. A jump to a label
+    /// Exactly one instruction, in Intel syntax on x86-64. It may name a label. A jump to a label
     /// of the same listing takes its shortest form.
     Instruction(String),
     /// An instruction as its author wrote it, and the label that the name in it stands for.
@@ -80,6 +80,8 @@ pub enum Item {
     Computed(Computed),
     /// The code ends here. What follows is the function's constants and variables.
     Data,
+    /// A [`Reference`](Self::Reference) that names a label in its address and one in its immediate.
+    TwoReferences(String, [String; 2]),
 }
 
 impl Item {

@@ -77,7 +77,9 @@ fn is_code(seh: &Seh) -> bool {
 
 fn mnemonic(item: &Item) -> Option<&str> {
     match item {
-        Item::Instruction(text) | Item::Reference(text, _) => text.split_whitespace().next(),
+        Item::Instruction(text) | Item::Reference(text, _) | Item::TwoReferences(text, _) => {
+            text.split_whitespace().next()
+        }
         Item::Bytes(_) => Some("bytes"),
         Item::LoadAddress(..) => Some("mov"),
         Item::Jump32(_) => Some("jmp"),

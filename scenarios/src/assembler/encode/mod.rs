@@ -28,6 +28,8 @@ pub(super) struct Encoded {
     pub bytes: Vec<u8>,
     /// The part of `bytes` that waits for a label's address.
     pub fixup: Option<Fixup>,
+    /// The immediate of an x86-64 instruction whose address has a label too.
+    pub second: Option<Fixup>,
     /// The opcode of a two-byte form, for an x86-64 jump whose target is near.
     pub short_opcode: Option<u8>,
     pub is_call: bool,

@@ -179,9 +179,14 @@ impl<'a> Parser<'a> {
         {
             return self.load_literal(load, value);
         }
-        let item = match &encode::instruction(self.arch, &text)?.fixup {
-            None => Item::Instruction(text),
-            Some(fixup) => Item::Reference(text, self.resolve(&fixup.label)?),
+        let encoded = encode::instruction(self.arch, &text)?;
+        let item = match (&encoded.fixup, &encoded.second) {
+            (None, _) => Item::Instruction(text),
+            (Some(fixup), None) => Item::Reference(text, self.resolve(&fixup.label)?),
+            (Some(first), Some(second)) => Item::TwoReferences(
+                text,
+                [self.resolve(&first.label)?, self.resolve(&second.label)?],
+            ),
         };
         self.push(item);
         Ok(())

@@ -162,9 +162,11 @@ impl Sections {
     pub fn push(&mut self, item: Item) {
         let has_bytes = match &item {
             Item::Bytes(bytes) => !bytes.is_empty(),
-            Item::Instruction(_) | Item::Reference(..) | Item::Address(_) | Item::Computed(_) => {
-                true
-            }
+            Item::Instruction(_)
+            | Item::Reference(..)
+            | Item::TwoReferences(..)
+            | Item::Address(_)
+            | Item::Computed(_) => true,
             _ => false,
         };
         if has_bytes && self.is_code() {

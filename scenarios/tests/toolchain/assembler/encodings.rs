@@ -20,7 +20,7 @@ fn ours(arch: Arch, line: &str) -> Option<Vec<u8>> {
     Some(assemble(arch, Os::Linux, &format!("a: .long 0\n{line}")).ok()?.code.split_off(4))
 }
 
-/// LLVM's bytes for each line that it accepts.
+/// LLVM's bytes for each line that it accepts, and does not leave to a linker.
 fn theirs(arch: Arch, mut lines: Vec<&str>) -> Vec<(&str, Vec<u8>)> {
     let slot = |(number, line): (usize, &&str)| {
         let is_word = |c: char| c.is_alphanumeric() || c == '.';
@@ -47,7 +47,11 @@ fn theirs(arch: Arch, mut lines: Vec<&str>) -> Vec<(&str, Vec<u8>)> {
     };
     let text = llvm::run("llvm-objcopy", &["-Obinary", "-j.text", "-", "-"], &object);
     let code = text.chunks(SLOT).map(|slot| slot[4..slot[SLOT - 1].into()].to_vec());
-    lines.into_iter().zip(code).collect()
+    let elf = goblin::elf::Elf::parse(&object).unwrap();
+    let holes = elf.shdr_relocs.iter().flat_map(|section| section.1.iter());
+    let unfinished: BTreeSet<_> = holes.map(|hole| hole.r_offset as usize / SLOT).collect();
+    let slots = lines.into_iter().zip(code).enumerate();
+    slots.filter(|slot| !unfinished.contains(&slot.0)).map(|slot| slot.1).collect()
 }
 
 #[test]
@@ -108,8 +112,6 @@ fn every_one_character_edit_means_what_it_means_to_llvm() {
                 }
             }
         }
-        // LLVM leaves a label's absolute address to the linker.
-        edits.retain(|line| !line.contains("+ a") || line.contains("rip") || !line.contains('['));
         mean_the_same(arch, edits, 4000);
     }
 }
@@ -125,4 +127,25 @@ fn every_mnemonic_with_the_operands_of_any_other_means_what_it_means_to_llvm() {
         let lines = mnemonics.flat_map(|name| operands.iter().map(move |o| format!("{name} {o}")));
         mean_the_same(arch, lines.collect(), 700);
     }
+}
+
+#[test]
+fn the_true_width_of_a_vector_instructions_memory_is_never_taken_for_a_wrong_one() {
+    let decoder = decoder(Arch::X86_64);
+    let mut lines = Vec::new();
+    for name in (1..2000).filter_map(|id| decoder.insn_name(InsnId(id))) {
+        for width in ["byte", "word", "dword", "qword", "xmmword"] {
+            let forms = ["xmm1, @", "@, xmm1", "xmm1, @, 1", "@, xmm1, 1"];
+            let memory = format!("{width} ptr [rax]");
+            lines.extend(forms.map(|form| format!("{name} {}", form.replace('@', &memory))));
+        }
+    }
+    lines.retain(|line| !line.starts_with(['v', 'k']));
+    let accepted = theirs(Arch::X86_64, lines.iter().map(String::as_str).collect());
+    assert!(accepted.len() > 250, "{}", accepted.len());
+    let misread = accepted.iter().filter_map(|(line, _)| {
+        let error = assemble(Arch::X86_64, Os::Linux, line).err()?.to_string();
+        error.contains(&format!("would become `{} ", line.split(' ').next()?)).then_some(error)
+    });
+    assert_eq!(Vec::from_iter(misread).join("\n"), "");
 }

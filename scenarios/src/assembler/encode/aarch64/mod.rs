@@ -24,7 +24,7 @@ pub(super) fn encode(tokens: Tokens<'_>) -> Checked<Encoded> {
         *shift = low12_shift(word).ok_or("`:lo12:` belongs in an `add`, a load or a store")?;
     }
     let is_call = instruction.mnemonic == "bl" || instruction.mnemonic.starts_with("blr");
-    Ok(Encoded { bytes: word.to_le_bytes().into(), fixup, short_opcode: None, is_call })
+    Ok(Encoded { fixup, is_call, ..word.to_le_bytes().to_vec().into() })
 }
 
 fn through_keystone(instruction: &Instruction) -> Checked<u32> {

@@ -31,6 +31,8 @@ pub(super) struct Instruction {
     pub mnemonic: String,
     /// In Apple's syntax the lanes follow the mnemonic, and not each register: `add.4s v0, v1, v2`.
     pub lanes: Option<String>,
+    /// Apple's `mov d0, v1[1]` takes the size of the lane from its first operand.
+    scalar: Option<char>,
     pub operands: Vec<Operand>,
     /// The label that an immediate of zero stands for.
     pub fixup: Option<Fixup>,
@@ -102,7 +104,9 @@ impl Instruction {
         if mnemonic.contains('.') && mnemonic.strip_prefix("b.").and_then(condition).is_none() {
             return Err(format!("unknown aarch64 instruction `{mnemonic}`"));
         }
-        let mut this = Self { mnemonic, lanes, operands: Vec::new(), fixup: None };
+        let first = tokens.peek().and_then(Token::name).filter(|_| mnemonic == "mov");
+        let scalar = first.and_then(|name| name.chars().next()).filter(|c| "bhsd".contains(*c));
+        let mut this = Self { mnemonic, lanes, scalar, operands: Vec::new(), fixup: None };
         let mut positions = 0..;
         this.operands = tokens.list(|tokens| match this.label_operand() {
             Some((position, field)) if positions.next() == Some(position) => {
@@ -182,8 +186,9 @@ impl Instruction {
     }
 
     fn register(&self, tokens: &mut Tokens<'_>) -> Checked<Operand> {
-        let found = tokens.take_word(|word| match self.lanes {
-            Some(_) if is_numbered(&word, "v", 32) => Some(Operand::Register(word)),
+        let found = tokens.take_word(|word| match (&self.lanes, self.scalar) {
+            (Some(_), _) if is_numbered(&word, "v", 32) => Some(Operand::Register(word)),
+            (_, Some(lane)) if is_numbered(&word, "v", 32) => register(format!("{word}.{lane}")),
             _ => register(word),
         });
         found.ok_or_else(|| tokens.expected("a register"))

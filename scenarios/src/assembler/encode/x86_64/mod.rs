@@ -22,6 +22,8 @@ const CONDITIONS: [&str; 16] = [
 
 const EVEX: u8 = 0x62;
 
+const NO_ROOM: &str = "this instruction has no room for an address";
+
 pub(super) fn encode(tokens: Tokens<'_>) -> Checked<Encoded> {
     let mut instruction = Instruction::parse(tokens)?;
     spelling::normalise(&mut instruction)?;
@@ -43,7 +45,7 @@ pub(super) fn encode(tokens: Tokens<'_>) -> Checked<Encoded> {
         encoded.bytes.splice(..0, instruction.prefixes.iter().copied());
         keystone::decode(Arch::X86_64, &encoded.bytes)?;
         encoded.short_opcode = None;
-        if let Some(fixup) = &mut encoded.fixup {
+        for fixup in encoded.fixup.iter_mut().chain(&mut encoded.second) {
             fixup.offset += instruction.prefixes.len();
         }
     }
@@ -95,7 +97,7 @@ fn direct(instruction: &Instruction, Branch { short, long }: Branch) -> Encoded 
     let offset = bytes.len();
     bytes.resize(offset + size, 0);
     let fixup = instruction.fixup.clone().map(|fixup| super::Fixup { offset, field, ..fixup });
-    Encoded { bytes, fixup, short_opcode, is_call: false }
+    Encoded { fixup, short_opcode, ..bytes.into() }
 }
 
 fn ordinary(instruction: &Instruction) -> Checked<Encoded> {
@@ -103,17 +105,18 @@ fn ordinary(instruction: &Instruction) -> Checked<Encoded> {
         Some(bytes) => bytes,
         None => through_keystone(instruction.clone())?,
     };
-    let mut fixup = instruction.fixup.clone();
-    if let Some(fixup) = &mut fixup {
-        let count = bytes.windows(4).filter(|window| *window == PLACEHOLDER.to_le_bytes()).count();
-        // A number may equal the placeholder. It comes after a displacement from rip.
-        if count != 1 && fixup.field != Field::Relative32 {
-            return Err(format!("the address of `{}` cannot be used here", fixup.label));
-        }
-        fixup.offset = find_placeholder(&bytes)?;
-        bytes[fixup.offset..][..4].fill(0);
+    // A number may equal the placeholder, but a displacement comes first and an immediate last.
+    let holes: Vec<_> = placeholders(&bytes).collect();
+    let wanted = [(&instruction.fixup, holes.first()), (&instruction.immediate, holes.last())];
+    let mut fixups = Vec::new();
+    for (fixup, hole) in wanted {
+        let Some(fixup) = fixup else { continue };
+        let offset = *hole.ok_or(NO_ROOM)?;
+        bytes[offset..][..4].fill(0);
+        fixups.push(super::Fixup { offset, ..fixup.clone() });
     }
-    Ok(Encoded { fixup, ..bytes.into() })
+    let mut fixups = fixups.into_iter();
+    Ok(Encoded { fixup: fixups.next(), second: fixups.next(), ..bytes.into() })
 }
 
 /// The instructions that Keystone lacks or gets wrong, and those that decode under another name.
@@ -128,6 +131,11 @@ fn built_in(instruction: &Instruction) -> Checked<Option<Vec<u8>>> {
         ("sysret", []) => vec![0x0f, 0x07],
         ("sysexit", []) => vec![0x0f, 0x35],
         ("jecxz", _) => return Err("`jecxz` is not supported: use `jrcxz`".into()),
+        ("ljmp" | "lcall", [Operand::Memory(_, Some(64))]) => {
+            return Err(
+                "a far pointer is not a `qword`, and assemblers differ on what that means".into()
+            );
+        }
         ("int", [Operand::Immediate(3)]) => vec![0xcc],
         ("xchg", [Operand::Register(a), Operand::Register(b)]) if a == b && a == "ax" => {
             vec![0x66, 0x90]
@@ -176,16 +184,15 @@ fn through_keystone(mut instruction: Instruction) -> Checked<Vec<u8>> {
     let mut bytes = assembled.bytes.clone();
     if let Some(address) = absolute {
         // ModRM's r/m goes from 5 (rip) to 4, for a SIB byte with no base and no index.
-        let at = find_placeholder(&bytes)?;
+        let at = placeholders(&bytes).next().ok_or(NO_ROOM)?;
         bytes[at - 1] ^= 1;
         bytes.splice(at..at + 4, [0x25].into_iter().chain(address.to_le_bytes()));
     }
     Ok(bytes)
 }
 
-fn find_placeholder(bytes: &[u8]) -> Checked<usize> {
-    let found = bytes.windows(4).position(|window| window == PLACEHOLDER.to_le_bytes());
-    found.ok_or_else(|| "this instruction has no room for an address".into())
+fn placeholders(bytes: &[u8]) -> impl Iterator<Item = usize> {
+    (0..bytes.len()).filter(|&at| bytes[at..].starts_with(&PLACEHOLDER.to_le_bytes()))
 }
 
 /// Keystone ends the process when `ah` meets a register that needs a REX prefix.
@@ -218,12 +225,14 @@ fn says(decoded: &str, written: &[Operand]) -> bool {
         Some(Operand::Memory(_, width)) => *width,
         _ => None,
     };
+    // Capstone calls the double that these compare an `xmmword`.
+    let is_misnamed = ["comisd", "vcomisd"].contains(&decoded.mnemonic.as_str());
     let same = |written: &Operand, decoded: &Operand| match (written, decoded, width) {
         (Operand::Immediate(a), Operand::Immediate(b), Some(bits @ ..=64)) => {
             fits(*a, bits) && (a - b).trailing_zeros() >= bits
         }
         (Operand::Memory(a, a_width), Operand::Memory(b, b_width), _) => {
-            a == b && a_width.zip(*b_width).is_none_or(|(a, b)| a == b)
+            a == b && a_width.zip(*b_width).is_none_or(|(a, b)| a == b || is_misnamed && a == 64)
         }
         _ => written == decoded,
     };

@@ -32,8 +32,10 @@ pub(super) struct Instruction {
     pub prefixes: Vec<u8>,
     pub mnemonic: String,
     pub operands: Vec<Operand>,
-    /// The label that a [`PLACEHOLDER`] or a [`Operand::Target`] stands for.
+    /// The label that a [`PLACEHOLDER`] in an address, or a [`Operand::Target`], stands for.
     pub fixup: Option<Fixup>,
+    /// The label after `offset`.
+    pub immediate: Option<Fixup>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -105,7 +107,8 @@ impl Instruction {
         if mnemonic == "rex64" || mnemonic == "data16" {
             return Err(format!("the prefix `{mnemonic}` follows from the operands"));
         }
-        let mut this = Self { prefixes, mnemonic, operands: Vec::new(), fixup: None };
+        let mut this =
+            Self { prefixes, mnemonic, operands: Vec::new(), fixup: None, immediate: None };
         this.operands = tokens.list(|tokens| this.operand(tokens))?;
         Ok(this)
     }
@@ -157,7 +160,9 @@ impl Instruction {
             if sum.terms.is_empty() {
                 return Ok(Operand::Immediate(sum.constant));
             }
-            self.refer(&sum, Field::Absolute32)?;
+            if self.immediate.replace(Fixup::new(&sum, Field::Absolute32)?).is_some() {
+                return Err("an instruction can have only one `offset`".into());
+            }
             return Ok(Operand::Immediate(PLACEHOLDER.into()));
         }
         // gcc writes a displacement before the brackets: `-24[rbp]`.
@@ -219,7 +224,7 @@ impl Instruction {
     fn refer(&mut self, sum: &Sum<'_>, field: Field) -> Checked<()> {
         match self.fixup.replace(Fixup::new(sum, field)?) {
             Some(first) => Err(format!(
-                "`{}` is not a register, and an instruction can name only one label",
+                "`{}` is not a register, and an instruction can have only one address",
                 first.label
             )),
             None => Ok(()),

@@ -105,7 +105,7 @@ i64 f(i64 n) {
     l = 64 / (l - 3) - l * 3;
     if (l > 2) l = (2 - l) / (l / 34);
 #else
-    volatile double l = -15;
+    volatile double l = -30;
 #endif
     int old = __atomic_load_n(&i, __ATOMIC_ACQUIRE);
     __atomic_compare_exchange_n(&i, &old, 3, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
