@@ -24,7 +24,8 @@ use crate::{
 /// The stops of every run of one program.
 #[derive(Default, Serialize)]
 pub struct Timeline {
-    lines: IndexSet<Vec<String>>,
+    words: IndexSet<String>,
+    lines: IndexSet<Vec<usize>>,
     #[serde(flatten)]
     trace: Trace,
     flames: Vec<Flame>,
@@ -73,7 +74,7 @@ impl Explainer<'_> {
         start: Option<u64>,
     ) -> Timeline {
         let mut timeline = Timeline { start, runs: runs.to_vec(), ..Timeline::default() };
-        let Timeline { lines, trace, flames, tracks, .. } = &mut timeline;
+        let Timeline { words, lines, trace, flames, tracks, .. } = &mut timeline;
         let mut views = IndexSet::new();
         tracks.extend(
             runs.iter().map(|run| Track::new(run, views.insert_full(run.view).0, allowance(run))),
@@ -98,7 +99,11 @@ impl Explainer<'_> {
                 }
                 if let Some(detail) = track.detail(&heard, is_start) {
                     let page = self.page_with(stop, &[judgement], detail, |own| heard.settle(own));
-                    let lines = page.tagged_lines().map(|line| lines.insert_full(line).0).collect();
+                    let lines = page.tagged_lines().map(|line| {
+                        let line = line.into_iter().map(|word| words.insert_full(word).0);
+                        lines.insert_full(line.collect()).0
+                    });
+                    let lines = lines.collect();
                     let place = [trace.site(stop), flames[track.flame].node(stop)];
                     track.explain(&heard, place, detail, lines);
                 }

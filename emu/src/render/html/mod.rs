@@ -6,7 +6,8 @@
 //! and what each stop has is in stretches, as length, first, length, first...
 //!
 //! ```text
-//! lines       every distinct line of its explanations
+//! words       every distinct tone and text of its explanations
+//! lines       every distinct line of them, as words
 //! sites       [function+offset, instruction]
 //! stops       each stop's site, in stretches that count upwards
 //! start       the stop at which the page opens, if one was asked for

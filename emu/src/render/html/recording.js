@@ -41,7 +41,8 @@ class Recording {
   constructor([program, track]) {
     const source = JSON.parse(element(`program-${program}`).textContent);
     const { flame, marks, pages, findings, differs } = source.tracks[track];
-    Object.assign(this, { lines: source.lines, sites: source.sites, start: source.start, differs });
+    this.line = (number) => source.lines[number].map((word) => source.words[word]);
+    Object.assign(this, { sites: source.sites, start: source.start, differs });
     this.view = source.flames[flame].view;
     this.nodes = callTree(source.flames[flame]);
     this.site = expand(source.stops, 1, Uint32Array);

@@ -5,7 +5,7 @@ function select(stop) {
   setView(isInView(stop) ? view.start : stop - view.length / 2, view.length);
   if (document.activeElement !== element("stop")) element("stop").value = stop;
   const [shown, finding] = [recording.at(stop), recording.findingOf(stop)];
-  printLines("explanation", shown.lines?.map((line) => recording.lines[line]) ?? outline(shown));
+  printLines("explanation", shown.lines?.map(recording.line) ?? outline(shown));
   fill("note", note(shown, recording.findings[finding]));
   showStack(shown);
   showPosition(finding);
