@@ -11,12 +11,12 @@ fn a_baseline_outlasts_a_rebuild_and_not_a_bad_table() {
             sandbox.run(&format!("stepwind check {flags} --run ./sorter"))
         };
         let gcc = format!("{arch}-linux-gnu-gcc");
-        let clang = format!("clang --target={arch}-linux-gnu");
+        let clang = format!("clang-19 --target={arch}-linux-gnu");
         check(&format!("{gcc} -O2"), "").exits(1);
         check(&format!("{gcc} -O2"), "--write-baseline known").exits(0);
         for compiler in [
             format!("{clang} -O1"),
-            format!("{clang} -O3 -fuse-ld=lld"),
+            format!("{clang} -O3 -fuse-ld=lld -fno-plt"),
             format!("{gcc} -O0 -no-pie"),
             format!("{gcc} -Os -flto -fuse-ld=gold"),
         ] {
@@ -46,4 +46,15 @@ fn one_more_bad_function_fails_a_stripped_binary() {
         sandbox.shell(&format!("x86_64-linux-gnu-gcc -s {build} twins.c -o twins"));
         sandbox.run(&format!("stepwind check {flag} known --run ./twins")).exits(status);
     }
+}
+
+#[test]
+fn a_linker_that_gives_the_plt_no_table_adds_that_one_fault() {
+    let sandbox = Sandbox::with_sources("baseline");
+    sandbox.shell("x86_64-linux-gnu-gcc -O2 sorter.c -o sorter");
+    sandbox.run("stepwind check --write-baseline known --run ./sorter").exits(0);
+    sandbox.shell("clang-19 --target=x86_64-linux-gnu -fuse-ld=lld sorter.c -o sorter");
+    let outcome = sandbox.run("stepwind check --baseline known --run ./sorter").exits(1);
+    let new: Vec<_> = outcome.err.lines().filter(|line| line.contains(" | ")).collect();
+    assert_eq!(new, ["  (program) | (plt) | - | truncated | loses the rest | no table"]);
 }

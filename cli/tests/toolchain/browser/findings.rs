@@ -58,7 +58,7 @@ fn unexpected_findings_come_first_and_stand_out_on_the_timeline() {
     let run = sandbox.page("short.yaml --arch x86_64", 1).remove(0);
     browser.open(&sandbox, "");
     visit_each_finding(&mut browser, &run);
-    assert!(browser.text("explanation").contains("jit: wrong, not expected"));
+    assert!(browser.text("explanation").contains("jit, suspend sampler: wrong, not expected"));
     let stops: u64 = run.findings.iter().map(|finding| finding.unexpected).sum();
     assert!(browser.text("legend").starts_with(&format!("{stops} wrong, not expected")));
 
@@ -123,7 +123,7 @@ fn findings_too_many_to_explain_in_full_still_show_both_stacks() {
     assert!(browser.text("position").starts_with("4,10"));
     let explanation = browser.text("explanation");
     assert!(explanation.contains("true stack") && explanation.contains("cause: "), "{explanation}");
-    assert!(!explanation.contains("registers"), "{explanation}");
+    assert!(!explanation.contains("\nregisters"), "{explanation}");
     let stop = browser.stop();
     assert!(browser.text("note").ends_with(&format!("--stop {stop}")));
 }

@@ -88,7 +88,7 @@ fn the_filter_finds_one_run_of_the_library() {
     browser.open(&sandbox, "");
     assert_eq!(browser.see("listed().length"), runs);
     browser.type_in("/AARCH64 rectifier-caller");
-    assert_eq!(browser.text("matches"), format!("2 of {runs}"));
+    assert_eq!(browser.text("matches"), format!("2 of {runs} runs"));
     let titles = ["broken", "fixed"].map(|end| format!("rectifier-caller-{end}: jit on aarch64"));
     for (key, title) in [("Enter", 0), ("j", 1), ("j", 1), ("k", 0)] {
         browser.press(key);
@@ -135,13 +135,13 @@ fn a_click_selects_a_drag_pans_and_plus_zooms_on_what_is_in_view() {
 #[test]
 fn names_stay_text() {
     let (sandbox, mut browser) = (Sandbox::new(), Chromium::new());
-    sandbox.fixture("late-annotation.x86_64.elf", &format!("all/{MARKUP}"));
+    sandbox.fixture("late-annotation.x86_64.elf", &format!("binaries/{MARKUP}"));
     sandbox.write(&format!("all/{MARKUP}.yaml"), format!("{MARKUP:?}: 1"));
-    sandbox.page("all --entry top --unwinder dwarf,frame-pointer", 2);
+    sandbox.page("all binaries --entry top --unwinder dwarf,frame-pointer", 2);
     browser.open(&sandbox, "#unwinder=frame-pointer&stop=7");
     let address = browser.see("address()");
     browser.open(&sandbox, address.as_str().unwrap());
-    let title = format!("{MARKUP}: frame-pointer on x86_64 linux - Stepwind");
+    let title = format!("binaries/{MARKUP}: frame-pointer on x86_64 linux - Stepwind");
     assert_eq!(browser.see("[document.title, document.images.length]"), json!([title, 0]));
     let explanation = browser.text("explanation");
     assert!(explanation.starts_with("stop 7: ") && explanation.contains(MARKUP), "{explanation}");

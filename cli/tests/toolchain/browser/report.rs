@@ -24,7 +24,7 @@ fn a_file_that_does_not_load_is_on_the_first_screen() {
     sandbox.write("all/b.yaml", "functoins: {}");
     let mut browser = open_check(&sandbox, "all", 2);
     assert!(browser.text("complaints").contains("functoins"));
-    assert!(browser.text("conclusion").ends_with("1 ended in an error"));
+    assert!(browser.text("conclusion").ends_with("2 ended in an error"));
     assert_eq!(browser.see("box('complaints').bottom < innerHeight"), true);
     assert!(browser.see("listed()[0]").as_str().unwrap().starts_with("errorb "));
 

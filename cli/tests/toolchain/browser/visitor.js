@@ -6,8 +6,11 @@ const stop = () => Number(byId("stop").value);
 const stack = () => [...byId("stack").children].map((frame) => frame.textContent);
 const listed = () => [...byId("runs").children].filter((run) => run.checkVisibility()).map((run) => run.textContent);
 const address = async () => {
-  while (!location.hash.includes(`&stop=${stop()}&`)) await new Promise((done) => setTimeout(done, 10));
-  return location.hash;
+  for (let tries = 0; tries < 3000; tries++) {
+    if (location.hash.includes(`&stop=${stop()}&`)) return location.hash;
+    await new Promise((done) => setTimeout(done, 10));
+  }
+  throw new Error(`the address stays ${location.hash}`);
 };
 
 const rgb = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).match(/\w\w/g).map((hex) => parseInt(hex, 16));
