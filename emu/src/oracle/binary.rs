@@ -70,7 +70,10 @@ impl Context<'_> {
         let top = self.physical.top().filter(|top| is_it(top) && self.depth() > self.stacks.base());
         let is_twin =
             |top| self.learner.as_ref().is_some_and(|l| l.is_twin(top, sp, return_slot(scene) > 0));
-        let top = top.filter(|top| sp >= top.caller_sp || is_return && !is_twin(top));
+        // A retpoline may jump to the instruction after a recursive call.
+        let is_retpoline = is_return && self.retpoline_sp == Some(sp);
+        let top =
+            top.filter(|top| sp >= top.caller_sp || is_return && !is_retpoline && !is_twin(top));
         if let Some(depth) = self.ended_frame(sp, is_it).or(top.map(|_| self.depth() - 1)) {
             return self.return_in_binary(depth, from, scene);
         } else if is_return

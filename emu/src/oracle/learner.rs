@@ -157,18 +157,15 @@ impl Learner {
     }
 
     /// Whether a return to the address of `top`, with sp below its caller's, is that of a frame that
-    /// was built above it. A helper that moves its own return address down has jumped nowhere since.
+    /// was built above it. A helper that only moves sp down has upset nothing, though it may end in a
+    /// tail call.
     pub(super) fn is_twin(&self, top: &Frame, sp: u64, has_slot: bool) -> bool {
-        match has_slot {
-            true => {
-                self.upset >= top.born
-                    && self.descents.last().is_some_and(|slot| slot.left.is_some())
+        let is_linked = |&(link, made): &_| link == (top.return_address, sp) && made > top.born;
+        self.upset >= top.born
+            && match has_slot {
+                true => self.descents.last().is_some_and(|slot| slot.left.is_some()),
+                false => self.links.iter().any(is_linked),
             }
-            false => self
-                .links
-                .iter()
-                .any(|&(link, made)| link == (top.return_address, sp) && made > top.born),
-        }
     }
 
     /// The first of `frames` has returned, and left sp at `sp`. Any others are over too.
