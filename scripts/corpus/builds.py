@@ -73,11 +73,13 @@ class Build:
 
 SAMPLE = [
     Build("gcc", X86, "calls.c", "-O2 -mindirect-branch=thunk -mfunction-return=thunk"),
+    Build("gcc", X86, "calls.c", "-O2 -mindirect-branch=thunk-inline"),
     Build("gcc", X86, "jumps.c", "-O2"),
     Build("gcc", X86, "signals.c", "-Os -static"),
     Build("gcc", ARM, "contexts.c", "-O2"),
     Build("gcc", ARM, "frames.c", "-O2 -fstack-clash-protection -fstack-protector-all"),
     Build("clang", ARM, "calls.c", "-Oz -mllvm -enable-machine-outliner=always"),
+    Build("clang", ARM, "frames.c", "-Oz -mllvm -enable-machine-outliner=always"),
     Build("clang", X86, "exceptions.cc", "-O2 -fsplit-machine-functions -mllvm -mfs-split-ehcode"),
     Build("clang", X86, "frames.c", "-O2 -fsanitize=undefined"),
     Build("clang", X86, "fibers.cc", "-O2"),

@@ -29,7 +29,7 @@ print(json.dumps(report))"
 
 #[test]
 fn the_sample_has_no_false_alarm() {
-    corpus(STEPWIND.as_ref(), &["--sample"]).exits(0).prints("10 builds").prints("false stack");
+    corpus(STEPWIND.as_ref(), &["--sample"]).exits(0).prints("12 builds").prints("false stack");
 }
 
 /// Every table of this build is right, so the faults of `frame-pointer` pass for false alarms.
