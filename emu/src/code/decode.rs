@@ -52,6 +52,8 @@ pub(crate) struct Instruction {
     pub(crate) adjusts_sp: bool,
     /// Whether it is x86-64's `push`.
     pub(crate) pushes: bool,
+    /// Whether it writes the link register, and is no call.
+    pub(crate) sets_link: bool,
     /// Whether it faults on real hardware unless sp is a multiple of 16.
     pub(crate) needs_aligned_sp: bool,
     pub(crate) cost: Cost,
@@ -112,6 +114,7 @@ impl Instruction {
             special: None,
             adjusts_sp: false,
             pushes: false,
+            sets_link: false,
             needs_aligned_sp: false,
             cost: Cost::unknown(length),
             mnemonic: String::new(),
@@ -186,6 +189,9 @@ impl Instruction {
         };
         self.needs_aligned_sp = operands.contains("[sp") && !operation.starts_with("prf");
         self.adjusts_sp = self.needs_aligned_sp || operands.starts_with("sp, sp");
+        let written =
+            if operation == "ldp" { 2 } else { usize::from(!operation.starts_with("st")) };
+        self.sets_link = operands.split(", ").take(written).any(|operand| operand == "x30");
     }
 }
 

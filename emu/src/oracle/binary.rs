@@ -68,8 +68,10 @@ impl Context<'_> {
         let (sp, is_return) = (scene.now.sp, matches!(from.instruction.flow, Flow::Return(_)));
         let is_it = |frame: &Frame| frame.return_address == to.pc && !frame.is_interrupted;
         let top = self.physical.top().filter(|top| is_it(top) && self.depth() > self.stacks.base());
-        let is_twin =
-            |top| self.learner.as_ref().is_some_and(|l| l.is_twin(top, sp, return_slot(scene) > 0));
+        let has_slot = return_slot(scene) > 0;
+        let is_twin = |top| {
+            self.learner.as_ref().is_some_and(|l| l.is_twin(top, sp, has_slot, self.relinked))
+        };
         // A retpoline may jump to the instruction after a recursive call.
         let is_retpoline = is_return && self.retpoline_sp == Some(sp);
         let top =
@@ -78,9 +80,7 @@ impl Context<'_> {
             return self.return_in_binary(depth, from, scene);
         } else if is_return
             && (self.retpoline_sp.take() == Some(sp)
-                || return_slot(scene) == 0
-                    && self.transit.is_none()
-                    && self.return_across(scene)?)
+                || !has_slot && self.transit.is_none() && self.return_across(scene)?)
         {
             return Ok(());
         } else if self.stacks.is_fresh() && self.depth() == self.stacks.base() {

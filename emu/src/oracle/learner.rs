@@ -157,15 +157,16 @@ impl Learner {
     }
 
     /// Whether a return to the address of `top`, with sp below its caller's, is that of a frame that
-    /// was built above it. A helper that only moves sp down has upset nothing, though it may end in a
-    /// tail call.
-    pub(super) fn is_twin(&self, top: &Frame, sp: u64, has_slot: bool) -> bool {
+    /// was built above it. A helper that moves its own return address down has jumped nowhere since.
+    /// One that moves sp down and ends in a tail call has not written the link register, which was
+    /// last done at `relinked`.
+    pub(super) fn is_twin(&self, top: &Frame, sp: u64, has_slot: bool, relinked: u64) -> bool {
         let is_linked = |&(link, made): &_| link == (top.return_address, sp) && made > top.born;
-        self.upset >= top.born
-            && match has_slot {
-                true => self.descents.last().is_some_and(|slot| slot.left.is_some()),
-                false => self.links.iter().any(is_linked),
-            }
+        if has_slot {
+            self.upset >= top.born && self.descents.last().is_some_and(|slot| slot.left.is_some())
+        } else {
+            relinked > top.born && self.links.iter().any(is_linked)
+        }
     }
 
     /// The first of `frames` has returned, and left sp at `sp`. Any others are over too.

@@ -137,6 +137,8 @@ pub(crate) struct Context<'p> {
     /// Whether the last change to sp was a push, and whether it was to a value from elsewhere.
     has_pushed: bool,
     has_leapt: bool,
+    /// When the link register was last written by anything but a call.
+    relinked: u64,
     /// The moment and the depth at which control last landed, or returned by surprise.
     upset: Option<(u64, usize)>,
     /// A scenario has one, and is held to the stricter audit.
@@ -174,6 +176,7 @@ impl<'p> Oracle<'p> {
             retpoline_sp: None,
             has_pushed: false,
             has_leapt: false,
+            relinked: 0,
             upset: None,
             prediction: self.program.prediction.as_ref(),
             root: self.root.clone(),

@@ -24,6 +24,7 @@ impl Context<'_> {
         let (from, to) = (&sites[before.site], &sites[scene.now.site]);
         let fail = |error| Violation::new(before.site, error);
         match from.instruction.flow {
+            Flow::Next if from.instruction.sets_link => self.relinked = self.moment,
             Flow::Next => {}
             Flow::Repeat if before.site == scene.now.site => return Ok(false),
             Flow::Repeat => {}
