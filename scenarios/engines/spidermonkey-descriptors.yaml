@@ -71,15 +71,13 @@ known:
     reason: A baseline callee takes its caller's place until it has stored the last profiling frame.
   - { <<: *prologue, under: starts-off, at-most: { x86_64: 11, aarch64: 17 } }
 
-  - &false-tier
-    unwinder: *both
+  - unwinder: *both
     verdict: wrong
     in: exit-stub
     missing: none
     extra: top-script
     at-most: { x86_64: 49, aarch64: 48 }
     reason: In shared glue, the frame that is leaving or moving gets a tier that it never had.
-  - { <<: *false-tier, in: osr, at-most: { x86_64: 17, aarch64: 19 } }
 
   - unwinder: *both
     verdict: wrong

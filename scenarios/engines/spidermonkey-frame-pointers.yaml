@@ -181,7 +181,7 @@ unwinders:
   gecko: { resume-points: { x86_64: true } }
 
 # A race has `at-most`, its length today. A fault without it lasts for as long as a callee runs, or
-# grows with the frames or the arguments that are copied.
+# grows with the frames, arguments, loop counters or handlers that are copied.
 known:
   - inherit
 
@@ -216,14 +216,13 @@ known:
   - &false-tier
     unwinder: *both
     verdict: wrong
-    in: bailout
+    in: [bailout, osr]
     missing: none
     extra: top-script
     reason: >-
       Shared glue has no entry in the code table, and the last call site is null, stale or already
       the caller's. The frame that is leaving or moving gets a tier that it never had.
   - { <<: *false-tier, in: exit-stub, at-most: { x86_64: 40, aarch64: 36 } }
-  - { <<: *false-tier, in: osr, at-most: 16 }
 
   - unwinder: *both
     verdict: wrong

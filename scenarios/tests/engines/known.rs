@@ -1,4 +1,4 @@
-//! A known fault excuses no loss of frames beyond the reach of its reason.
+//! A known fault reaches as far as its reason does, and no further.
 
 use stepwind_scenarios::suite::{Plugin, Selection};
 use unwind_core::{Answer, Ending, Process, Sample, UnwindError, Unwinder, View};
@@ -80,4 +80,31 @@ functions:
   main:  { body: [call: owner] }
   owner: { kind: ion, body: [call: { function: leaf, as: accessor }] }";
     assert_not_excused(Ending::Root, scenario);
+}
+
+/// Loops and handlers lengthen the glue that moves a frame, and so do signing and the profiler's switch.
+#[test]
+fn no_bound_is_too_short_for_a_script_with_much_to_carry() {
+    let nested = |steps: &str| {
+        (0..4).fold(format!("[{steps}]"), |body, _| {
+            format!("[repeat: {{ times: 1, body: [try: {{ body: {body} }}] }}]")
+        })
+    };
+    let moves = nested("call: leaf, bailout, osr: baseline, call: leaf, osr: ion, call: thrower");
+    let resumes = nested("yield, osr: ion, call: leaf, yield");
+    for engine in ["spidermonkey-frame-pointers", "spidermonkey-descriptors"] {
+        let text = format!(
+            "engine: {engine}
+pac: true
+functions:
+  main:    {{ body: [start-profiler, call: outer] }}
+  outer:   {{ kind: baseline-interpreter, body: [call: hot, resume: gen, resume: gen, resume: gen] }}
+  hot:     {{ kind: ion, params: 9, body: {moves} }}
+  gen:     {{ kind: baseline, body: {resumes} }}
+  thrower: {{ kind: baseline, body: [throw] }}
+  leaf:    {{ body: [work: 1] }}
+expect: {{ jit: known, gecko: known }}"
+        );
+        selected(&text, Selection::default()).assert_as_expected();
+    }
 }
