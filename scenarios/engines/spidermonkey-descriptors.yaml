@@ -71,47 +71,40 @@ known:
     reason: A baseline callee takes its caller's place until it has stored the last profiling frame.
   - { <<: *prologue, under: starts-off, at-most: { x86_64: 11, aarch64: 17 } }
 
-  - unwinder: *both
+  - &false-tier
+    unwinder: *both
     verdict: wrong
     in: exit-stub
     missing: none
     extra: top-script
-    at-most: { x86_64: 49, aarch64: 48 }
+    at-most: { x86_64: { windows: 48, default: 45 }, aarch64: 44 }
     reason: In shared glue, the frame that is leaving or moving gets a tier that it never had.
+  - { <<: *false-tier, under: starts-off, at-most: { x86_64: { windows: 52, default: 49 }, aarch64: 48 } }
 
-  - unwinder: *both
+  - &resumer
+    unwinder: *both
     verdict: wrong
-    arch: x86_64
+    arch: aarch64
     in: resume
     missing: none
     extra: [top, caller]
-    at-most: 16
+    at-most: 17
     reason: A generator's frame is named by its resumer's pc until the jump.
-
-  - unwinder: *both
-    verdict: [skipped, truncated, wrong]
-    arch: aarch64
-    in: runtime::find_handler
-    above: &entries [entry, wasm-entry]
-    missing: [baseline-interpreter, baseline, ion, wasm]
-    extra: top-script
-    at-most: 25
-    reason: The handler stores the catching frame while younger frames are still on the stack.
+  - { <<: *resumer, under: starts-off, at-most: 21 }
 
   - unwinder: gecko
     verdict: wrong
-    arch: x86_64
     in: exit-stub
     under: activation
     missing: none
     extra: activation
-    at-most: 46
+    at-most: { x86_64: { windows: 42, default: 39 }, aarch64: 41 }
     reason: The function that owns an activation shows once the last JIT frame is gone.
 
   # The rest are this design's own.
   - unwinder: *both
     verdict: [skipped, truncated, wrong]
-    above: *entries
+    above: &entries [entry, wasm-entry]
     under: ion-ic
     jit-frame: [ion, ion-ic]
     missing: inlined

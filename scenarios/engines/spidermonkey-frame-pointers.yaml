@@ -180,8 +180,8 @@ profiler-start:
 unwinders:
   gecko: { resume-points: { x86_64: true } }
 
-# A race has `at-most`, its length today. A fault without it lasts for as long as a callee runs, or
-# grows with the frames, arguments, loop counters or handlers that are copied.
+# A race has `at-most`, the longest path through its code today. A fault without it lasts for as long
+# as a callee runs, or grows with the frames, arguments, loop counters or handlers that are copied.
 known:
   - inherit
 
@@ -209,7 +209,7 @@ known:
       Until the prologue has stored the last profiling frame, that is still the caller's. The pc is in
       the baseline interpreter, so the caller is reported in that tier, without its inlined frames.
 
-  # Where the profiler can be off, a prologue first tests whether it is on.
+  # Where the profiler can be off, bookkeeping first tests whether it is on.
   - { <<: *baseline-prologue, under: starts-off, at-most: &tested { x86_64: 9, aarch64: 12 } }
   - { <<: *interpreter-prologue, under: starts-off, at-most: *tested }
 
@@ -222,17 +222,24 @@ known:
     reason: >-
       Shared glue has no entry in the code table, and the last call site is null, stale or already
       the caller's. The frame that is leaving or moving gets a tier that it never had.
-  - { <<: *false-tier, in: exit-stub, at-most: { x86_64: 40, aarch64: 36 } }
+  # Inside a function on x86-64 Windows, a jump takes two instructions.
+  - { <<: *false-tier, in: exit-stub, at-most: { x86_64: { windows: 38, default: 35 }, aarch64: 34 } }
+  - <<: *false-tier
+    in: exit-stub
+    under: starts-off
+    at-most: { x86_64: { windows: 42, default: 39 }, aarch64: 38 }
 
-  - unwinder: *both
+  - &resumer
+    unwinder: *both
     verdict: wrong
     in: resume
     missing: none
     extra: [top, caller]
-    at-most: { x86_64: 13, aarch64: 18 }
+    at-most: { x86_64: { windows: 13, default: 12 }, aarch64: 16 }
     reason: >-
       The resuming code stores the generator's frame before it jumps there, so that frame is named
       by the resumer's pc: the resumer shows twice, or the generator in the wrong tier.
+  - { <<: *resumer, under: starts-off, at-most: { x86_64: { windows: 17, default: 16 }, aarch64: 20 } }
 
   - unwinder: *both
     verdict: wrong
@@ -274,7 +281,7 @@ known:
     above: *entries
     missing: [baseline-interpreter, baseline, ion, wasm]
     extra: top-script
-    at-most: &handler { x86_64: 22, aarch64: 24 }
+    at-most: &handler { x86_64: 22, aarch64: { windows: 26, default: 24 } }
     reason: >-
       The handler stores the catching frame while the frames that the exception passes through are
       still on the stack, and leaves the last call site in one of those.
@@ -336,7 +343,7 @@ known:
     in: prologue
     function: [baseline-interpreter, baseline, ion, wasm]
     at-most: { x86_64: 11, aarch64: 14 }
-  - { <<: *owner-shows, in: exit-stub, at-most: { x86_64: 41, aarch64: 38 } }
+  - { <<: *owner-shows, in: exit-stub, at-most: { x86_64: { windows: 41, default: 38 }, aarch64: 39 } }
   - { <<: *owner-shows, in: runtime::find_handler, at-most: *handler }
 
   - unwinder: gecko

@@ -82,29 +82,58 @@ functions:
     assert_not_excused(Ending::Root, scenario);
 }
 
-/// Loops and handlers lengthen the glue that moves a frame, and so do signing and the profiler's switch.
-#[test]
-fn no_bound_is_too_short_for_a_script_with_much_to_carry() {
-    let nested = |steps: &str| {
-        (0..4).fold(format!("[{steps}]"), |body, _| {
-            format!("[repeat: {{ times: 1, body: [try: {{ body: {body} }}] }}]")
-        })
-    };
-    let moves = nested("call: leaf, bailout, osr: baseline, call: leaf, osr: ion, call: thrower");
-    let resumes = nested("yield, osr: ion, call: leaf, yield");
+/// Runs `functions` on both SpiderMonkey engines, with all that lengthens their code.
+#[track_caller]
+fn assert_within_bounds(functions: &str) {
     for engine in ["spidermonkey-frame-pointers", "spidermonkey-descriptors"] {
-        let text = format!(
-            "engine: {engine}
+        for start in ["work: 1", "start-profiler"] {
+            let text = format!(
+                "engine: {engine}
+os: [linux, windows]
 pac: true
+expect: {{ jit: known, gecko: known }}
 functions:
-  main:    {{ body: [start-profiler, call: outer] }}
-  outer:   {{ kind: baseline-interpreter, body: [call: hot, resume: gen, resume: gen, resume: gen] }}
-  hot:     {{ kind: ion, params: 9, body: {moves} }}
-  gen:     {{ kind: baseline, body: {resumes} }}
-  thrower: {{ kind: baseline, body: [throw] }}
-  leaf:    {{ body: [work: 1] }}
-expect: {{ jit: known, gecko: known }}"
-        );
-        selected(&text, Selection::default()).assert_as_expected();
+  main:  {{ body: [{start}, call: outer] }}
+  leaf:  {{ body: [work: 1] }}{functions}"
+            );
+            selected(&text, Selection::default()).assert_as_expected();
+        }
     }
+}
+
+#[test]
+fn osr_may_carry_any_number_of_loops_and_handlers() {
+    let steps = "[call: leaf, bailout, osr: baseline, call: leaf, osr: ion]".to_owned();
+    let body = (0..4).fold(steps, |body, _| {
+        format!("[repeat: {{ times: 1, body: [try: {{ body: {body} }}] }}]")
+    });
+    assert_within_bounds(&format!("\n  outer: {{ kind: ion, body: {body} }}"));
+}
+
+#[test]
+fn the_longest_resume_is_within_its_bound() {
+    assert_within_bounds(
+        "
+  outer: { body: [resume: gen] }
+  gen:   { kind: ion, body: [call: leaf, invalidate: gen] }",
+    );
+}
+
+#[test]
+fn the_longest_path_through_the_exit_stub_is_within_its_bound() {
+    assert_within_bounds(
+        "
+  outer:  { kind: ion, body: [call: { function: getter, args: 0, as: accessor }] }
+  getter: { kind: ion, params: 3, body: [call: leaf, invalidate: getter] }",
+    );
+}
+
+#[test]
+fn the_longest_search_for_a_handler_is_within_its_bound() {
+    assert_within_bounds(
+        "
+  outer:   { kind: ion, body: [try: { body: [call: inner] }] }
+  inner:   { kind: ion, body: [call: leaf, bailout, call: thrower] }
+  thrower: { body: [throw] }",
+    );
 }
