@@ -2,10 +2,11 @@
 
 use std::{num::ParseIntError, path::PathBuf, time::Duration};
 
-use clap::Args;
-use stepwind_emu::{Options, Run, Sampler, external::UnwinderCommand, render::Text};
+use clap::{ArgGroup, Args};
+use stepwind_emu::{GuestUnwinder, Options, Run, Sampler, external::UnwinderCommand, render::Text};
 use stepwind_scenarios::{
     files::{Document, Shelf},
+    recipe::Recipe,
     suite::{Case, Plugin, Selection},
 };
 use unwind_core::{Arch, Os};
@@ -36,6 +37,7 @@ pub struct Program {
 /// Which program to build, and how to judge it.
 #[derive(Args)]
 #[command(next_help_heading = "Judging")]
+#[command(group = ArgGroup::new("outside").multiple(true).args(["unwinder_cmd", "unwinder_guest", "adapter"]))]
 pub struct Choices {
     /// An unwinder that is built in, or that the scenario defines (repeatable)
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
@@ -43,8 +45,26 @@ pub struct Choices {
     /// An unwinder in another process, which speaks JSON lines (repeatable)
     #[arg(long, value_name = "COMMAND")]
     unwinder_cmd: Vec<String>,
-    /// Run the commands where this unwinder runs, and allow them the faults expected of it
-    #[arg(long, value_name = "NAME", requires = "unwinder_cmd")]
+    /// An unwinder that is a function of the program or of a preloaded library (repeatable)
+    #[arg(long, value_name = "FUNCTION")]
+    unwinder_guest: Vec<String>,
+    /// The same for script frames, in a program whose scripts mark themselves (repeatable)
+    #[arg(long, value_name = "FUNCTION")]
+    unwinder_guest_scripts: Vec<String>,
+    /// A shared library to load into the program (repeatable)
+    #[arg(long, value_name = "FILE")]
+    preload: Vec<PathBuf>,
+    /// Build, preload and judge an unwinder that people ship, such as libgcc (repeatable)
+    #[arg(long, value_name = "RECIPE", value_delimiter = ',')]
+    adapter: Vec<String>,
+    /// Run scenarios and scripts on a real engine, such as spidermonkey-128, and judge its own unwinder
+    #[arg(long, value_name = "RECIPE")]
+    real_engine: Option<String>,
+    /// Allow the real engine the faults that its recipe lists
+    #[arg(long, requires = "real_engine")]
+    known: bool,
+    /// Run outside unwinders where this one runs, and allow them the faults expected of it
+    #[arg(long, value_name = "NAME", requires = "outside")]
     like: Option<String>,
     /// How long a command may take over one answer [default: 5]
     #[arg(long, value_name = "SECONDS", value_parser = seconds, requires = "unwinder_cmd")]
@@ -91,9 +111,9 @@ impl Choices {
     pub fn selection(&self) -> Result<Selection, Error> {
         let mut selection = self.program.selection()?;
         selection.unwinders = self.unwinder.clone();
-        for line in &self.unwinder_cmd {
-            let timeout = self.unwinder_timeout.unwrap_or(UnwinderCommand::DEFAULT_TIMEOUT);
-            let plugin = Plugin::command(line.parse::<UnwinderCommand>()?.with_timeout(timeout));
+        selection.preload = self.preload.clone();
+        for (flag, value) in self.outside() {
+            let plugin = self.plugin(flag, value)?;
             let mut earlier = selection.plugins.iter().map(Plugin::name);
             let is_taken = |name: &str| name == plugin.name();
             if earlier.any(is_taken) || self.unwinder.iter().any(|name| is_taken(name)) {
@@ -109,6 +129,31 @@ impl Choices {
         selection.skip = self.skip.clone();
         selection.max_stops = self.max_stops;
         Ok(selection)
+    }
+
+    /// The flags that name unwinders from outside, and their values.
+    fn outside(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        let all = [
+            ("unwinder-cmd", &self.unwinder_cmd[..]),
+            ("unwinder-guest", &self.unwinder_guest),
+            ("unwinder-guest-scripts", &self.unwinder_guest_scripts),
+            ("adapter", &self.adapter),
+            ("real-engine", self.real_engine.as_slice()),
+        ];
+        all.into_iter().flat_map(|(flag, values)| values.iter().map(move |value| (flag, value)))
+    }
+
+    fn plugin(&self, flag: &str, value: &str) -> Result<Plugin, Error> {
+        let timeout = self.unwinder_timeout.unwrap_or(UnwinderCommand::DEFAULT_TIMEOUT);
+        Ok(match flag {
+            "unwinder-cmd" => {
+                Plugin::command(value.parse::<UnwinderCommand>()?.with_timeout(timeout))
+            }
+            "unwinder-guest" => Plugin::guest(GuestUnwinder::new(value)),
+            "unwinder-guest-scripts" => Plugin::guest(GuestUnwinder::of_scripts(value)),
+            "real-engine" if self.known => Plugin::recipe(recipe(value, true)?).allowing_known(),
+            _ => Plugin::recipe(recipe(value, flag == "real-engine")?),
+        })
     }
 
     /// Each word of the unwinders' commands, any of which may name a file that they read.
@@ -146,16 +191,21 @@ impl Choices {
         program.engine.iter().for_each(|engine| flag("engine", engine));
         program.entry.iter().for_each(|entry| flag("entry", entry));
         program.arg.iter().for_each(|&arg| flag("arg", &(arg as i64).to_string()));
-        let is_run = |line: &&String| {
+        self.preload.iter().for_each(|path| flag("preload", &path.to_string_lossy()));
+        let is_run = |line: &str| {
             line.parse::<UnwinderCommand>().is_ok_and(|command| command.name() == run.unwinder)
         };
-        if let Some(line) = self.unwinder_cmd.iter().find(is_run) {
-            flag("unwinder-cmd", line);
-            self.like.iter().for_each(|model| flag("like", model));
-            if let Some(timeout) = self.unwinder_timeout {
-                flag("unwinder-timeout", &timeout.as_secs_f64().to_string());
-            }
-        } else {
+        // A guest unwinder's `_init` has a say in what the program does, so all of those stay.
+        let outside =
+            self.outside().filter(|(name, value)| *name != "unwinder-cmd" || is_run(value));
+        let outside: Vec<_> = outside.collect();
+        outside.iter().for_each(|(name, value)| flag(name, value));
+        self.like.iter().filter(|_| !outside.is_empty()).for_each(|model| flag("like", model));
+        let has_command = outside.iter().any(|(name, _)| *name == "unwinder-cmd");
+        if let Some(timeout) = self.unwinder_timeout.filter(|_| has_command) {
+            flag("unwinder-timeout", &timeout.as_secs_f64().to_string());
+        }
+        if self.outside().next().is_none() || self.unwinder.contains(&run.unwinder) {
             flag("unwinder", &run.unwinder);
         }
         if run.sampler != default_sampler || !self.sampler.is_empty() {
@@ -170,11 +220,21 @@ impl Choices {
         let switch = |is_on, flag| if is_on { flag } else { "" };
         let words = process.command().iter().map(|word| format!(" {}", quoted(word)));
         command
+            + switch(self.known, " --known")
             + switch(self.registers, " --registers")
             + switch(self.all_registers, " --all-registers")
             + switch(self.whole_stacks, " --whole-stacks")
             + switch(!process.command().is_empty(), " --run")
             + &words.collect::<String>()
+    }
+}
+
+/// A recipe for a real engine, or else for an adapter.
+pub fn recipe(reference: &str, is_engine: bool) -> Result<Recipe, Error> {
+    match Recipe::find(reference)? {
+        recipe if recipe.is_engine() == is_engine => Ok(recipe),
+        _ if is_engine => Err(format!("`{reference}` is an adapter: give it to --adapter").into()),
+        _ => Err(format!("`{reference}` is a real engine: give it to --real-engine").into()),
     }
 }
 

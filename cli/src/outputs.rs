@@ -9,6 +9,7 @@ use std::{
 use same_file::is_same_file;
 use stepwind_emu::{Run, load::Format};
 use stepwind_scenarios::{
+    export::Script,
     files::{Document, Shelf},
     suite::Case,
 };
@@ -22,6 +23,7 @@ pub enum Output {
     Profile,
     Baseline,
     Executable,
+    Script,
     /// What a program prints.
     Printed,
 }
@@ -93,6 +95,8 @@ impl<'a> Guard<'a> {
             "it would replace a binary"
         } else if output == Output::Page && !can_be_page(path) {
             "it would replace a file that is no page"
+        } else if output == Output::Script && !starts_as(path, Script::START.as_bytes()) {
+            "it would replace a file that Stepwind has not exported"
         } else {
             return Ok(());
         };
@@ -107,6 +111,7 @@ impl Output {
             Self::Profile => "a profile",
             Self::Baseline => "a baseline",
             Self::Executable => "an executable",
+            Self::Script => "a script",
             Self::Printed => "the program's output",
         };
         console::cannot(&format!("write {what} to"), path, fault)
@@ -137,11 +142,14 @@ fn is_scenario_or_engine(path: &Path) -> bool {
 
 /// By its name, or because it is empty or starts as a page does.
 fn can_be_page(path: &Path) -> bool {
-    const START: &[u8] = b"<!doctype html>";
+    ends_in(path, ["html", "htm"]) || starts_as(path, b"<!doctype html>")
+}
+
+/// An empty file does too.
+fn starts_as(path: &Path, wanted: &[u8]) -> bool {
     let mut start = Vec::new();
-    let read = |file: File| file.take(START.len() as u64).read_to_end(&mut start);
-    ends_in(path, ["html", "htm"])
-        || File::open(path).and_then(read).is_ok() && START.starts_with(&start)
+    let read = |file: File| file.take(wanted.len() as u64).read_to_end(&mut start);
+    File::open(path).and_then(read).is_ok() && wanted.starts_with(&start)
 }
 
 /// Whether its name, or that of the file that it links to, has one of these endings.

@@ -22,8 +22,8 @@ pub use code::cycles;
 pub use inspect::profile;
 pub use judge::external;
 pub use model::{
-    Baseline, BaselineError, Expectation, Fault, Finding, Launch, Options, Program, Report, Run,
-    Sampler, Subject, Verdict, expectation, program, report,
+    Baseline, BaselineError, Expectation, Fault, Finding, GuestUnwinder, Launch, Options, Program,
+    Report, Run, Sampler, Subject, Verdict, expectation, program, report,
 };
 pub use oracle::{TrueFrame, TrueStack};
 pub use session::{Judgement, Observed, Stop, check, observe};

@@ -13,6 +13,7 @@ mod json_schema;
 pub mod limits;
 pub mod mutants;
 pub mod random;
+pub mod recipe;
 mod registry;
 pub mod schema;
 pub mod suite;

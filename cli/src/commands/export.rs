@@ -7,35 +7,55 @@ use std::{
     slice,
 };
 
-use clap::Args;
-use stepwind_scenarios::export::executable;
+use clap::{Args, ValueEnum};
+use stepwind_scenarios::{export::executable, recipe::Recipe, suite::Case};
 
 use super::Status;
 use crate::{
-    choices::Program,
+    choices::{Program, recipe},
     console,
     error::Error,
     inputs::one_case,
     outputs::{Guard, Output},
 };
 
-/// Write a scenario as a static Linux executable, for real hardware, gdb and objdump
+/// Write a scenario as a static Linux executable, or as JavaScript for a real engine
 ///
 /// A scenario with several targets is built for the first.
 #[derive(Args)]
 pub struct Export {
     /// A scenario or a built-in name
     path: PathBuf,
-    /// The file to write [default: NAME.ARCH.elf]
+    /// What to write
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// The engine that the JavaScript is for [default: the first that is built in]
+    #[arg(long, value_name = "RECIPE")]
+    real_engine: Option<String>,
+    /// The file to write [default: NAME.ARCH.elf or NAME.js]
     #[arg(long, short, value_name = "FILE")]
     out: Option<PathBuf>,
     #[command(flatten)]
     program: Program,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+enum Format {
+    /// For real hardware, gdb and objdump
+    #[default]
+    Elf,
+    /// A script that marks itself, for `check --real-engine` or the engine's stock shell
+    Javascript,
+}
+
 impl Export {
     pub fn run(self) -> Result<Status, Error> {
         let case = one_case(&self.path, self.program.selection()?)?;
+        if self.format == Format::Javascript {
+            return self.write_script(&case).map(|()| Status::AsExpected);
+        } else if self.real_engine.is_some() {
+            return Err("--real-engine is for --format javascript".into());
+        }
         let bytes = executable(&case.compile()?.program)?;
         let default = || format!("{}.{}.elf", case.name(), case.target().arch).into();
         let out = self.out.unwrap_or_else(default);
@@ -48,5 +68,23 @@ impl Export {
             console::print(&format!("Wrote {} for {}.\n", out.display(), case.target().arch))?;
         }
         Ok(Status::AsExpected)
+    }
+
+    fn write_script(self, case: &Case) -> Result<(), Error> {
+        let engine = match &self.real_engine {
+            Some(reference) => recipe(reference, true)?,
+            None => Recipe::built_in()?
+                .into_iter()
+                .find(Recipe::is_engine)
+                .ok_or("give --real-engine")?,
+        };
+        let script = case.script(&engine)?.to_string();
+        let out = self.out.unwrap_or_else(|| format!("{}.js", case.name()).into());
+        Guard::new(slice::from_ref(case), engine.paths())?.claim(&out, Output::Script)?;
+        console::save(&out, script)?;
+        if out.symlink_metadata().is_ok_and(|file| file.is_file()) {
+            console::print(&format!("Wrote {}.\n", out.display()))?;
+        }
+        Ok(())
     }
 }

@@ -2,12 +2,12 @@
 
 use clap::{Args, ValueEnum};
 use stepwind_emu::render::{Page, Table, Tone};
-use stepwind_scenarios::{UNWINDERS, files::Shelf};
+use stepwind_scenarios::{UNWINDERS, files::Shelf, recipe::Recipe};
 
 use super::Status;
 use crate::{console, error::Error};
 
-/// List the built-in scenarios, engines and unwinders
+/// List the built-in scenarios, engines, unwinders and recipes
 #[derive(Args)]
 pub struct List {
     /// List only these
@@ -20,6 +20,7 @@ enum What {
     Scenarios,
     Engines,
     Unwinders,
+    Recipes,
 }
 
 impl List {
@@ -42,16 +43,29 @@ impl List {
         if is_wanted(What::Unwinders) {
             section(&mut page, "Unwinders", UNWINDERS);
         }
+        if is_wanted(What::Recipes) {
+            let recipes = Recipe::built_in()?;
+            for (title, is_engine) in
+                [("Recipes for --adapter", false), ("Recipes for --real-engine", true)]
+            {
+                let recipes = recipes.iter().filter(|recipe| recipe.is_engine() == is_engine);
+                section(
+                    &mut page,
+                    title,
+                    recipes.map(|recipe| (recipe.name(), recipe.description())),
+                );
+            }
+        }
         console::print_page(&page)?;
         Ok(Status::AsExpected)
     }
 }
 
 /// One line for each name, with the first sentence of its description.
-fn section(
+fn section<'a>(
     page: &mut Page,
     title: &str,
-    rows: impl IntoIterator<Item = (&'static str, impl AsRef<str>)>,
+    rows: impl IntoIterator<Item = (&'a str, impl AsRef<str>)>,
 ) {
     let mut table = Table::new();
     for (name, description) in rows {

@@ -5,7 +5,9 @@ mod check;
 mod diff;
 mod explain;
 mod export;
+mod fetch;
 mod fuzz;
+mod header;
 mod init;
 mod list;
 mod mutants;
@@ -34,6 +36,8 @@ pub enum Command {
     Show(show::Show),
     Diff(diff::Diff),
     Export(export::Export),
+    Fetch(fetch::Fetch),
+    Header(header::Header),
     Fuzz(Box<fuzz::Fuzz>),
     Mutants(mutants::Mutants),
     List(list::List),
@@ -52,6 +56,8 @@ impl Command {
             Self::Show(command) => command.run(),
             Self::Diff(command) => command.run(),
             Self::Export(command) => command.run(),
+            Self::Fetch(command) => command.run(),
+            Self::Header(command) => command.run(),
             Self::Fuzz(command) => command.run(),
             Self::Mutants(command) => command.run(),
             Self::List(command) => command.run(),

@@ -2,6 +2,7 @@
 //!
 //! The map owns what it knows, and learns of changes through [`Event`]s.
 
+mod blocks;
 mod corrections;
 mod coverage;
 pub mod cycles;
@@ -15,10 +16,12 @@ mod text;
 
 use std::{collections::BTreeSet, ops::Range};
 
+pub(crate) use blocks::{Block, Note};
 use cycles::Cycles;
 use decode::{Decoder, MAX_LENGTH};
 pub(crate) use decode::{Flow, Instruction};
 pub(crate) use logs::{CodeLog, CodeName};
+pub(crate) use names::ANY_TIER;
 use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use stepper::{Fault, Pause, Stepper};
 pub(crate) use symbols::{FunctionId, Symbols};
@@ -136,6 +139,10 @@ impl Code {
         if let Some(&id) = self.current.get(&pc) {
             self.sites[id].watched = true;
         }
+    }
+
+    pub(crate) fn is_watched(&self, pc: u64) -> bool {
+        self.watched.contains(&pc)
     }
 
     /// The site at `pc`, where control has come from `previous`.

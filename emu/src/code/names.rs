@@ -6,10 +6,13 @@ use super::Symbols;
 use crate::{model::report::FrameName, tracee::Tracee};
 
 const GARBAGE: &str = "<garbage>";
+/// That of a script that marks itself. The engine may run it in whichever it likes.
+pub(crate) const ANY_TIER: KindId = KindId(u16::MAX - 1);
 
 impl Symbols {
     pub(crate) fn kind(&self, kind: KindId) -> &str {
-        self.process().kinds.get(usize::from(kind.0)).map_or(GARBAGE, String::as_str)
+        let other = if kind == ANY_TIER { "script" } else { GARBAGE };
+        self.process().kinds.get(usize::from(kind.0)).map_or(other, String::as_str)
     }
 
     /// The name of a script or a label, if the program has it.

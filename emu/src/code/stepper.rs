@@ -4,10 +4,10 @@ use std::ops::ControlFlow;
 
 use unwind_core::Register;
 
-use super::{Code, Event, Flow, SiteId, decode::Special};
+use super::{Code, Event, Flow, SiteId, blocks::Blocks, decode::Special};
 use crate::tracee::{
     Tracee,
-    unicorn::{Machine, MachineError, cpuid},
+    unicorn::{Machine, MachineError, Pace, cpuid},
 };
 
 /// x86-64's `rcx`.
@@ -26,6 +26,7 @@ pub(crate) struct Stepper {
     pub(crate) turn_end: u64,
     /// The instruction before the one at which it last paused, if it had not paused between them.
     pub(crate) sender: Option<SiteId>,
+    pub(super) blocks: Blocks,
 }
 
 /// Why [`Stepper::run`] has returned.
@@ -69,7 +70,8 @@ impl Stepper {
     pub(crate) const TICK: u64 = 16;
 
     pub(crate) fn new(machine: Machine, code: Code) -> Self {
-        Self { machine, code, pc: 0, instructions: 0, idle: 0, turn_end: u64::MAX, sender: None }
+        let (pc, instructions, idle, sender, blocks) = Default::default();
+        Self { machine, code, pc, instructions, idle, turn_end: u64::MAX, sender, blocks }
     }
 
     /// Nanoseconds since the start.
@@ -83,14 +85,15 @@ impl Stepper {
         &mut self,
         mut step: impl FnMut(&Machine, &mut Code, SiteId) -> ControlFlow<B>,
     ) -> Pause<B> {
-        let Ok(changed) = self.machine.catch_up() else { return Pause::CannotStart };
-        changed.into_iter().for_each(|range| self.code.apply(Event::Changed(range)));
+        if self.catch_up(Pace::Instructions).is_err() {
+            return Pause::CannotStart;
+        }
         let mut last: Option<SiteId> = None;
         loop {
             let (Self { machine, code, pc, instructions, turn_end, sender, .. }, mut exit) =
                 (&mut *self, None);
             let (machine, turn_end) = (&*machine, *turn_end);
-            let result = machine.run(*pc, &mut |pc| {
+            let result = machine.run(*pc, &mut |pc, _| {
                 let id = code.arrive(last, pc, machine);
                 let previous = last.replace(id);
                 *sender = previous;
@@ -130,8 +133,23 @@ impl Stepper {
         }
     }
 
+    pub(super) fn catch_up(&mut self, pace: Pace) -> Result<(), MachineError> {
+        if pace == Pace::Instructions {
+            self.blocks.clear();
+        }
+        for range in self.machine.catch_up(pace)? {
+            self.blocks.forget(&range);
+            self.code.apply(Event::Changed(range));
+        }
+        Ok(())
+    }
+
     /// Carries out an instruction, or says that the caller must.
-    fn stand_in<B>(&mut self, special: Special, id: SiteId) -> Result<Option<Pause<B>>, Fault> {
+    pub(super) fn stand_in<B>(
+        &mut self,
+        special: Special,
+        id: SiteId,
+    ) -> Result<Option<Pause<B>>, Fault> {
         self.pc += u64::from(self.code.sites[id].instruction.length);
         let ticks = self.now() / Self::TICK;
         match special {
@@ -158,7 +176,7 @@ impl Stepper {
 }
 
 #[cold]
-fn is_needed(special: Special, machine: &Machine) -> bool {
+pub(super) fn is_needed(special: Special, machine: &Machine) -> bool {
     !matches!(special, Special::Corrected(correction) if !correction.is_needed(machine))
 }
 

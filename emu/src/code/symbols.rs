@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeMap, ops::Range};
 
 use rangemap::RangeMap;
 use rustc_hash::FxHashMap;
-use unwind_core::{CodeAddress, LabelId, Module, Process, ScriptId};
+use unwind_core::{CodeAddress, KindId, LabelId, Module, Process, ScriptId};
 
 use crate::model::{Program, program::Function};
 
@@ -168,6 +168,21 @@ impl Symbols {
         let range = function.range.clone();
         self.entries.push(Entry { function, is_named: true, module: None });
         self.generated.insert(range, FunctionId(self.entries.len() as u32 - 1));
+    }
+
+    /// The kind with this name, which a real engine may be the first to use.
+    pub(crate) fn kind_named(&mut self, name: &str) -> KindId {
+        const MOST: usize = 64;
+        let kinds = &mut self.process.kinds;
+        let index = kinds.iter().position(|kind| kind == name).unwrap_or(kinds.len());
+        kinds.extend((index == kinds.len() && index < MOST).then(|| name.into()));
+        KindId(index as u16)
+    }
+
+    pub(crate) fn name_script(&mut self, id: ScriptId, name: &str) {
+        if self.scripts.get(&id).is_none_or(|known| known != name) {
+            self.scripts.insert(id, name.into());
+        }
     }
 
     pub(crate) fn note_trampoline(&mut self, address: u64) {

@@ -1,5 +1,7 @@
 //! Sorts inexact stops by what causes them.
 
+use std::rc::Rc;
+
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 use unwind_core::{CodeAddress, Location, Register, View};
@@ -36,6 +38,8 @@ struct Symptom {
     register: Option<Register>,
     /// The pc, if the table of an inner frame may be to blame.
     site: Option<SiteId>,
+    /// Where a script that marks itself says that it is.
+    region: Option<Rc<str>>,
 }
 
 #[derive(Default)]
@@ -194,6 +198,7 @@ impl Trace<'_, '_> {
             affected,
             register: outcome.mismatch.filter(|_| number == 0).map(|it| it.register),
             site: None,
+            region: moment.context.region().cloned(),
         }
     }
 
@@ -243,6 +248,10 @@ impl Trace<'_, '_> {
         let (id, at) = self.place(index);
         let (module, function) = naming::code(id, symbols);
         let region = id.zip(at).and_then(|(id, at)| naming::region(symbols.function(id), at));
+        let (module, function, region) = match &symptom.region {
+            Some(marked) => (None, naming::SCRIPT.into(), Some(naming::field(marked))),
+            None => (module, function, region),
+        };
         let frames = match (symptom.register, symptom.affected.describe(outcome.view, symbols)) {
             (Some(register), _) => format!("loses {}", register.name(moment.tracee.arch())),
             (None, _) if !has_answer => "gives no answer".into(),

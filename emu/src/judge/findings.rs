@@ -99,7 +99,7 @@ pub(super) fn example(outcome: &Outcome, moment: &Moment<'_>, explain: Explain<'
     let frames = outcome.answer.frames();
     let (kept, omitted) = frames.split_at(frames.len().min(expected.len() + MAX_SURPLUS));
     let mut regions: Vec<String> = Vec::new();
-    for region in function.regions_at(site.pc) {
+    for region in function.regions_at(site.pc).chain(moment.context.region().map(|it| &**it)) {
         if !regions.iter().any(|seen| seen == region) {
             regions.push(region.into());
         }

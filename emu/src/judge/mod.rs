@@ -15,6 +15,7 @@ mod reading;
 mod registers;
 mod sampler;
 mod streak;
+mod walk;
 
 pub(crate) use blame::Tables;
 use causes::Causes;
@@ -25,6 +26,7 @@ use unwind_core::{
     Answer, CodeTable, Ending, Frame, Location, Process, Sample, StackWords, UnwindError, Unwinder,
     View,
 };
+pub(crate) use walk::Walk;
 
 use crate::{
     code::{Code, SiteId, cycles::Cycles},
@@ -73,6 +75,8 @@ pub(crate) struct Judge {
     pub(crate) outcome: Outcome,
     /// Why the unwinder could not attach, which makes every stop `crashed`.
     pub(crate) unattached: Option<UnwindError>,
+    /// Only a guest unwinder has one.
+    pub(crate) walk: Option<Box<Walk>>,
     all_registers: bool,
     findings: Findings,
     /// Indexed by verdict.
@@ -119,6 +123,7 @@ impl Judge {
             sampler,
             outcome,
             unattached: None,
+            walk: subject.guest.as_ref().map(|_| Box::default()),
             all_registers: subject.all_registers,
             findings: Findings::new(Faults::new(&subject.expectation, process, sampler), causes),
             verdicts: Default::default(),
@@ -157,11 +162,17 @@ impl Judge {
             error.clone_from(&self.unattached);
             return Verdict::Crashed;
         }
-        let unwind = |sample: &Sample<'_>| guard::guarded(|| unwinder.unwind(sample, answer));
-        match moment.with_sample(self.sampler, unwind) {
-            Ok(Ending::Declined) => return Verdict::Declined,
-            Ok(_) => {}
-            Err(reason) => {
+        let ending = match &mut self.walk {
+            Some(walk) => walk.answer(answer, moment),
+            None => Some(moment.with_sample(self.sampler, |sample| {
+                guard::guarded(|| unwinder.unwind(sample, answer))
+            })),
+        };
+        match ending {
+            None => return Verdict::Unjudged,
+            Some(Ok(Ending::Declined)) => return Verdict::Declined,
+            Some(Ok(_)) => {}
+            Some(Err(reason)) => {
                 if let UnwindError::Crashed(_) | UnwindError::TooManyFrames = error.insert(reason) {
                     return Verdict::Crashed;
                 }
@@ -210,6 +221,7 @@ impl Judge {
             run.absent_faults = self.findings.faults.absent().map(ToString::to_string).collect();
         }
         self.findings.report(run);
+        self.walk.into_iter().for_each(|walk| walk.report(run));
     }
 }
 

@@ -33,6 +33,8 @@ pub(super) fn code(id: Option<FunctionId>, symbols: &Symbols) -> (Option<String>
     (module.map(field), function.replace(char::is_control, " ").trim().into())
 }
 
+/// An engine's code has no names, so a cause on one is known by the region that the script has marked.
+pub(super) const SCRIPT: &str = "(script)";
 pub(super) const NO_SYMBOL: &str = "(no symbol)";
 
 fn source_name(name: &str) -> &str {
@@ -57,7 +59,7 @@ fn without_version(library: &str) -> &str {
 }
 
 /// Text that can stand between the bars of a baseline.
-fn field(text: &str) -> String {
+pub(super) fn field(text: &str) -> String {
     text.replace(|c: char| c.is_control() || c == '|', " ").trim().into()
 }
 

@@ -13,13 +13,16 @@ pub(super) struct Places<'a> {
     /// The true physical stack, outermost first, so that a frame's index is its depth.
     frames: Vec<Option<(&'a Function, CodeAddress)>>,
     scripts: &'a TrueStack,
+    /// Where a script that marks itself says that it is.
+    region: Option<&'a str>,
 }
 
 impl<'a> Places<'a> {
     pub(super) fn of(moment: &Moment<'a>) -> Self {
         let frames = moment.context.stack(View::Physical).frames().rev();
         let frames = frames.map(|frame| locate(frame.location, &moment.code.symbols)).collect();
-        Self { frames, scripts: moment.context.stack(View::Script) }
+        let region = moment.context.region().map(|region| &**region);
+        Self { frames, scripts: moment.context.stack(View::Script), region }
     }
 
     /// Whether the frame at `depth` is in `place`.
@@ -30,7 +33,8 @@ impl<'a> Places<'a> {
     /// The lowest depth that `fault` concerns, unless the stack does not fit it.
     pub(super) fn floor(&self, fault: &Fault) -> Option<usize> {
         let youngest_in = |places: &[String]| {
-            self.frames.iter().rposition(|frame| places.iter().any(|place| holds(place, *frame)))
+            let is_in = |frame| places.iter().any(|it| holds(it, frame) || self.region == Some(it));
+            self.frames.iter().rposition(|frame| is_in(*frame))
         };
         let floor = if fault.above.is_empty() { 0 } else { youngest_in(&fault.above)? + 1 };
         let fits = (fault.under.is_empty() || youngest_in(&fault.under)? >= floor)

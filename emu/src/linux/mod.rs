@@ -4,6 +4,7 @@
 //! status, and to read a regular file. All else is in memory. Its clock counts instructions and its
 //! random bytes are the same in every run. `table.rs` lists the calls.
 
+mod checkpoint;
 mod clock;
 mod error;
 mod exec;
@@ -18,8 +19,10 @@ mod table;
 mod threads;
 mod tree;
 
+pub(crate) use checkpoint::Checkpoint;
 pub(crate) use error::{Error, Reason};
 pub(crate) use exec::ExecError;
 pub(crate) use kernel::{Event, Kernel, Turn};
+pub(crate) use signals::trampoline_code;
 pub(crate) use threads::{Awaited, ThreadId};
 pub(crate) use tree::locate;

@@ -17,6 +17,7 @@ const RLIMIT_STACK: usize = 3;
 const RLIMIT_NOFILE: usize = 7;
 
 /// The soft and the hard value of each resource limit. Only that on descriptors has an effect.
+#[derive(Clone)]
 pub(super) struct Limits([[u64; 2]; 16]);
 
 impl Limits {
@@ -33,6 +34,7 @@ impl Limits {
 }
 
 /// The same bytes in every run.
+#[derive(Clone)]
 pub(super) struct Random(u64);
 
 impl Random {

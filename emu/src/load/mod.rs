@@ -15,6 +15,7 @@
 //! ```
 
 mod built_in;
+mod carrier;
 mod elf;
 mod entry;
 mod error;
@@ -32,6 +33,7 @@ mod stand_ins;
 
 use std::{fs::File, io::Read, ops::Range, path::Path};
 
+pub(crate) use carrier::Carrier;
 pub(crate) use elf::mapped::{Mapped, Mapping};
 pub use error::LoadError;
 pub use format::Format;
@@ -84,6 +86,10 @@ impl Binary {
     /// The name that its programs get.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.bytes
     }
 
     /// Its file format.

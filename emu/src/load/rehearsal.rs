@@ -96,7 +96,7 @@ fn rehearse<T>(image: &Image, act: impl FnOnce(&mut Stepper) -> T) -> Result<T, 
     let code = Code::new(Symbols::new(&program, program.process.clone()), &Options::default());
     let code = code.map_err(|error| failed(&error))?;
 
-    let (root, _) = root::image(arch, os);
+    let (root, _) = root::image(arch, os, root::BASE);
     let thread = image.thread.iter().map(|(_, data)| data);
     let segments: Vec<_> = image.segments.iter().chain(thread).chain([&root]).collect();
     let mut machine = Machine::new(arch, &segments, false).map_err(|error| failed(&error))?;

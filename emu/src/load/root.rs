@@ -23,9 +23,8 @@ use crate::{
 };
 
 /// Where the root's module lies: below the stack, and above anything that a loader places.
-const BASE: u64 = 0x7fff_f000_0000;
+pub(crate) const BASE: u64 = 0x7fff_f000_0000;
 pub(crate) const START: u64 = BASE + CODE_OFFSET;
-pub(crate) const CODE: Range<u64> = START..START + 16;
 
 #[rustfmt::skip]
 const X86_64: [u8; 16] = [
@@ -45,17 +44,22 @@ const AARCH64: [u8; 16] = [
     0x00, 0x00, 0x20, 0xd4, // brk #0
 ];
 
-pub(crate) fn function() -> Function {
-    Function::new(Program::ROOT, CODE)
+/// The code of a root that lies at `base`.
+pub(crate) fn code(base: u64) -> Range<u64> {
+    base + CODE_OFFSET..base + CODE_OFFSET + 16
+}
+
+pub(crate) fn function(base: u64) -> Function {
+    Function::new(Program::ROOT, code(base))
 }
 
 /// The root's memory, and the module that describes it to unwinders.
-pub(crate) fn image(arch: Arch, os: Os) -> (Segment, Module) {
+pub(crate) fn image(arch: Arch, os: Os, base: u64) -> (Segment, Module) {
     let code = if arch == Arch::X86_64 { &X86_64 } else { &AARCH64 };
-    built_in::module("root", arch, os, BASE, code, Frame::Root)
+    built_in::module("root", arch, os, base, code, Frame::Root)
 }
 
-/// Prepares the registers so that running from [`START`] calls the program's entry. The stack above
+/// Prepares the registers so that running the root's code calls the program's entry. The stack above
 /// the current sp is left alone. With no `arguments`, so are the argument registers.
 pub(crate) fn prepare(machine: &mut Machine, program: &Program) -> Result<(), MachineError> {
     let (arch, os) = (program.process.arch, program.process.os);

@@ -1,9 +1,9 @@
 //! An ordinary Linux program, and how to start it.
 
 use std::{
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fs,
-    os::unix::fs::MetadataExt,
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -46,11 +46,26 @@ pub struct Launch {
     /// Judge a thread only while a call of this function is live on it, or on the thread that
     /// started it. By default every thread is judged while `main` is.
     pub from: Option<String>,
+    /// Whether the program is a script engine whose scripts mark themselves, as `stepwind.h` lays
+    /// down. Only their frames are then known, and [`from`](Self::from) has no say.
+    pub marks_scripts: bool,
     /// The host's path for the program, once it has been found.
     pub(crate) file: PathBuf,
+    /// The program's bytes, if Stepwind has made it.
+    pub(crate) image: Option<Arc<[u8]>>,
+    /// The host's paths for the libraries that are loaded before the program's own.
+    pub(crate) preload: Vec<PathBuf>,
 }
 
 impl Launch {
+    /// The function by which a program says where its marks are.
+    pub(crate) const MARKS: &str = "stepwind_marks";
+
+    /// The function at which judging starts, if that is not `main`.
+    pub(crate) fn first_judged(&self) -> Option<&str> {
+        self.marks_scripts.then_some(Self::MARKS).or(self.from.as_deref())
+    }
+
     /// A command with an empty environment and an empty input, which must exit with 0.
     pub fn new(
         program: impl Into<PathBuf>,
@@ -58,6 +73,34 @@ impl Launch {
     ) -> Self {
         let arguments = arguments.into_iter().map(Into::into).collect();
         Self { program: program.into(), arguments, ..Self::default() }
+    }
+
+    /// The host's path and the guest's for each library to preload. The dynamic linker takes a space
+    /// or a colon for the end of a path, so the guest's has none.
+    pub(crate) fn preloads(&self) -> impl Iterator<Item = (&Path, PathBuf)> {
+        self.preload.iter().enumerate().map(|(index, host)| {
+            let name = host.file_name().unwrap_or_default().to_string_lossy();
+            (
+                host.as_path(),
+                format!("/.preload/{index}/{}", name.replace([' ', ':', '$'], "_")).into(),
+            )
+        })
+    }
+
+    /// The environment, with those libraries first in `LD_PRELOAD`.
+    pub(crate) fn variables(&self) -> Vec<OsString> {
+        const NAME: &str = "LD_PRELOAD=";
+        let mut variables = self.environment.clone();
+        if !self.preload.is_empty() {
+            let is_it = |word: &mut OsString| word.as_bytes().starts_with(NAME.as_bytes());
+            let given = variables.extract_if(.., is_it).last();
+            let given = given.map(|word| OsStr::from_bytes(&word.as_bytes()[NAME.len()..]).into());
+            let paths = self.preloads().map(|(_, guest)| guest.into_os_string()).chain(given);
+            variables.push(
+                [NAME.into(), paths.collect::<Vec<_>>().join(":".as_ref())].join("".as_ref()),
+            );
+        }
+        variables
     }
 
     /// The host's folders that make up the guest's `/`. The first that has a name decides.

@@ -2,6 +2,7 @@
 
 pub(crate) mod baseline;
 pub mod expectation;
+mod guest_unwinder;
 mod launch;
 mod options;
 pub mod program;
@@ -10,6 +11,7 @@ mod start_up;
 
 pub use baseline::{Baseline, BaselineError};
 pub use expectation::{Expectation, Fault};
+pub use guest_unwinder::GuestUnwinder;
 pub use launch::Launch;
 pub(crate) use launch::is_same_file;
 pub use options::{Options, Sampler, Subject};

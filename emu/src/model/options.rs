@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr, sync::Arc};
 use serde::{Deserialize, Serialize};
 use unwind_core::{UnknownName, Unwinder};
 
-use crate::model::{Baseline, Expectation};
+use super::{Baseline, Expectation, GuestUnwinder, guest_unwinder::Absent};
 
 /// What memory is worth at a stop.
 #[derive(
@@ -45,6 +45,7 @@ pub struct Subject<'a> {
     /// Whether it must recover every callee-saved register of each native frame, as a debugger does.
     /// What it recovers is then judged whatever [`Options::registers`] says.
     pub all_registers: bool,
+    pub(crate) guest: Option<GuestUnwinder>,
 }
 
 /// How to run a program.
@@ -69,6 +70,8 @@ pub struct Options {
     pub baseline: Option<Arc<Baseline>>,
     /// Called now and then with the number of stops since the last call.
     pub progress: Option<Arc<dyn Fn(u64) + Send + Sync>>,
+    /// The functions of the guest unwinders. Every pass must call their `_init`, even with no subject.
+    pub(crate) guests: Vec<String>,
 }
 
 impl Sampler {
@@ -108,7 +111,15 @@ impl<'a> Subject<'a> {
             unwinder,
             expectation: Expectation::exact(),
             all_registers: false,
+            guest: None,
         }
+    }
+
+    /// An unwinder inside the guest that must be exact at every stop. It has no run under the
+    /// `copy` sampler, since it reads the process itself.
+    pub fn guest(name: impl Into<String>, unwinder: GuestUnwinder) -> Self {
+        let absent = Box::new(Absent(unwinder.view));
+        Self { guest: Some(unwinder), ..Self::new(name, absent) }
     }
 
     /// The same unwinder with another expectation.
@@ -133,6 +144,7 @@ impl Default for Options {
             skip: Vec::new(),
             baseline: None,
             progress: None,
+            guests: Vec::new(),
         }
     }
 }

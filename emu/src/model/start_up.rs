@@ -61,7 +61,8 @@ impl FirstStack<'_> {
     pub fn bytes(&self, arch: Arch, top: u64) -> Vec<u8> {
         // With no launch the name is fixed, so that renaming a file does not change its run.
         let default = Launch::new("a.out", [""; 0]);
-        let Launch { program, arguments, environment, .. } = self.launch.unwrap_or(&default);
+        let launch = self.launch.unwrap_or(&default);
+        let (Launch { program, arguments, .. }, environment) = (launch, &launch.variables());
         let (name, platform) = (program.clone().into_os_string(), OsString::from(arch.name()));
         let strings = || iter::once(&name).chain(arguments).chain(environment).chain([&platform]);
         let mut text: Vec<u8> =

@@ -49,6 +49,8 @@ pub(crate) enum Error {
     NotLeaving(String),
     #[error("has a mark that {0}")]
     BadMark(String),
+    #[error("{0}")]
+    SelfMark(String),
     #[error("makes script event {index}, {actual}, but the scenario calls for {predicted}")]
     WrongEvent { index: usize, actual: String, predicted: String },
     #[error("ends the program, but the scenario still calls for {0}")]

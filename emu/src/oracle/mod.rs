@@ -32,6 +32,7 @@ mod logical;
 mod marks;
 mod physical;
 mod script_audit;
+mod self_marks;
 mod signals;
 mod stacks;
 mod surgery;
@@ -46,6 +47,7 @@ use hindsight::Lesson;
 use learner::Learner;
 use logical::LogicalStack;
 use physical::PhysicalStack;
+pub(crate) use self_marks::SelfMarks;
 use stacks::Stacks;
 use unwind_core::{Arch, Register, View};
 pub use views::{TrueFrame, TrueStack};
@@ -158,6 +160,7 @@ pub(crate) struct Context<'p> {
     due: u64,
     /// The moment before which they say that there is no truth.
     doubt: (u64, Doubt),
+    region: Option<Rc<str>>,
 }
 
 impl<'p> Oracle<'p> {
@@ -191,6 +194,7 @@ impl<'p> Oracle<'p> {
             lessons: &[],
             due: 0,
             doubt: (0, Doubt::Rebuilding),
+            region: None,
         };
         self.adopt(thread, context)
     }

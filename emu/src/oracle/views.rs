@@ -1,12 +1,12 @@
 //! The three views of one truth. They are patched as it changes, so most stops cost one write.
 
-use unwind_core::{CodeAddress, Frame, Location, ScriptFrame, View};
+use unwind_core::{CodeAddress, Frame, Location, ScriptFrame, ScriptId, View};
 
 use super::{
     logical::{self, LogicalStack},
     physical::{self, PhysicalStack},
 };
-use crate::code::Site;
+use crate::code::{ANY_TIER, Site};
 
 /// One frame of a true stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +44,8 @@ impl TrueFrame {
         self.is_code_at(location)
             || self.location == *location
             || self.was.map(Location::Script) == Some(*location)
+            || matches!((&self.location, location), (Location::Script(own), Location::Script(other))
+                if own.tier == ANY_TIER && own.script == other.script)
     }
 
     #[inline]
@@ -234,6 +236,22 @@ impl Views {
             if let Some(former) = &mut self.merged.former {
                 former.set_pc(pc);
             }
+        }
+    }
+
+    /// For a thread whose calls are not followed.
+    pub(super) fn set_pc_alone(&mut self, pc: u64, sp: u64) {
+        self.physical.set_pc(Some(TrueFrame::code(CodeAddress::Interrupted(pc), sp, 0)));
+    }
+
+    /// Its scripts, outermost first, and whether each is optional.
+    pub(super) fn set_scripts(&mut self, scripts: impl Iterator<Item = (ScriptId, bool)>) {
+        self.script.truncate(0);
+        for (script, optional) in scripts {
+            let location =
+                Location::Script(ScriptFrame { script, tier: ANY_TIER, inline_depth: 0 });
+            self.script.in_window |= optional;
+            self.script.push(TrueFrame { location, sp: None, optional, was: None, depth: 0 });
         }
     }
 

@@ -5,9 +5,12 @@ use std::ops::ControlFlow;
 use unwind_core::{Os, Process};
 
 use super::{
+    carried,
     error::Error,
     guest::{End, Guest, fail},
+    guest_unwinders::Functions,
     limits::MAX_UNJUDGED,
+    modules::Modules,
 };
 use crate::{
     code::{Code, Event, Stepper, Symbols},
@@ -21,13 +24,23 @@ use crate::{
 };
 
 pub(super) fn boot<'p>(program: &'p Program, options: &Options) -> Result<Guest<'p>, Error> {
+    let Process { arch, os, .. } = program.process;
+    let limit = arch.argument_registers(os).len();
+    if program.arguments.len() > limit {
+        return Err(Error::TooManyArguments { limit, arch, os });
+    }
     match &program.launch {
         Some(launch) => start(program, launch, options),
+        None if program.host.is_some() => carried::start(program, options),
         None => prepare_call(program, options),
     }
 }
 
-fn start<'p>(program: &'p Program, launch: &Launch, options: &Options) -> Result<Guest<'p>, Error> {
+pub(super) fn start<'p>(
+    program: &'p Program,
+    launch: &Launch,
+    options: &Options,
+) -> Result<Guest<'p>, Error> {
     let arch = program.process.arch;
     let machine = Machine::new(arch, &[], program.signs_pointers)?;
     let mut kernel = Kernel::new(&machine, Some(launch))?;
@@ -42,11 +55,7 @@ fn start<'p>(program: &'p Program, launch: &Launch, options: &Options) -> Result
 
 fn prepare_call<'p>(program: &'p Program, options: &Options) -> Result<Guest<'p>, Error> {
     let Process { arch, os, .. } = program.process;
-    let limit = arch.argument_registers(os).len();
-    if program.arguments.len() > limit {
-        return Err(Error::TooManyArguments { limit, arch, os });
-    }
-    let (root_segment, root_module) = root::image(arch, os);
+    let (root_segment, root_module) = root::image(arch, os, root::BASE);
     let segments: Vec<_> = program.segments.iter().chain([&root_segment]).collect();
     let mut machine = Machine::new(arch, &segments, program.signs_pointers)?;
     if let Some(pointer) = program.thread_pointer {
@@ -54,16 +63,21 @@ fn prepare_call<'p>(program: &'p Program, options: &Options) -> Result<Guest<'p>
     }
     let mut code = code_map(program, options)?;
     code.apply(Event::Mapped(root_module));
-    code.apply(Event::Added(vec![root::function()]));
+    code.apply(Event::Added(vec![root::function(root::BASE)]));
 
-    let mut kernel = (program.has_kernel || !program.signals.is_empty())
-        .then(|| Kernel::new(&machine, None))
-        .transpose()?;
+    let mut kernel =
+        (program.has_kernel || !program.signals.is_empty() || !options.guests.is_empty())
+            .then(|| Kernel::new(&machine, None))
+            .transpose()?;
     let mut stepper = Stepper::new(machine, code);
     kernel.as_mut().map(|kernel| kernel.next_turn(&mut stepper)).transpose()?;
     let mut guest = Guest::new(program, stepper, kernel, program.entry);
     if let Some(start_up) = &program.start_up {
         run_to_main(&mut guest, start_up).map_err(|error| Error::BeforeMain(error.into()))?;
+    }
+    let functions = Functions::find(options, &Modules::default(), &guest.stepper.code.symbols)?;
+    for init in functions.inits {
+        call_unjudged(&mut guest, init, &[])?;
     }
     root::prepare(&mut guest.stepper.machine, program)?;
     guest.stepper.pc = root::START;
@@ -85,10 +99,7 @@ fn run_to_main(guest: &mut Guest<'_>, start_up: &StartUp) -> Result<(), Error> {
     guest.stepper.machine.push(&start_up.stack(arch, STACK.end))?;
     run_unjudged(guest, start_up.entry, start_up.main)?;
     if let Some(find_fde) = start_up.find_fde {
-        let (saved, bases) = (guest.stepper.machine.save()?, STACK.start);
-        guest.stepper.machine.prepare_call(&[start_up.main, bases], root::START)?;
-        run_unjudged(guest, find_fde, root::START)?;
-        guest.stepper.machine.restore(&saved)?;
+        call_unjudged(guest, find_fde, &[start_up.main, STACK.start])?;
     }
     if guest.program.entry != start_up.main {
         for &register in arch.argument_registers(Os::Linux) {
@@ -96,6 +107,14 @@ fn run_to_main(guest: &mut Guest<'_>, start_up: &StartUp) -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+/// Leaves the registers as they were.
+fn call_unjudged(guest: &mut Guest<'_>, function: u64, arguments: &[u64]) -> Result<(), Error> {
+    let saved = guest.stepper.machine.save()?;
+    guest.stepper.machine.prepare_call(arguments, root::START)?;
+    run_unjudged(guest, function, root::START)?;
+    Ok(guest.stepper.machine.restore(&saved)?)
 }
 
 fn run_unjudged(guest: &mut Guest<'_>, from: u64, to: u64) -> Result<(), Error> {

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexSet;
 use unwind_core::{Location, View};
 
-use super::{error::Error, process::Process, threads::Threads};
+use super::{error::Error, modules::Modules, process::Process, threads::Threads};
 use crate::{
     code::Symbols,
-    linux::{self, Awaited, Kernel, ThreadId},
-    model::{Options, Subject, is_same_file},
+    linux::{self, Kernel, ThreadId},
+    model::{Launch, Options, Subject, is_same_file},
 };
 
 const MOST_FRAMES: usize = 8;
@@ -45,7 +45,8 @@ impl Ending<'_> {
     ) -> Result<(), Error> {
         let (launch, window) = (self.process.launch, &self.process.window);
         if !self.process.has_entered {
-            return Err(self.missing_library().unwrap_or(Error::NeverEntered(status)));
+            let missing = missing_library(self.kernel, &self.process.modules, launch, self.symbols);
+            return Err(missing.unwrap_or(Error::NeverEntered(status)));
         } else if status != launch.expect_exit {
             return Err(Error::Status { status, expected: launch.expect_exit });
         }
@@ -61,16 +62,17 @@ impl Ending<'_> {
         let mut names =
             chosen.chain(faults.flat_map(|fault| fault.names()).map(|name| (name, false)));
         let unknown = names.find(|&(name, may_be_module)| !self.knows(name, may_be_module));
-        let from = launch.from.as_deref();
+        let from = launch.first_judged();
         match from.filter(|_| !window.has_function).or(unknown.map(|unknown| unknown.0)) {
             Some(name)
                 if Some(name) == from && !self.knows(name, false) && self.knows(name, true) =>
             {
                 Err(Error::FromModule(name.into()))
             }
-            Some(name) => {
-                Err(Error::UnknownName { name: name.into(), similar: self.most_similar(name) })
-            }
+            Some(name) => Err(Error::UnknownName {
+                name: name.into(),
+                similar: most_similar(name, &self.process.modules, self.symbols),
+            }),
             None if stops == 0 => Err(Error::NeverCalled(from.unwrap_or("main").into())),
             None => Ok(()),
         }
@@ -79,6 +81,7 @@ impl Ending<'_> {
     fn knows(&self, name: &str, may_be_module: bool) -> bool {
         // The guest need not have written any code for this name to be meant.
         name == "<code>"
+            || !may_be_module && self.process.marked_names.contains(name)
             || self.symbols.all().any(|id| {
                 let function = self.symbols.function(id);
                 function.is_called(name)
@@ -87,45 +90,14 @@ impl Ending<'_> {
             })
     }
 
-    fn most_similar(&self, name: &str) -> Option<String> {
-        let (modules, most) = (self.process.modules.names(), name.len().div_ceil(3));
-        let all =
-            modules.iter().chain(self.symbols.all().map(|id| &self.symbols.function(id).name));
-        let near = all.filter(|other| other.len().abs_diff(name.len()) <= most && *other != name);
-        let best = near.map(|other| (strsim::damerau_levenshtein(other, name), other)).min()?;
-        (best.0 <= most).then(|| best.1.clone())
-    }
-
-    /// The dynamic linker gives up on a library once it has tried to open it in every folder.
-    fn missing_library(&self) -> Option<Error> {
-        let name = self.kernel.tried_paths().last()?.0.file_name()?;
-        let tried = self.kernel.tried_paths().filter(|(path, _)| path.file_name() == Some(name));
-        let is_mapped = self.process.modules.names().iter().any(|module| **module == *name);
-        if let Some((path, _)) = tried.clone().find(|tried| tried.1) {
-            return (!is_mapped && name != "ld.so.cache").then(|| Error::WrongLibrary(path.into()));
-        }
-        let tried = tried.map(|tried| tried.0);
-        let is_variant = |folder: &Path| {
-            folder.iter().rev().take(2).any(|part| VARIANTS.iter().any(|variant| part == *variant))
-        };
-        let folders = tried.filter_map(Path::parent).filter(|folder| !is_variant(folder));
-        let folders: IndexSet<_> = folders.map(|folder| folder.display().to_string()).collect();
-        let (name, folders) = (name.display().to_string(), Vec::from_iter(folders).join(", "));
-        let roots = self.process.launch.roots(self.symbols.process().arch);
-        (name.contains(".so") && name != "ld.so.cache").then_some(Error::NoLibrary {
-            name,
-            folders,
-            roots,
-        })
-    }
-
     /// The error, with where the threads were and what the program printed last.
     pub(super) fn explain(&self, error: Error) -> Error {
         let mut notes = Vec::new();
         match &error {
             Error::Kernel(linux::Error::Deadlock(waits) | linux::Error::Restless(_, waits)) => {
                 for (thread, awaited) in waits {
-                    notes.push(format!("{thread} waits {}", self.describe(awaited)));
+                    notes
+                        .push(format!("{thread} waits {}", self.process.modules.describe(awaited)));
                     notes.extend(self.stack(*thread).map(|stack| format!("  in {stack}")));
                 }
             }
@@ -138,6 +110,7 @@ impl Ending<'_> {
             }
             Error::UnknownName { .. }
             | Error::FromModule(_)
+            | Error::NoGuestFunction { .. }
             | Error::OutputIsInput(_)
             | Error::Explained { .. } => {
                 return error;
@@ -158,25 +131,6 @@ impl Ending<'_> {
         Error::Explained { error: Box::new(error), notes }
     }
 
-    fn describe(&self, awaited: &Awaited) -> String {
-        let name = |address: u64| match self.process.modules.variable_at(address) {
-            Some(name) => format!("`{name}`"),
-            None => format!("{address:#x}"),
-        };
-        match awaited {
-            Awaited::Lock(at, Some(holder)) => {
-                format!("for the lock {}, which {holder} holds", name(*at))
-            }
-            Awaited::Lock(at, None) | Awaited::Futex { address: at, .. } => {
-                format!("on the futex {}, and no thread is left to wake it", name(*at))
-            }
-            Awaited::End(thread) => format!("for {thread} to end"),
-            Awaited::Descriptors(what) => what.clone(),
-            Awaited::Time => "for a time that never comes".into(),
-            Awaited::Signal => "for a signal".into(),
-        }
-    }
-
     /// `pause < wait_here < main`.
     fn stack(&self, id: ThreadId) -> Option<String> {
         let thread = self.threads.waiting.get(&id).unwrap_or(&self.threads.running);
@@ -191,4 +145,40 @@ impl Ending<'_> {
         let names = frames.take(MOST_FRAMES).map(|frame| name(frame.location).unwrap_or("?"));
         Some(names.chain(more).collect::<Vec<_>>().join(" < ")).filter(|stack| !stack.is_empty())
     }
+}
+
+pub(super) fn most_similar(name: &str, modules: &Modules, symbols: &Symbols) -> Option<String> {
+    let (modules, most) = (modules.names(), name.len().div_ceil(3));
+    let all = modules.iter().chain(symbols.all().map(|id| &symbols.function(id).name));
+    let near = all.filter(|other| other.len().abs_diff(name.len()) <= most && *other != name);
+    let best = near.map(|other| (strsim::damerau_levenshtein(other, name), other)).min()?;
+    (best.0 <= most).then(|| best.1.clone())
+}
+
+/// The dynamic linker gives up on a library once it has tried to open it in every folder.
+pub(super) fn missing_library(
+    kernel: &Kernel,
+    modules: &Modules,
+    launch: &Launch,
+    symbols: &Symbols,
+) -> Option<Error> {
+    let name = kernel.tried_paths().last()?.0.file_name()?;
+    let tried = kernel.tried_paths().filter(|(path, _)| path.file_name() == Some(name));
+    let is_mapped = modules.names().iter().any(|module| **module == *name);
+    if let Some((path, _)) = tried.clone().find(|tried| tried.1) {
+        return (!is_mapped && name != "ld.so.cache").then(|| Error::WrongLibrary(path.into()));
+    }
+    let tried = tried.map(|tried| tried.0);
+    let is_variant = |folder: &Path| {
+        folder.iter().rev().take(2).any(|part| VARIANTS.iter().any(|variant| part == *variant))
+    };
+    let folders = tried.filter_map(Path::parent).filter(|folder| !is_variant(folder));
+    let folders: IndexSet<_> = folders.map(|folder| folder.display().to_string()).collect();
+    let (name, folders) = (name.display().to_string(), Vec::from_iter(folders).join(", "));
+    let roots = launch.roots(symbols.process().arch);
+    (name.contains(".so") && name != "ld.so.cache").then_some(Error::NoLibrary {
+        name,
+        folders,
+        roots,
+    })
 }

@@ -76,6 +76,21 @@ pub(super) enum Error {
     WrongLibrary(PathBuf),
     #[error("the signal at {0} never arrives: no instruction that starts there runs")]
     NeverArrives(String),
+    #[error(
+        "no module has a function called `{name}` when judging starts{}",
+        if similar.is_some() { suggestion(similar) } else { ": see --preload".into() }
+    )]
+    NoGuestFunction { name: String, similar: Option<String> },
+    #[error("the dynamic linker has not loaded `{}`", .0.display())]
+    NotPreloaded(PathBuf),
+    #[error("`{0}` runs inside the guest, {1}")]
+    GuestUnwinder(String, &'static str),
+    #[error("`{0}` reports native frames, and on a real engine only script frames are known")]
+    NotOfScripts(String),
+    #[error("the program gives `stepwind_marks` {0} that cannot be read")]
+    BadMarks(&'static str),
+    #[error("before the scenario starts, {0}")]
+    BeforeScenario(Box<Error>),
     /// The run is to be made again, and no user sees this.
     #[error("the program names its code too late for this run")]
     NeedsNames,

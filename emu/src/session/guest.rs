@@ -2,10 +2,14 @@
 
 use std::ops::ControlFlow;
 
-use super::error::{Cause, Error};
+use super::{
+    error::{Cause, Error},
+    modules::Modules,
+};
 use crate::{
-    code::{Code, Event, Fault, Pause, SiteId, Stepper},
+    code::{Block, Code, Event, Fault, Pause, SiteId, Stepper},
     linux::{self, Kernel, Reason, Turn},
+    load::Carrier,
     model::Program,
     tracee::unicorn::{Machine, MachineError},
 };
@@ -20,6 +24,8 @@ pub(super) struct Guest<'p> {
     pub(super) has_faulted: bool,
     /// The latest fault that a handler took, which may be why the program failed later.
     pub(super) last_fault: Option<Error>,
+    /// What has carried a scenario into a process, and the libraries of that process.
+    pub(super) carried: Option<(Carrier, Modules)>,
 }
 
 /// Why [`Guest::run`] has returned.
@@ -42,16 +48,41 @@ impl<'p> Guest<'p> {
         kernel: Option<Kernel>,
         entry: u64,
     ) -> Self {
-        Self { program, stepper, kernel, entry, has_faulted: false, last_fault: None }
+        Self {
+            program,
+            stepper,
+            kernel,
+            entry,
+            has_faulted: false,
+            last_fault: None,
+            carried: None,
+        }
     }
 
     /// Runs on, and calls `step` once before each instruction.
     #[inline]
     pub(super) fn run(
         &mut self,
-        mut step: impl FnMut(&Machine, &mut Code, SiteId) -> Next,
+        mut step: impl FnMut(&Machine, &mut Code, SiteId, &mut Option<Kernel>) -> Next,
     ) -> Result<End, Error> {
-        let turn = match self.stepper.run(&mut step) {
+        let kernel = &mut self.kernel;
+        let pause = self.stepper.run(|machine, code, site| step(machine, code, site, kernel));
+        self.settle(pause)
+    }
+
+    /// Runs on, until a block starts at an address that is watched and that `stops_at`.
+    pub(super) fn dash(&mut self, mut stops_at: impl FnMut(u64) -> bool) -> Result<End, Error> {
+        let pause = self.stepper.dash(|code, &mut Block { start, .. }| {
+            if code.is_watched(start) && stops_at(start) {
+                return ControlFlow::Break(None);
+            }
+            ControlFlow::Continue(())
+        });
+        self.settle(pause)
+    }
+
+    fn settle(&mut self, pause: Pause<Option<Box<Error>>>) -> Result<End, Error> {
+        let turn = match pause {
             Pause::Stopped(error) => {
                 return error.map_or(Ok(End::Stopped), |error| Err(self.first_cause(*error)));
             }
@@ -83,7 +114,7 @@ impl<'p> Guest<'p> {
         mut step: impl FnMut(&Machine, &mut Code, SiteId) -> Next,
     ) -> Result<End, Error> {
         loop {
-            match self.run(&mut step)? {
+            match self.run(|machine, code, site, _| step(machine, code, site))? {
                 End::Paused => self.catch_up_alone()?,
                 end => return Ok(end),
             }
@@ -92,8 +123,13 @@ impl<'p> Guest<'p> {
 
     /// Such a program's code map needs no events: the machine itself tells of changed code.
     fn catch_up_alone(&mut self) -> Result<(), Error> {
+        self.kernel.iter_mut().for_each(|kernel| drop(kernel.take_events()));
+        self.deliver_signals()
+    }
+
+    /// For a thread that the oracle does not follow.
+    pub(super) fn deliver_signals(&mut self) -> Result<(), Error> {
         let Some(kernel) = &mut self.kernel else { return Ok(()) };
-        kernel.take_events();
         while kernel.has_signal() {
             kernel.deliver(&mut self.stepper)?;
         }

@@ -23,11 +23,11 @@ use crate::{
 /// Where a name with no slash is looked for inside a root.
 const FOLDERS_IN_ROOT: &str = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin";
 
-fn refuse<T>(why: impl Into<String>) -> Result<T, LoadError> {
+pub(super) fn refuse<T>(why: impl Into<String>) -> Result<T, LoadError> {
     Err(LoadError::Launch(why.into()))
 }
 
-fn folder(what: &str, path: &Path) -> Result<PathBuf, LoadError> {
+pub(super) fn folder(what: &str, path: &Path) -> Result<PathBuf, LoadError> {
     match fs::read_dir(path).and_then(|_| fs::canonicalize(path)) {
         Ok(path) => Ok(path),
         Err(cause) => refuse(format!("cannot use `{}` as {what}: {cause}", path.display())),
@@ -108,7 +108,7 @@ impl Launch {
         )
     }
 
-    fn check_words(&self) -> Result<(), LoadError> {
+    pub(super) fn check_words(&self) -> Result<(), LoadError> {
         if self
             .arguments
             .iter()

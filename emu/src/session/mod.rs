@@ -1,16 +1,20 @@
 //! Runs a program, and judges every unwinder under every sampler along the way.
 
 mod boot;
+mod carried;
 mod doubts;
 mod ending;
 mod error;
 mod generated;
 mod guest;
+mod guest_unwinders;
 mod launch;
 mod limits;
+mod marked;
 mod modules;
 mod panel;
 mod passes;
+mod preload;
 mod process;
 mod revisions;
 mod stop;
@@ -69,15 +73,24 @@ fn judge(
     mut observer: Option<Observer<'_>>,
 ) -> Observed {
     let process = &program.process;
+    let guests = subjects.iter().filter_map(|subject| subject.guest.as_ref());
+    let options =
+        &Options { guests: guests.map(|it| it.function.clone()).collect(), ..options.clone() };
     let mut judges = Vec::new();
     let all_registers = options.registers || subjects.iter().any(|subject| subject.all_registers);
     let mut summary =
         passes::run(program, options, (observer.is_some(), all_registers), |pass, known| {
             let judges_of = |subject| {
-                let judge = |&sampler| Judge::new(subject, sampler, process, options);
-                options.samplers.iter().map(judge).collect::<Vec<_>>()
+                let judge = |sampler| Judge::new(subject, sampler, process, options);
+                guest_unwinders::samplers(subject, options)
+                    .into_iter()
+                    .map(judge)
+                    .collect::<Vec<_>>()
             };
             judges = subjects.iter().map(judges_of).collect();
+            if let Err(error) = guest_unwinders::check(program, subjects, options) {
+                return stop_loop::Summary { error: Some(error), ..Default::default() };
+            }
             let observer = observer.as_mut().map(|observer| &mut **observer as Observer<'_>);
             stop_loop::run(
                 program,

@@ -5,7 +5,7 @@ use std::{fs, ops::Range, path::Path};
 use super::error::Error;
 use crate::{
     code::{Code, Event},
-    linux::Kernel,
+    linux::{Awaited, Kernel},
     load::{LoadError, MAX_FILE_SIZE, Mapped, Mapping},
     model::Launch,
     tracee::unicorn::MappedFile,
@@ -39,6 +39,11 @@ fn contents(file: &MappedFile) -> Result<Vec<u8>, LoadError> {
 }
 
 impl Modules {
+    /// For a process whose executable is no file to read.
+    pub(super) fn of_libraries() -> Self {
+        Self { names: vec![String::new()], ..Self::default() }
+    }
+
     /// Takes note that the part of `file` from `offset` on can be run at `address`. Gives the
     /// module if it is a new one, and whether that is the program.
     pub(super) fn map(
@@ -98,8 +103,32 @@ impl Modules {
         gone
     }
 
-    pub(super) fn variable_at(&self, address: u64) -> Option<String> {
-        self.mapped.iter().find_map(|mapped| mapped.variable_at(address))
+    /// Where a function starts. Of several, it is the one that was mapped first.
+    pub(super) fn start_of(&self, name: &str) -> Option<u64> {
+        let mut starts = self.mapped.iter().flat_map(|mapped| mapped.starts_of(name));
+        starts.find_map(|(start, is_resolver)| (!is_resolver).then_some(start))
+    }
+
+    pub(super) fn name_variable(&self, address: u64) -> String {
+        let name = self.mapped.iter().find_map(|mapped| mapped.variable_at(address));
+        name.map_or(format!("{address:#x}"), |name| format!("`{name}`"))
+    }
+
+    /// The words that follow "waits".
+    pub(super) fn describe(&self, awaited: &Awaited) -> String {
+        let name = |at| self.name_variable(at);
+        match awaited {
+            Awaited::Lock(at, Some(holder)) => {
+                format!("for the lock {}, which {holder} holds", name(*at))
+            }
+            Awaited::Lock(at, None) | Awaited::Futex { address: at, .. } => {
+                format!("on the futex {}, and no thread is left to wake it", name(*at))
+            }
+            Awaited::End(thread) => format!("for {thread} to end"),
+            Awaited::Descriptors(what) => what.clone(),
+            Awaited::Time => "for a time that never comes".into(),
+            Awaited::Signal => "for a signal".into(),
+        }
     }
 
     /// The program, its libraries, and then its interpreter.

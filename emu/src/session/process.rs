@@ -1,5 +1,7 @@
 //! What only a launched program has: modules that come and go, and a choice of when to judge.
 
+use std::collections::BTreeSet;
+
 use super::{error::Error, generated::Generated, guest::Guest, modules::Modules, window::Window};
 use crate::{
     code::Code,
@@ -14,6 +16,8 @@ pub(super) struct Process<'p> {
     /// The program's entry point, and whether the dynamic linker has got there.
     pub(super) entry: u64,
     pub(super) has_entered: bool,
+    /// The scripts and the regions that its marks can name.
+    pub(super) marked_names: BTreeSet<String>,
 }
 
 impl<'p> Process<'p> {
@@ -22,8 +26,15 @@ impl<'p> Process<'p> {
         let mut modules = Modules::default();
         modules.has_interpreter = guest.stepper.pc != guest.entry;
         guest.stepper.code.watch(guest.entry);
-        let window = Window::new(launch.from.as_deref());
-        Self { launch, window, modules, entry: guest.entry, has_entered: false }
+        let window = Window::new(launch.first_judged());
+        Self {
+            launch,
+            window,
+            modules,
+            entry: guest.entry,
+            has_entered: false,
+            marked_names: BTreeSet::new(),
+        }
     }
 
     /// Takes account of a change to the address space.

@@ -152,6 +152,11 @@ impl<'p> Window<'p> {
         self.watches.retain(|pc, _| !range.contains(pc));
     }
 
+    /// Whether the chosen function starts at `pc`.
+    pub(super) fn opens_at(&self, pc: u64) -> bool {
+        matches!(self.watches.get(&pc), Some(Watch::Start))
+    }
+
     /// The thread has come to a watched instruction, and the oracle has followed it there.
     pub(super) fn arrive(
         &mut self,

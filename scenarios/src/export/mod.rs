@@ -1,12 +1,15 @@
-//! Writes a scenario's program as a static Linux executable, to run on real hardware and to open in
-//! gdb and objdump.
+//! Writes a scenario as something that runs outside Stepwind.
 //!
-//! Code and data keep their addresses. The stack is the process's own.
+//! An [`executable`] is for real hardware, gdb and objdump. Its code and data keep their addresses,
+//! and its stack is the process's own. A [`Script`] is for a real engine.
 
 mod elf;
+mod javascript;
 mod start;
 
 use elf::{PAGE, Part};
+pub(crate) use javascript::Dialect;
+pub use javascript::Script;
 use stepwind_emu::{
     Program,
     program::{Function, Segment},

@@ -12,6 +12,9 @@ use crate::{
 
 static LIBRARY: Dir = include_dir!("$CARGO_MANIFEST_DIR/library");
 static ENGINES: Dir = include_dir!("$CARGO_MANIFEST_DIR/engines");
+/// No shelf holds these, since nothing that takes a scenario or an engine takes one.
+pub(crate) static RECIPES: Dir = include_dir!("$CARGO_MANIFEST_DIR/recipes");
+pub(crate) const RECIPES_FOLDER: &str = "recipes";
 
 /// A set of built-in files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,7 +59,8 @@ impl Shelf {
     /// The file at `path`, which starts with its shelf's folder.
     pub(super) fn contents(path: &Path) -> Option<&'static [u8]> {
         let on = |shelf: Self| shelf.root().get_file(path.strip_prefix(shelf.folder()).ok()?);
-        [Self::Library, Self::Engines].into_iter().find_map(on).map(File::contents)
+        let recipe = || RECIPES.get_file(path.strip_prefix(RECIPES_FOLDER).ok()?);
+        [Self::Library, Self::Engines].into_iter().find_map(on).or_else(recipe).map(File::contents)
     }
 
     fn root(self) -> &'static Dir<'static> {

@@ -112,11 +112,20 @@ impl Document {
         Self::with_ancestors(shelf, location, root)
     }
 
-    fn with_ancestors(shelf: Shelf, location: Location, mut root: Node) -> Result<Self, Error> {
+    fn with_ancestors(shelf: Shelf, location: Location, root: Node) -> Result<Self, Error> {
+        Self::extending(location, root, |name, origin| Location::find(shelf, name, origin))
+    }
+
+    /// `find` gives the file that an `extends` means.
+    pub(crate) fn extending(
+        location: Location,
+        mut root: Node,
+        find: impl Fn(&str, &Origin) -> Result<Location, Error>,
+    ) -> Result<Self, Error> {
         let name = location.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let (mut visited, mut layers) = (vec![location], Vec::new());
         while let Some(extends) = root.remove("extends").filter(Node::is_given) {
-            let parent = Location::find(shelf, &extends.read::<String>()?, &extends.origin)?;
+            let parent = find(&extends.read::<String>()?, &extends.origin)?;
             check_ancestry(&visited, &parent).map_err(|error| error.or_at(&extends.origin))?;
             layers.push(root);
             root = parent.parse().map_err(|error| error.or_at(&extends.origin))?;

@@ -5,6 +5,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use indexmap::{IndexMap, IndexSet};
 use stepwind_emu::{
     Run,
     load::{Binary, Format},
@@ -13,6 +14,7 @@ use unwind_core::{Arch, Os};
 
 use super::{
     Compiled, Selection,
+    compiled::engine_file,
     input::{Content, Input},
     launch,
     selection::{admits, first_given},
@@ -20,7 +22,9 @@ use super::{
 };
 use crate::{
     Error,
+    export::Script,
     files::{Document, Location},
+    recipe::Recipe,
     registry,
     schema::Scenario,
     yaml::{Located, Target},
@@ -64,6 +68,7 @@ impl Case {
             Content::Binary(path) => {
                 Scenario { binary: Some(path.display().to_string().into()), ..Scenario::default() }
             }
+            Content::Script(_) => Scenario::default(),
             Content::Command(words) => {
                 Scenario { run: Some(words.clone().into()), ..Scenario::default() }
             }
@@ -101,9 +106,42 @@ impl Case {
         })
     }
 
-    /// An input, and its cases.
-    pub(super) fn all(mut input: Input, selection: &Arc<Selection>) -> (Arc<Input>, Vec<Self>) {
-        let targets = targets(&input, selection).unwrap_or_else(|error| {
+    /// Its scenario as JavaScript, for the engine of this recipe.
+    pub fn script(&self, recipe: &Recipe) -> Result<Script, Error> {
+        let scenario = self.scenario()?;
+        if scenario.is_binary() {
+            return Err(Script::refusal(&scenario.origin, "a binary or a program"));
+        }
+        let file = engine_file(&scenario, self.selection.engine.as_ref())?.tree(self.target)?;
+        let (chain, engine) =
+            (scenario.chain(self.name(), self.target)?, scenario.change(&file).0.read()?);
+        Script::of_scenario(&scenario, &chain, &engine, recipe)
+    }
+
+    /// Of the scenarios that were found, and not named, drops those that a real engine cannot be
+    /// asked for. Says which those are, for each reason.
+    pub(super) fn drop_inexpressible(cases: &mut Vec<Self>) -> Vec<String> {
+        let mut dropped = IndexMap::<String, IndexSet<String>>::new();
+        cases.retain(|case| {
+            let engine = case.selection.real_engine().filter(|_| case.input.found);
+            let error = engine.and_then(|engine| case.script(engine).err());
+            let Some(error) = error.filter(Script::is_refusal) else { return true };
+            dropped.entry(error.message().into()).or_default().insert(case.name().into());
+            false
+        });
+        let note = |(why, names): (String, IndexSet<String>)| {
+            format!("{why}, so these are left out: {}", Vec::from_iter(names).join(", "))
+        };
+        dropped.into_iter().map(note).collect()
+    }
+
+    /// An input, and its cases on those of the `possible` targets that it has.
+    pub(super) fn all(
+        mut input: Input,
+        selection: &Arc<Selection>,
+        possible: &[Target],
+    ) -> (Arc<Input>, Vec<Self>) {
+        let targets = targets(&input, selection, possible).unwrap_or_else(|error| {
             input.content = Err(error);
             let arch = selection.archs.first().copied().unwrap_or(Arch::X86_64);
             vec![Target { arch, os: selection.systems.first().copied().unwrap_or_default() }]
@@ -150,10 +188,21 @@ impl Case {
     }
 }
 
-fn targets(input: &Input, selection: &Selection) -> Result<Vec<Target>, Error> {
+fn targets(
+    input: &Input,
+    selection: &Selection,
+    possible: &[Target],
+) -> Result<Vec<Target>, Error> {
     let mut targets = match input.content.as_ref().map_err(Error::clone)? {
         Content::Scenario(document) => scenario_targets(document, input.found, selection)?,
         Content::Binary(path) => binary_targets(&open_binary(&path.display().to_string().into())?),
+        Content::Script(_) if selection.real_engine().is_some() => possible.to_vec(),
+        Content::Script(path) => {
+            return Err(Error::new(format!(
+                "`{}` is a script: give --real-engine",
+                path.display()
+            )));
+        }
         Content::Command(words) => {
             vec![command_target(&words.clone().into(), &Scenario::default(), selection)?]
         }
@@ -165,6 +214,17 @@ fn targets(input: &Input, selection: &Selection) -> Result<Vec<Target>, Error> {
     if targets.is_empty() && !input.found {
         let (name, available) = (&input.reference, available.join(" and "));
         return Err(Error::new(format!("`{name}` is for {available} only")));
+    }
+    let wanted: Vec<_> = targets.iter().map(Target::to_string).collect();
+    targets.retain(|target| possible.contains(target));
+    if targets.is_empty() && !input.found {
+        let possible: Vec<_> = possible.iter().map(Target::to_string).collect();
+        return Err(Error::new(format!(
+            "`{}` is for {}, and the guest unwinder for {}",
+            input.reference,
+            wanted.join(" and "),
+            possible.join(" and ")
+        )));
     }
     Ok(targets)
 }

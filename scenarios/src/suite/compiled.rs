@@ -8,6 +8,8 @@ use unwind_core::jit::Layouts;
 use super::{
     Case, Selection,
     case::open_binary,
+    guests,
+    input::Content,
     launch,
     selection::first_given,
     subjects::{self, check_name},
@@ -16,6 +18,7 @@ use crate::{
     Error, codegen,
     engine::Engine,
     evaluate::predict,
+    export::Script,
     files::{Document, Shelf},
     limits,
     schema::{Chain, Scenario},
@@ -44,6 +47,8 @@ pub struct Compiled {
     pub(super) original_engine: Node,
     /// The engine's `unwinders`, with the scenario's laid over them.
     pub(super) instances: Node,
+    /// What a real engine is given in place of `chain`.
+    script: Option<Script>,
 }
 
 impl Compiled {
@@ -54,25 +59,23 @@ impl Compiled {
         let engine: Engine = engine_tree.read()?;
 
         let max_stops = selection.max_stops.unwrap_or(Options::DEFAULT_MAX_STOPS);
-        let (chain, mut program) = match (launch::command(&scenario, case)?, &scenario.binary) {
-            (Some(command), _) => (None, launch::program(&command, &scenario, case)?),
-            (None, Some(path)) => (None, load(case, &scenario, path)?),
-            (None, None) => {
-                let chain = scenario.chain(case.name(), target)?;
-                let mut program = codegen::compile(&chain, &engine)?;
-                for signal in &scenario.signals {
-                    crate::evaluate::check_handler(&chain, &engine, &signal.handler)?;
-                }
-                program.prediction =
-                    Some(predict(&chain, &engine, max_stops.max(limits::STEPS_RUN))?);
-                (Some(chain), program)
-            }
+        let mut script = None;
+        let (chain, mut program) = if let Some(real_engine) = selection.real_engine() {
+            let source = match case.content() {
+                Some(Content::Script(path)) => launch::read_script(path)?,
+                _ => script.insert(case.script(real_engine)?).to_string(),
+            };
+            (None, guests::host(real_engine, source.as_bytes(), case)?)
+        } else {
+            build(case, &scenario, &engine, max_stops)?
         };
-
+        guests::preload(&mut program, case)?;
         super::signals::add(&scenario, &mut program)?;
 
         let names = program.place_names();
         let places = |written: &[Located<String>]| {
+            // What a scenario says of its own run is about its model.
+            let written = if script.is_some() { &[] } else { written };
             let check = |name: &Located<String>| {
                 if !program.is_launched() {
                     check_name(&names, name, &name.origin)?;
@@ -84,9 +87,10 @@ impl Compiled {
         if case.was_named() {
             places(&selection.only.iter().cloned().map(Located::from).collect::<Vec<_>>())?;
         }
-        let mut options = Options::default();
+        let (mut options, samplers) =
+            (Options::default(), if script.is_some() { &[][..] } else { &scenario.sampler });
         options.samplers =
-            first_given(&first_given(&selection.samplers, &scenario.sampler), &options.samplers);
+            first_given(&first_given(&selection.samplers, samplers), &options.samplers);
         options.registers = selection.registers || scenario.registers;
         options.whole_stacks = selection.whole_stacks || scenario.whole_stacks;
         options.max_stops = selection.max_stops.unwrap_or(if program.is_launched() {
@@ -110,6 +114,7 @@ impl Compiled {
             selection,
             original_engine,
             instances,
+            script,
         })
     }
 
@@ -129,8 +134,34 @@ impl Compiled {
 
     /// Runs the program once, for one [`Run`] per unwinder and sampler.
     pub fn run(&self) -> Result<Vec<Run>, Error> {
-        Ok(stepwind_emu::check(&self.program, &mut self.subjects()?, &self.options))
+        let mut runs = stepwind_emu::check(&self.program, &mut self.subjects()?, &self.options);
+        if let Some(script) = &self.script {
+            runs.iter_mut().for_each(|run| script.audit(run));
+        }
+        Ok(runs)
     }
+}
+
+/// The case's own program, and its functions unless it is a binary.
+fn build(
+    case: &Case,
+    scenario: &Scenario,
+    engine: &Engine,
+    max_steps: u64,
+) -> Result<(Option<Chain>, Program), Error> {
+    Ok(match (launch::command(scenario, case)?, &scenario.binary) {
+        (Some(command), _) => (None, launch::program(&command, scenario, case)?),
+        (None, Some(path)) => (None, load(case, scenario, path)?),
+        (None, None) => {
+            let chain = scenario.chain(case.name(), case.target())?;
+            let mut program = codegen::compile(&chain, engine)?;
+            for signal in &scenario.signals {
+                crate::evaluate::check_handler(&chain, engine, &signal.handler)?;
+            }
+            program.prediction = Some(predict(&chain, engine, max_steps.max(limits::STEPS_RUN))?);
+            (Some(chain), program)
+        }
+    })
 }
 
 pub(super) fn engine_file(

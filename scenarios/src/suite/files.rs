@@ -3,13 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use super::{Case, compiled::engine_file, input::Content, launch};
-use crate::files::{Document, Location};
+use crate::{
+    files::{Document, Location},
+    recipe::Recipe,
+};
 
 /// The files on disk that a case reads.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Reads {
-    /// Its scenario and its engine, with the files that they extend.
+    /// Its scenario or script, its engine and its recipes, with the files that they extend, and the
+    /// libraries that it preloads.
     pub documents: Vec<PathBuf>,
     /// Its binary or program, that program's input, and each argument that could name a file.
     pub others: Vec<PathBuf>,
@@ -22,11 +26,14 @@ impl Case {
         let mut reads = Reads::default();
         match self.content() {
             Some(Content::Scenario(document)) => reads.documents.extend(document.paths()),
+            Some(Content::Script(path)) => reads.documents.push(path.clone()),
             Some(_) => {}
             None => reads.documents.push(self.reference().into()),
         }
         let engine = engine_file(&scenario, self.selection.engine.as_ref());
         reads.documents.extend(engine.iter().flat_map(Document::paths));
+        reads.documents.extend(self.selection.recipes().flat_map(Recipe::paths));
+        reads.documents.extend(self.selection.preload.iter().cloned());
 
         let binary = scenario.binary.iter().map(|path| (&path.origin, &path.value));
         let words = scenario.run.iter().flat_map(|run| run.iter().map(|word| (&run.origin, word)));

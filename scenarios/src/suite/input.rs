@@ -39,6 +39,8 @@ pub(super) enum Content {
     Binary(PathBuf),
     /// A program and its arguments.
     Command(Vec<String>),
+    /// JavaScript that marks itself.
+    Script(PathBuf),
 }
 
 impl Input {
@@ -70,6 +72,8 @@ impl Input {
     fn file(path: &Path, found: bool) -> Self {
         let (name, content) = if is_binary(path) {
             (path.file_name(), Ok(Content::Binary(path.into())))
+        } else if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("js")) {
+            (path.file_name(), Ok(Content::Script(path.into())))
         } else {
             let document = Document::open(Shelf::Library, path);
             let document = document.map_err(|error| foreign_file(path, &error).unwrap_or(error));

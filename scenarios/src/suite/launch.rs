@@ -44,7 +44,10 @@ fn first_setting(scenario: &Scenario, selection: &Selection) -> Option<(String, 
         ("from", origin(&scenario.from)),
     ];
     let key = keys.into_iter().find_map(|(name, origin)| Some((name.into(), origin?)));
-    key.or_else(|| flags(selection).next().map(|name| (format!("--{name}"), Origin::default())))
+    let is_own = |flag: &&str| !(selection.needs_process() && ["root", "env"].contains(flag));
+    key.or_else(|| {
+        flags(selection).find(is_own).map(|name| (format!("--{name}"), Origin::default()))
+    })
 }
 
 /// The words of the scenario's `run`. A `binary` with no `entry` is run too, if it is dynamically
@@ -141,6 +144,7 @@ pub(super) fn program(
     }
     launch.expect_exit =
         selection.expect_exit.or(scenario.expect_exit.as_deref().copied()).unwrap_or(0);
+    launch.marks_scripts = selection.has_script_guest();
     launch.from = selection.from.clone().or(scenario.from.as_deref().cloned());
     launch.stdout = path(&selection.stdout, &scenario.stdout).map(|path| path.value);
     scenario.stdout.iter().filter(|_| selection.stdout.is_none()).try_for_each(check_output_key)?;
@@ -179,6 +183,11 @@ fn check_output_key(key: &Located<String>) -> Result<(), Error> {
         return Ok(());
     };
     Err(Error::at(&key.origin, fault))
+}
+
+/// As UTF-8, however it was saved.
+pub(super) fn read_script(path: &Path) -> Result<String, Error> {
+    Ok(encoding_rs::UTF_8.decode(&read_input(&path.to_owned().into())?).0.into_owned())
 }
 
 fn read_input(path: &Located<PathBuf>) -> Result<Arc<[u8]>, Error> {

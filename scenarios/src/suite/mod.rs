@@ -19,6 +19,7 @@ mod compiled;
 mod designs;
 mod files;
 mod folder;
+mod guests;
 mod input;
 mod launch;
 mod names;
@@ -91,10 +92,13 @@ impl Suite {
     }
 
     fn new(found: impl Into<Found>, selection: Selection) -> Result<Self, Error> {
-        let (Found { inputs, skipped, notes }, selection) = (found.into(), Arc::new(selection));
-        let inputs = names::tell_apart(inputs).into_iter();
-        let (inputs, cases): (_, Vec<_>) = inputs.map(|it| Case::all(it, &selection)).unzip();
-        let cases = Case::keep_relevant(cases.concat(), &selection);
+        let (Found { inputs, skipped, mut notes }, selection) = (found.into(), Arc::new(selection));
+        let (inputs, possible) =
+            (names::tell_apart(inputs).into_iter(), selection.guest_targets()?);
+        let (inputs, cases): (_, Vec<_>) =
+            inputs.map(|it| Case::all(it, &selection, &possible)).unzip();
+        let mut cases = Case::keep_relevant(cases.concat(), &selection);
+        notes.extend(Case::drop_inexpressible(&mut cases));
         if cases.is_empty() {
             return Err(Error::new("no scenario is for the selected targets and unwinders"));
         } else if cases.len() > 1 && selection.stdout.is_some() {
@@ -115,7 +119,8 @@ impl Suite {
         warnings::of(self)
     }
 
-    /// For each path that could have meant two things, which it was taken for. These are no faults.
+    /// For each path that could have meant two things, which it was taken for, and the scenarios that a
+    /// real engine cannot run. These are no faults.
     pub fn notes(&self) -> &[String] {
         &self.notes
     }

@@ -2,12 +2,19 @@
 
 use std::{fmt, sync::Arc};
 
-use stepwind_emu::external::UnwinderCommand;
+use stepwind_emu::{GuestUnwinder, Subject, external::UnwinderCommand};
 use unwind_core::Unwinder;
 
-use crate::Error;
+use crate::{Error, recipe::Recipe};
 
 type Factory = dyn Fn() -> Result<Box<dyn Unwinder>, Error> + Send + Sync;
+
+#[derive(Clone)]
+enum Source {
+    Factory(Arc<Factory>),
+    /// With the recipe for the library or the host that has the function.
+    Guest(GuestUnwinder, Option<Recipe>),
+}
 
 /// Makes a fresh unwinder for each case. It must do what a scenario expects under its name, or
 /// else be exact.
@@ -15,7 +22,8 @@ type Factory = dyn Fn() -> Result<Box<dyn Unwinder>, Error> + Send + Sync;
 pub struct Plugin {
     pub(crate) name: String,
     pub(crate) like: Option<String>,
-    pub(super) make: Arc<Factory>,
+    source: Source,
+    allows_known: bool,
 }
 
 impl Plugin {
@@ -24,7 +32,7 @@ impl Plugin {
         name: impl Into<String>,
         make: impl Fn() -> U + Send + Sync + 'static,
     ) -> Self {
-        Self { name: name.into(), like: None, make: Arc::new(move || Ok(Box::new(make()))) }
+        Self::of(name, Source::Factory(Arc::new(move || Ok(Box::new(make())))))
     }
 
     /// Another process.
@@ -34,7 +42,49 @@ impl Plugin {
             Ok(unwinder) => Ok(Box::new(unwinder) as Box<dyn Unwinder>),
             Err(error) => Err(Error::new(error.to_string())),
         };
-        Self { name, like: None, make: Arc::new(make) }
+        Self::of(name, Source::Factory(Arc::new(make)))
+    }
+
+    /// A function of the program, or of a library in [`Selection::preload`](super::Selection::preload).
+    pub fn guest(unwinder: GuestUnwinder) -> Self {
+        Self::of(unwinder.function().to_owned(), Source::Guest(unwinder, None))
+    }
+
+    /// The unwinder that a recipe builds. If that is a real engine's, each scenario runs on that
+    /// engine, and it must be the only one.
+    pub fn recipe(recipe: Recipe) -> Self {
+        let function = recipe.any_keys().unwinder;
+        let form = if recipe.is_engine() { GuestUnwinder::of_scripts } else { GuestUnwinder::new };
+        Self::of(recipe.name().to_owned(), Source::Guest(form(function), Some(recipe)))
+    }
+
+    fn of(name: impl Into<String>, source: Source) -> Self {
+        Self { name: name.into(), like: None, source, allows_known: false }
+    }
+
+    /// Allows it the `known` faults of its recipe, in a scenario that expects nothing under its name.
+    #[must_use]
+    pub fn allowing_known(self) -> Self {
+        Self { allows_known: true, ..self }
+    }
+
+    pub(super) fn allows_known(&self) -> bool {
+        self.allows_known
+    }
+
+    pub(crate) fn as_guest(&self) -> Option<&GuestUnwinder> {
+        if let Source::Guest(unwinder, _) = &self.source { Some(unwinder) } else { None }
+    }
+
+    pub(crate) fn as_recipe(&self) -> Option<&Recipe> {
+        if let Source::Guest(_, recipe) = &self.source { recipe.as_ref() } else { None }
+    }
+
+    pub(super) fn subject(&self) -> Result<Subject<'static>, Error> {
+        Ok(match &self.source {
+            Source::Factory(make) => Subject::new(&self.name, make()?),
+            Source::Guest(unwinder, _) => Subject::guest(&self.name, unwinder.clone()),
+        })
     }
 
     /// Holds it to being no worse than `unwinder`: it runs on the scenarios that check that one, and

@@ -24,6 +24,9 @@ pub struct Selection {
     pub unwinders: Vec<String>,
     /// Unwinders from outside. With [`unwinders`](Self::unwinders), they replace each file's list.
     pub plugins: Vec<Plugin>,
+    /// Shared libraries to load into each program, for guest unwinders. A case takes those of its own
+    /// architecture, and one that has none is left out.
+    pub preload: Vec<PathBuf>,
     /// Whether each file's own list runs all the same, beside the [`plugins`](Self::plugins).
     pub keeps_listed: bool,
     /// The samplers.

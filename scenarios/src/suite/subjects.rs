@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use stepwind_emu::{Expectation, Subject, expectation::split_offset};
-use unwind_core::{Unwinder, View, jit::Layouts};
+use unwind_core::{View, jit::Layouts};
 
 use super::{Compiled, Plugin};
 use crate::{
@@ -68,23 +68,22 @@ pub(super) fn of(
     }
     let built_in = names.iter().map(|name| {
         let instance = registry.instance(name, &name.origin)?;
-        let subject = subject(case, name, registry.build(&instance)?)?;
+        let subject = subject(case, Subject::new(name.as_str(), registry.build(&instance)?))?;
         Ok(subject.expecting(expectation(case, name, &instance.names)?))
     });
     let plugged_in = case.selection.plugins.iter().map(|plugin| {
         let expectation = plugin_expectation(case, &registry, plugin)?;
-        Ok(subject(case, &plugin.name, (plugin.make)()?)?.expecting(expectation))
+        Ok(subject(case, plugin.subject()?)?.expecting(expectation))
     });
     built_in.chain(plugged_in).collect()
 }
 
 /// An empty answer would be exact at every stop of a binary, if only its scripts were judged.
-fn subject(
-    case: &Compiled,
-    name: &str,
-    unwinder: Box<dyn Unwinder>,
-) -> Result<Subject<'static>, Error> {
-    if case.chain.is_none() && unwinder.view() == View::Script {
+fn subject(case: &Compiled, mut subject: Subject<'static>) -> Result<Subject<'static>, Error> {
+    let (name, unwinder) = (&subject.name, &subject.unwinder);
+    let is_guest =
+        case.selection.plugins.iter().any(|it| it.name == *name && it.as_guest().is_some());
+    if case.chain.is_none() && unwinder.view() == View::Script && !is_guest {
         let message = format!("`{name}` reports only script frames, and a binary has none");
         return Err(Error::new(message));
     }
@@ -93,7 +92,6 @@ fn subject(
         let message = format!("`{name}` reports only script frames, which have no registers");
         return Err(Error::at(&listed.origin, message));
     }
-    let mut subject = Subject::new(name, unwinder);
     subject.all_registers = case.selection.all_registers || listed.is_some();
     Ok(subject)
 }
@@ -129,6 +127,15 @@ fn plugin_expectation(
     registry: &Registry<'_>,
     plugin: &Plugin,
 ) -> Result<Expectation, Error> {
+    if let Some(recipe) = plugin.as_recipe().filter(|_| plugin.like.is_none()) {
+        let mut written = Expectation::exact();
+        written.allows_known = plugin.allows_known();
+        if case.scenario.expect.contains_key(&Located::from(plugin.name.clone())) {
+            written = expectation(case, &plugin.name, std::slice::from_ref(&plugin.name))?;
+        }
+        let own = std::mem::take(&mut written.known);
+        return Ok(written.with_known(own.into_iter().chain(recipe.keys(case.target.arch)?.known)));
+    }
     let mut aliases = vec![plugin.name.clone()];
     if let Some(model) = &plugin.like {
         aliases.extend(registry.instance(model, &Origin::default())?.names);

@@ -171,7 +171,7 @@ fn store(machine: &mut Machine, address: u64, bytes: &[u8]) -> Result {
     }
     machine.write(address, bytes)?;
     // The bytes may have been code.
-    machine.catch_up().map(drop)
+    machine.drop_stale_code()
 }
 
 /// The low `bits` bits, of which there is at least one.

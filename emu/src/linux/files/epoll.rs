@@ -18,9 +18,10 @@ const EPOLLET: u32 = 1 << 31;
 
 /// What one instance watches. Those that were reported last are at the end. Then, whether another
 /// has ever watched it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(in crate::linux) struct Watches(RefCell<Vec<Watch>>, Cell<bool>);
 
+#[derive(Clone)]
 struct Watch {
     descriptor: u32,
     /// A watch lasts until the last descriptor of its file closes.
@@ -43,6 +44,11 @@ impl Watch {
 }
 
 impl Watches {
+    pub(in crate::linux) fn restore(&self, old: &Self) {
+        self.0.swap(&old.0);
+        self.1.set(old.1.get());
+    }
+
     pub(super) fn has_news(&self) -> bool {
         self.0.borrow().iter().any(|watch| watch.news().is_some())
     }

@@ -1,5 +1,6 @@
 //! Descriptors, and the calls that use them.
 
+mod checkpoint;
 mod control;
 mod epoll;
 mod names;
@@ -19,6 +20,7 @@ use std::{
     rc::Rc,
 };
 
+pub(super) use checkpoint::FilesBefore;
 pub(super) use epoll::Watches;
 use nix::unistd::{getgid, getuid};
 pub(super) use open::{AT_FDCWD, AT_REMOVEDIR, AT_SYMLINK_NOFOLLOW, CREAT};
@@ -64,6 +66,7 @@ pub(super) struct Files {
 }
 
 /// The descriptors, the working folder and the mask of one process.
+#[derive(Clone)]
 pub(super) struct Private(Vec<Option<Descriptor>>, Option<Rc<Node>>, u32);
 
 #[derive(Clone)]
@@ -162,13 +165,17 @@ impl Files {
         self.tree.add_system_files();
         let arguments = launch.arguments.iter().map(OsString::as_os_str);
         self.tree.set_words("cmdline", [launch.program.as_os_str()].into_iter().chain(arguments));
-        self.tree.set_words("environ", launch.environment.iter());
+        self.tree.set_words("environ", launch.variables().iter());
         self.folder = Some(self.tree.root.clone());
         let find = |files: &Self, path: &Path| files.find(&launch.inside_root(path)?).ok();
         let folder = launch.folder.as_deref().and_then(|folder| find(self, folder));
         self.folder = folder.or(self.folder.take());
         let outside = || self.tree.take_from_host(std::slice::from_ref(&launch.file)).ok()?;
-        self.executable = find(self, &launch.file).or_else(outside);
+        self.executable = match &launch.image {
+            Some(image) => self.tree.file(image, 0o555, &launch.file).ok(),
+            None => find(self, &launch.file).or_else(outside),
+        };
+        launch.preloads().for_each(|(host, guest)| self.tree.add_preload(launch, host, &guest));
         self.executable.iter().for_each(|executable| self.tree.set_executable(executable));
     }
 
@@ -202,7 +209,9 @@ impl Files {
     /// What a descriptor stands for, even if it was opened with `O_PATH`.
     fn any_open(&self, number: u64) -> Reply<Rc<Open>> {
         let descriptor = self.descriptors.get(number as u32 as usize).and_then(Option::as_ref);
-        Ok(descriptor.ok_or(EBADF)?.open.clone())
+        let open = &descriptor.ok_or(EBADF)?.open;
+        self.remember(open);
+        Ok(open.clone())
     }
 
     fn set(&mut self, number: u64, open: Rc<Open>, closes_on_exec: bool) -> Reply {

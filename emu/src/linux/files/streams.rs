@@ -24,7 +24,7 @@ pub(super) const WRITABLE: u32 = 0x4 | 0x100;
 pub(super) const POLLERR: u32 = 0x8;
 pub(super) const POLLHUP: u32 = 0x10;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(in crate::linux) struct Pipe {
     bytes: RefCell<VecDeque<u8>>,
     readers: Cell<i32>,
@@ -32,6 +32,7 @@ pub(in crate::linux) struct Pipe {
     edges: Edges,
 }
 
+#[derive(Clone)]
 pub(in crate::linux) struct Counter {
     value: Cell<u64>,
     is_semaphore: bool,
@@ -39,10 +40,14 @@ pub(in crate::linux) struct Counter {
 }
 
 /// How often there has been news for readers, and for writers.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Edges([Cell<u64>; 2]);
 
 impl Edges {
+    fn restore(&self, old: &Self) {
+        self.0.iter().zip(&old.0).for_each(|(count, old)| count.set(old.get()));
+    }
+
     fn note(&self, for_readers: bool) {
         let count = &self.0[usize::from(!for_readers)];
         count.set(count.get() + 1);
@@ -50,6 +55,12 @@ impl Edges {
 }
 
 impl Pipe {
+    /// Its ends count themselves.
+    pub(in crate::linux) fn restore(&self, old: &Self) {
+        self.bytes.swap(&old.bytes);
+        self.edges.restore(&old.edges);
+    }
+
     pub(super) fn count_ends(&self, readers: i32, writers: i32) {
         self.readers.set(self.readers.get() + readers);
         self.writers.set(self.writers.get() + writers);
@@ -81,6 +92,11 @@ impl Pipe {
 }
 
 impl Counter {
+    pub(in crate::linux) fn restore(&self, old: &Self) {
+        self.value.set(old.value.get());
+        self.edges.restore(&old.edges);
+    }
+
     pub(super) fn take(&self, most: usize) -> Reply<Vec<u8>> {
         require(most >= 8, EINVAL)?;
         require(self.value.get() > 0, EAGAIN)?;

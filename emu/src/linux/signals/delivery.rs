@@ -22,6 +22,17 @@ pub(crate) struct Delivery {
     pub(crate) slots: Vec<(Register, u64)>,
 }
 
+/// A `nop`, then the call of `rt_sigreturn`. As in Linux, the `nop` is for unwinders that look one
+/// byte before a return address.
+pub(crate) fn trampoline_code(arch: Arch) -> [&'static [u8]; 2] {
+    match arch {
+        // mov rax, 15; syscall
+        Arch::X86_64 => [&[0x90], &[0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05]],
+        // mov x8, #139; svc #0
+        Arch::Aarch64 => [&[0x1f, 0x20, 0x03, 0xd5], &[0x68, 0x11, 0x80, 0xd2, 1, 0, 0, 0xd4]],
+    }
+}
+
 impl Kernel {
     /// Gives the running thread the signal that [`Kernel::has_signal`] has told of.
     pub(crate) fn deliver(&mut self, stepper: &mut Stepper) -> Result<Delivery, Error> {
@@ -98,13 +109,7 @@ impl Call<'_> {
         if let Some(address) = self.kernel.signals.trampoline {
             return Ok(address);
         }
-        // As in Linux, a `nop` comes first, for unwinders that look one byte before a return address.
-        let (nop, code): (&[u8], &[u8]) = match self.arch() {
-            // mov rax, 15; syscall
-            Arch::X86_64 => (&[0x90], &[0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05]),
-            // mov x8, #139; svc #0
-            Arch::Aarch64 => (&[0x1f, 0x20, 0x03, 0xd5], &[0x68, 0x11, 0x80, 0xd2, 1, 0, 0, 0xd4]),
-        };
+        let [nop, code] = trampoline_code(self.arch());
         let access = Access { read: true, write: false, execute: true };
         let (page, text) = (self.map(0, PAGE, access, MAP_PRIVATE, None)?, [nop, code].concat());
         self.memory().write(page, &text)?;

@@ -4,10 +4,12 @@ mod calls;
 mod delivery;
 mod faults;
 mod frame;
+mod sample;
 mod timers;
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, rc::Rc};
 
+pub(crate) use delivery::trampoline_code;
 use timers::Timer;
 
 use super::{Kernel, ThreadId, guest::pair};
@@ -159,6 +161,7 @@ impl ThreadSignals {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Signals {
     pub actions: Box<Actions>,
     /// Those for the process, which every thread blocked when they came.
@@ -170,14 +173,14 @@ pub(super) struct Signals {
     /// The address of the kernel's own trampoline, once a handler has needed it.
     trampoline: Option<u64>,
     /// The processor as a process finds it.
-    clean: Context,
+    clean: Rc<Context>,
 }
 
 impl Signals {
     pub fn new(clean: Context) -> Self {
         let (pending, forced, timers, next_timer, trampoline) = Default::default();
         let actions = Box::new([Action::default(); 65]);
-        Self { actions, pending, forced, timers, next_timer, trampoline, clean }
+        Self { actions, pending, forced, timers, next_timer, trampoline, clean: Rc::new(clean) }
     }
 
     fn action(&self, signal: Signal) -> Action {

@@ -19,6 +19,7 @@ const CLD_EXITED: i32 = 1;
 const WNOHANG: u64 = 1;
 
 /// What the child does not share. While it runs, this holds the parent's in exchange.
+#[derive(Clone)]
 pub(super) struct Child {
     files: Private,
     actions: Box<Actions>,

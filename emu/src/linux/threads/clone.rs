@@ -112,7 +112,7 @@ impl Call<'_> {
         if has(CLONE_SETTLS) {
             machine.set_thread_pointer(Os::Linux, request.thread_pointer)?;
         }
-        let saved = Some((machine.save()?, self.stepper.pc));
+        let saved = Some((machine.save()?.into(), self.stepper.pc));
         machine.restore(&parent)?;
 
         let child = is_child.then(|| self.kernel.child());

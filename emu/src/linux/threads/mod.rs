@@ -4,7 +4,7 @@ mod child;
 mod clone;
 mod futex;
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, rc::Rc};
 
 use super::{Error, Event, Kernel, Turn, clock::CENTURY, signals::ThreadSignals};
 use crate::{code::Stepper, model::ID, tracee::unicorn::Context};
@@ -87,9 +87,10 @@ impl Wait {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Thread {
     /// Its registers and its pc, while another thread has the processor.
-    saved: Option<(Context, u64)>,
+    saved: Option<(Rc<Context>, u64)>,
     wait: Option<Wait>,
     /// The word to zero and wake when it ends.
     pub clear_on_exit: u64,
@@ -123,6 +124,7 @@ impl Thread {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Threads {
     live: BTreeMap<ThreadId, Thread>,
     /// The one whose registers the processor holds. It may have ended.
@@ -225,7 +227,7 @@ impl Kernel {
         loop {
             let next = self.next_thread(stepper)?;
             if next != self.threads.running {
-                let saved = (stepper.machine.save()?, stepper.pc);
+                let saved = (Rc::new(stepper.machine.save()?), stepper.pc);
                 let (last, total) = (self.threads.running, stepper.instructions);
                 let instructions = self.threads.instructions(last, total);
                 if let Some(thread) = self.threads.get_mut(last) {
@@ -251,6 +253,25 @@ impl Kernel {
                 Turn::Exits(status) => return Ok(Some(status)),
             }
         }
+    }
+
+    pub(crate) fn running(&self) -> ThreadId {
+        self.threads.running
+    }
+
+    pub(crate) fn has_thread(&self, id: ThreadId) -> bool {
+        self.threads.has(id.0)
+    }
+
+    /// What a thread waits for, if it does.
+    pub(crate) fn awaited_by(&self, id: ThreadId, stepper: &Stepper) -> Option<Awaited> {
+        let wait = self.threads.get(id)?.wait.as_ref().filter(|wait| !wait.is_woken)?;
+        wait.deadline.is_none().then(|| self.threads.explain(&wait.awaited, &stepper.machine))
+    }
+
+    /// Leaves the process with only the running thread.
+    pub(crate) fn end_other_threads(&mut self) {
+        self.threads.live.retain(|id, _| *id == self.threads.running);
     }
 
     /// A thread that gives up its turn is taken to have used it, so that it need not spin through

@@ -1,6 +1,7 @@
 //! The guest's file system: a tree in memory, which takes each name from the host when it is first
 //! asked for. The host's links are read and never followed, so no path leads out of the root.
 
+mod journal;
 mod node;
 mod system;
 mod walk;
@@ -16,6 +17,7 @@ use std::{
     rc::{Rc, Weak},
 };
 
+use journal::Journal;
 pub(super) use node::{Attributes, Device, Folder, Generated, Kind, Node};
 pub(super) use walk::{Found, Walker};
 
@@ -33,6 +35,7 @@ pub(super) struct Tree {
     /// Nodes are numbered as they are met, so that the host's numbers have no say in a run.
     inodes: Cell<u64>,
     names: Cell<u64>,
+    pub journal: Journal,
 }
 
 /// The host's path for the regular file at `path` in `root`, with its links followed inside that.
@@ -75,7 +78,14 @@ impl Tree {
         let attributes = Cell::new(Self::fresh(&kind, 0o755, owner));
         let root =
             Rc::new(Node { inode: 1, kind, attributes, home: (Weak::new(), "/".into()).into() });
-        Self { root, owner, pool, inodes: Cell::new(1), names: Cell::new(0) }
+        Self {
+            root,
+            owner,
+            pool,
+            inodes: Cell::new(1),
+            names: Cell::new(0),
+            journal: Journal::default(),
+        }
     }
 
     fn fresh(kind: &Kind, permissions: u32, owner: (u32, u32)) -> Attributes {

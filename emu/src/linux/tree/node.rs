@@ -36,6 +36,7 @@ pub(in crate::linux) struct Attributes {
     pub modified: [u64; 2],
 }
 
+#[derive(Clone)]
 pub(in crate::linux) enum Kind {
     File(Rc<Store>),
     Folder(Folder),
@@ -56,7 +57,7 @@ pub(in crate::linux) enum Kind {
     Output(bool),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(in crate::linux) struct Folder {
     /// The host's folders that lie beneath it. The first that has a name decides.
     pub hosts: Vec<PathBuf>,
@@ -64,6 +65,7 @@ pub(in crate::linux) struct Folder {
     pub entries: RefCell<BTreeMap<OsString, Option<Rc<Node>>>>,
 }
 
+#[derive(Clone)]
 pub(in crate::linux) enum Generated {
     Maps,
     Fixed(Vec<u8>),

@@ -4,7 +4,7 @@
 use std::{ffi::OsStr, path::Path, rc::Rc};
 
 use super::{Device, Folder, Generated, Kind, Node, Tree};
-use crate::model::ID;
+use crate::model::{ID, Launch};
 
 const MEMORY: &str = "MemTotal:        2097152 kB\nMemFree:         2097152 kB\n\
                       MemAvailable:    2097152 kB\n";
@@ -61,6 +61,21 @@ impl Tree {
 
     pub fn set_executable(&self, executable: &Rc<Node>) {
         self.put(&format!("/proc/{ID}/exe"), Kind::Shortcut(executable.clone()), 0o777);
+    }
+
+    /// Has the path `guest` lead to a library of the host's. If the guest can see its folder, it is
+    /// by a link to that, so that `$ORIGIN` finds what lies beside it.
+    pub fn add_preload(&self, launch: &Launch, host: &Path, guest: &Path) {
+        let (Some(folder), Some(name)) = (guest.parent(), guest.file_name()) else { return };
+        match host.parent().and_then(|folder| launch.inside_root(folder)) {
+            Some(target) if host.file_name() == Some(name) => {
+                self.put(&folder.to_string_lossy(), Kind::Link(target), 0o777);
+            }
+            _ => {
+                let node = self.take_from_host(&[host.into()]).ok().flatten();
+                Self::set(&self.folder(folder), name, node.as_ref());
+            }
+        }
     }
 
     fn put(&self, path: &str, kind: Kind, permissions: u32) -> Rc<Node> {

@@ -53,12 +53,14 @@ impl<'a> Walker<'a> {
             bytes.split(|&byte| byte == b'/').filter(|name| !name.is_empty()).peekable();
         while let Some(name) = names.next() {
             let (parent, name) = (found.node.ok_or(ENOENT)?, OsStr::from_bytes(name));
+            self.tree.remember(&parent);
             let node = self.step(&parent, name)?;
             found = Found { parent, name: name.into(), node, wants_folder };
             if follows || wants_folder || names.peek().is_some() {
                 found = self.follow(found)?;
             }
         }
+        found.node.iter().for_each(|node| self.tree.remember(node));
         found.wants_folder |= wants_folder;
         require(!wants_folder || found.node.iter().all(|node| node.is_folder()), ENOTDIR)?;
         Ok(found)

@@ -59,6 +59,8 @@ pub struct Program {
     /// Its own start-up code, which runs unjudged before the entry is called.
     pub(crate) start_up: Option<StartUp>,
     pub(crate) launch: Option<Launch>,
+    /// The process that a program with no launch runs in, if it needs one for a preloaded library.
+    pub(crate) host: Option<Launch>,
 }
 
 /// A range of memory. Segments do not overlap, but they may share a page.
@@ -169,6 +171,7 @@ impl Program {
             has_kernel: false,
             start_up: None,
             launch: None,
+            host: None,
         }
     }
 

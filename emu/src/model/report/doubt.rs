@@ -33,6 +33,8 @@ pub enum Doubt {
     UnknownCaller,
     /// A signal's handler has changed where the thread will go on.
     EditedContext,
+    /// A guest unwinder waits for a lock that another thread holds for long.
+    Contended,
 }
 
 impl fmt::Display for Doubt {
@@ -42,6 +44,7 @@ impl fmt::Display for Doubt {
             Self::Switching => "stacks are being switched",
             Self::Rebuilding => "frames are being built by hand",
             Self::EditedContext => "a handler has changed the context that it returns to",
+            Self::Contended => "the unwinder waits for another thread",
             Self::UnknownCaller => "a frame is live whose caller no return shows",
         })
     }

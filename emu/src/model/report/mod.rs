@@ -5,11 +5,15 @@ mod coverage;
 mod design;
 mod doubt;
 mod finding;
+mod hazard;
 mod table;
 mod verdict;
 mod warning;
 
-use std::path::PathBuf;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 pub use cause::Cause;
 pub(crate) use cause::Identity;
@@ -17,6 +21,7 @@ pub use coverage::{FunctionCoverage, Instruction, RegionCoverage};
 pub use design::{Design, Part, Route};
 pub use doubt::{Doubt, Unjudged};
 pub use finding::{Blame, Finding, FrameName, NamedFrame, RegisterMismatch};
+pub use hazard::Hazard;
 use serde::{Deserialize, Serialize};
 pub use table::TableDiagnosis;
 use unwind_core::{Arch, Os, View};
@@ -106,6 +111,12 @@ pub struct Run {
     /// and `--skip` leave out are not among them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unjudged: Vec<Unjudged>,
+    /// What a guest unwinder did that a signal handler must not, in the order in which it first did.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hazards: Vec<Hazard>,
+    /// For each script that marks itself, the tiers in whose code the engine found the pc.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tiers: BTreeMap<String, BTreeSet<String>>,
 }
 
 fn one() -> u32 {
@@ -175,6 +186,8 @@ impl Run {
             unknown_calls: Vec::new(),
             opened_files: Vec::new(),
             unjudged: Vec::new(),
+            hazards: Vec::new(),
+            tiers: BTreeMap::new(),
         }
     }
 

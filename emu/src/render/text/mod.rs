@@ -3,6 +3,7 @@
 mod breakage;
 mod coverage;
 mod expected;
+mod guests;
 mod modules;
 mod unjudged;
 mod warnings;
@@ -115,6 +116,8 @@ impl<'a> Text<'a> {
         }
         page.section(coverage::never_ran(self));
         page.section(modules::notes(self));
+        page.section(guests::hazards(self));
+        page.section(guests::tiers(self));
         page.section(unjudged::reasons(self));
         let (detail, shares) = if self.verbose || self.is_about_one_program() {
             (Detail::Full, "In brackets is the share of cycles")

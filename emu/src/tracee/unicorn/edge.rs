@@ -1,5 +1,5 @@
 //! The emulator's edge: the only `unsafe` code. It shares pages between guest and host, and calls
-//! a borrowed closure before each instruction.
+//! a borrowed closure before each instruction or block.
 
 #![allow(unsafe_code)]
 
@@ -19,7 +19,7 @@ use memmap2::{MmapMut, MmapRaw};
 use unicorn_engine::{
     ControlType, HookType, Prot, Unicorn, uc_context_alloc, uc_context_free, uc_context_restore,
     uc_context_save, uc_context_size, uc_ctl, uc_emu_start, uc_emu_stop, uc_engine, uc_error,
-    uc_hook_add,
+    uc_hook, uc_hook_add, uc_hook_del,
 };
 
 /// Zeroed host memory that the guest sees too. Untouched pages cost nothing.
@@ -62,7 +62,16 @@ impl Pages {
     }
 }
 
-type Step<'a> = &'a mut dyn FnMut(u64) -> ControlFlow<()>;
+/// Takes an address, and the size of the block that starts there or else zero for one instruction.
+pub(super) type Step<'a> = &'a mut dyn FnMut(u64, u32) -> ControlFlow<()>;
+
+/// When the step is called.
+#[derive(Clone, Copy)]
+pub(super) enum Hook {
+    EveryInstruction,
+    EveryBlock,
+    Instruction(u64),
+}
 
 /// What the code hook finds through its user data.
 struct Slot {
@@ -100,11 +109,12 @@ pub(super) fn map<D>(
     unsafe { unicorn.mem_map_ptr(address, length, Prot::ALL, start) }
 }
 
-/// Unicorn, with a hook on every instruction.
+/// Unicorn, with hooks that all call one closure.
 pub(super) struct Engine<D: 'static> {
     // Declared first, so that it is closed before what it points to is freed.
     unicorn: Unicorn<'static, Owned<D>>,
     slot: Rc<Slot>,
+    hooks: Vec<uc_hook>,
 }
 
 impl<D> Engine<D> {
@@ -124,14 +134,37 @@ impl<D> Engine<D> {
         // With an empty list of exits, no address ends a run: a jump to null is a fault.
         unicorn.ctl_exits_enable()?;
 
-        // Translated code remembers its hooks, so there is one for the life of the engine.
         let slot = Rc::new(Slot { step: Cell::new(ptr::null_mut()), panic: Cell::new(None) });
-        let (kind, data) = (HookType::CODE.0 as i32, Rc::as_ptr(&slot).cast_mut().cast());
-        // SAFETY: `on_instruction` has a code hook's signature, and `slot` outlives the engine.
+        Ok(Self { unicorn, slot, hooks: Vec::new() })
+    }
+
+    /// It has no effect on code that is translated already.
+    pub(super) fn add_hook(&mut self, hook: Hook) -> Result<(), uc_error> {
+        let (kind, callback, first, last) = match hook {
+            Hook::EveryInstruction => (HookType::CODE, on_instruction as *mut c_void, 1, 0),
+            Hook::EveryBlock => (HookType::BLOCK, on_block as *mut c_void, 1, 0),
+            Hook::Instruction(pc) => (HookType::CODE, on_instruction as *mut c_void, pc, pc),
+        };
+        let (handle, data) = (self.unicorn.get_handle(), Rc::as_ptr(&self.slot).cast_mut().cast());
+        let mut id = 0;
+        // SAFETY: the callback has a code hook's signature, and `slot` outlives the engine.
         Result::from(unsafe {
-            uc_hook_add(handle, &mut 0, kind, on_instruction as *mut c_void, data, 1, 0)
+            uc_hook_add(handle, &mut id, kind.0 as i32, callback, data, first, last)
         })?;
-        Ok(Self { unicorn, slot })
+        self.hooks.push(id);
+        Ok(())
+    }
+
+    /// Translated code remembers its hooks, so it goes with them.
+    pub(super) fn remove_hooks(&mut self) -> Result<(), uc_error> {
+        if self.hooks.is_empty() {
+            return Ok(());
+        }
+        for id in self.hooks.drain(..) {
+            // SAFETY: the handle is open, and the hook is one of its own that has not been deleted.
+            Result::from(unsafe { uc_hook_del(self.unicorn.get_handle(), id) })?;
+        }
+        self.unicorn.ctl_flush_tb()
     }
 
     #[inline]
@@ -177,7 +210,7 @@ impl<D> Engine<D> {
         Result::from(result).map(|()| value.to_ne_bytes())
     }
 
-    /// Runs from `pc`, and calls `step` before each instruction until it breaks or the guest faults.
+    /// Runs from `pc`, and calls `step` from each hook until it breaks or the guest faults.
     pub(super) fn run(&self, pc: u64, mut step: Step<'_>) -> Result<(), uc_error> {
         let outer = self.slot.step.replace((&raw mut step).cast());
         // SAFETY: the handle is open, and the slot points to `step` only for the length of the call.
@@ -191,12 +224,18 @@ impl<D> Engine<D> {
 }
 
 unsafe extern "C" fn on_instruction(engine: *mut uc_engine, pc: u64, _size: u32, slot: *mut Slot) {
+    // SAFETY: the arguments are a hook's.
+    unsafe { on_block(engine, pc, 0, slot) }
+}
+
+#[inline(always)]
+unsafe extern "C" fn on_block(engine: *mut uc_engine, pc: u64, size: u32, slot: *mut Slot) {
     // SAFETY: the slot outlives the engine, and is only ever shared.
     let slot = unsafe { &*slot };
     // SAFETY: the pointer is null, or `Engine::run` is on the stack and has lent its `step`.
     let Some(step) = (unsafe { slot.step.get().cast::<Step<'_>>().as_mut() }) else { return };
     // A panic must not unwind through translated code.
-    match catch_unwind(AssertUnwindSafe(|| step(pc))) {
+    match catch_unwind(AssertUnwindSafe(|| step(pc, size))) {
         Ok(ControlFlow::Continue(())) => return,
         Ok(ControlFlow::Break(())) => {}
         Err(payload) => slot.panic.set(Some(payload)),

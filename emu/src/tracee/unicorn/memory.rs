@@ -80,12 +80,34 @@ pub(crate) struct Memory {
     fetched: RefCell<BTreeMap<u64, Frame>>,
     /// Those of them that have since changed.
     pub(super) changed_code: Vec<Range<u64>>,
+    /// Where areas have changed, once anyone has asked.
+    remapped: RefCell<Option<Vec<Range<u64>>>>,
 }
 
 impl Memory {
-    pub(super) fn new() -> Self {
-        let (pool, areas, fetched, changed_code) = Default::default();
-        Self { pool, areas, free: std::iter::once(0..u64::MAX).collect(), fetched, changed_code }
+    pub(super) fn new(pool: Rc<Pool>) -> Self {
+        let (areas, fetched, changed_code, remapped) = Default::default();
+        let free = std::iter::once(0..u64::MAX).collect();
+        Self { pool, areas, free, fetched, changed_code, remapped }
+    }
+
+    /// Where areas have changed since the last call. The first gives every address.
+    pub(super) fn take_remapped(&self) -> Vec<Range<u64>> {
+        self.remapped
+            .replace(Some(Vec::new()))
+            .unwrap_or_else(|| std::iter::once(0..u64::MAX).collect())
+    }
+
+    /// Shows these areas in `range`, and nothing else. No store loses anything.
+    pub(super) fn show(&mut self, range: Range<u64>, parts: Vec<(Range<u64>, Area)>) {
+        self.take(range);
+        parts.into_iter().for_each(|(part, area)| self.insert(part, area));
+    }
+
+    fn insert(&mut self, range: Range<u64>, area: Area) {
+        self.remapped.get_mut().iter_mut().for_each(|all| all.push(range.clone()));
+        self.free.remove(range.clone());
+        self.areas.insert(range, area);
     }
 
     pub(crate) fn pool(&self) -> &Rc<Pool> {
@@ -130,8 +152,7 @@ impl Memory {
     /// Puts `area` in place of whatever is there.
     pub(crate) fn map(&mut self, range: Range<u64>, area: Area) {
         self.unmap(range.clone());
-        self.free.remove(range.clone());
-        self.areas.insert(range, area);
+        self.insert(range, area);
     }
 
     pub(crate) fn unmap(&mut self, range: Range<u64>) {
@@ -151,6 +172,7 @@ impl Memory {
         let parts = self.within(&range);
         if !parts.is_empty() {
             self.disturb(&range);
+            self.remapped.get_mut().iter_mut().for_each(|all| all.push(range.clone()));
             self.areas.remove(range.clone());
             self.free.insert(range);
         }
@@ -160,7 +182,7 @@ impl Memory {
     pub(crate) fn protect(&mut self, range: &Range<u64>, access: Access) {
         for (part, area) in self.within(range).into_iter().filter(|part| part.1.access != access) {
             self.disturb(&part);
-            self.areas.insert(part, Area { access, ..area });
+            self.insert(part, Area { access, ..area });
         }
     }
 

@@ -5,19 +5,18 @@ mod cpuid;
 mod edge;
 mod error;
 mod floating;
+mod journal;
 mod memory;
 mod pool;
 mod state;
 mod store;
 mod tlb;
+mod twin;
 
-use std::{
-    ops::{ControlFlow, Range},
-    rc::Rc,
-};
+use std::{ops::Range, rc::Rc};
 
 pub(crate) use cpuid::cpuid;
-use edge::{Engine, Owned, Pages};
+use edge::{Engine, Hook, Owned, Pages, Step};
 pub(crate) use error::MachineError;
 pub(crate) use floating::Control;
 pub(crate) use memory::{Access, Area, MappedFile, Memory};
@@ -39,6 +38,15 @@ pub(crate) struct Machine {
     arch: Arch,
     registers: &'static [i32],
     lent: Option<Lent>,
+    pace: Option<Pace>,
+}
+
+/// Where a run calls its step.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pace {
+    Instructions,
+    /// Before each block of instructions, and each instruction that is singled out.
+    Blocks,
 }
 
 /// The part of the running thread's stack that lies in a row on the host.
@@ -55,16 +63,7 @@ impl Machine {
         segments: &[&Segment],
         signs_pointers: bool,
     ) -> Result<Self, MachineError> {
-        let engine = Engine::new(cpu::open(arch, Owned::new(Shared::new()))?, |unicorn| {
-            cpu::choose_model(arch, unicorn)?;
-            unicorn.ctl_set_tlb_type(TlbType::VIRTUAL)?;
-            unicorn.add_tlb_hook(1, 0, tlb::fill)?;
-            if signs_pointers && arch == Arch::Aarch64 {
-                cpu::enable_signing(unicorn)?;
-            }
-            Ok(())
-        })?;
-        let mut machine = Self { engine, arch, registers: cpu::register_numbers(arch), lent: None };
+        let mut machine = Self::bare(arch, Rc::default(), signs_pointers)?;
         let stack = Area::private(Store::for_stack(machine.memory().pool(), STACK)?, Access::DATA);
         machine.memory_mut().map(STACK, Area { is_stack: true, ..stack });
         machine.lend_stack(&STACK);
@@ -76,8 +75,21 @@ impl Machine {
         Ok(machine)
     }
 
+    fn bare(arch: Arch, pool: Rc<Pool>, signs_pointers: bool) -> Result<Self, MachineError> {
+        let engine = Engine::new(cpu::open(arch, Owned::new(Shared::new(pool)))?, |unicorn| {
+            cpu::choose_model(arch, unicorn)?;
+            unicorn.ctl_set_tlb_type(TlbType::VIRTUAL)?;
+            unicorn.add_tlb_hook(1, 0, tlb::fill)?;
+            if signs_pointers && arch == Arch::Aarch64 {
+                cpu::enable_signing(unicorn)?;
+            }
+            Ok(())
+        })?;
+        Ok(Self { engine, arch, registers: cpu::register_numbers(arch), lent: None, pace: None })
+    }
+
     /// A page that several segments share allows whatever any of them does.
-    fn load(&mut self, segments: &[&Segment]) -> Result<(), MachineError> {
+    pub(crate) fn load(&mut self, segments: &[&Segment]) -> Result<(), MachineError> {
         let mut spans = Vec::new();
         for segment in segments.iter().filter(|segment| !segment.range.is_empty()) {
             let (range, reason) = (segment.range.clone(), "it reaches the last page");
@@ -119,9 +131,31 @@ impl Machine {
     }
 
     /// Readies the machine to run on. Gives the code that the host has changed since the last call.
-    pub(crate) fn catch_up(&mut self) -> Result<Vec<Range<u64>>, MachineError> {
-        tlb::catch_up(self.engine.unicorn_mut())?;
+    pub(crate) fn catch_up(&mut self, pace: Pace) -> Result<Vec<Range<u64>>, MachineError> {
+        if self.pace.replace(pace) != Some(pace) {
+            self.engine.remove_hooks()?;
+            self.engine.add_hook(match pace {
+                Pace::Instructions => Hook::EveryInstruction,
+                Pace::Blocks => Hook::EveryBlock,
+            })?;
+        }
+        self.drop_stale_code()?;
         Ok(std::mem::take(&mut self.memory_mut().changed_code))
+    }
+
+    pub(crate) fn drop_stale_code(&mut self) -> Result<(), MachineError> {
+        tlb::catch_up(self.engine.unicorn_mut())
+    }
+
+    /// Has a run by blocks call its step at this instruction too.
+    pub(crate) fn single_out(&mut self, pc: u64) -> Result<(), MachineError> {
+        self.engine.add_hook(Hook::Instruction(pc))?;
+        Ok(self.engine.unicorn_mut().ctl_remove_cache(pc, pc + 1)?)
+    }
+
+    /// The instruction at which a run has faulted.
+    pub(crate) fn pc(&self) -> u64 {
+        self.engine.unicorn().pc_read().unwrap_or(0)
     }
 
     /// Writes as the host, whatever the guest may do there.
@@ -191,21 +225,17 @@ impl Machine {
         Ok(self.engine.unicorn_mut().reg_write(cpu::thread_register(self.arch, os), value)?)
     }
 
-    /// Runs from `pc`, and calls `step` with the address of each instruction before it runs.
+    /// Runs from `pc`, and calls `step` as often as the last [`Machine::catch_up`] has asked for.
     /// If `step` breaks, that instruction has not run. It is called for an address with no code too.
     #[inline(never)]
-    pub(crate) fn run(
-        &self,
-        pc: u64,
-        step: &mut dyn FnMut(u64) -> ControlFlow<()>,
-    ) -> Result<(), MachineError> {
+    pub(crate) fn run(&self, pc: u64, step: Step<'_>) -> Result<(), MachineError> {
         let unicorn = self.engine.unicorn();
         let result = self.engine.run(pc, step);
         let refused = unicorn.get_data().data.refused.take();
         result.map_err(|error| match (error, refused) {
             (_, Some(MachineError::Fetch(page))) => {
                 let pc = unicorn.pc_read().map_or(page, |pc| pc.max(page));
-                let _ = step(pc);
+                let _ = step(pc, 0);
                 MachineError::Fetch(pc)
             }
             (_, Some(refusal)) => refusal,

@@ -4,7 +4,7 @@ use std::{cell::RefCell, rc::Rc};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{MachineError, edge::Pages};
+use super::{MachineError, edge::Pages, journal::Journal};
 use crate::model::PAGE;
 
 /// The most memory that a guest may touch, with what it writes to files.
@@ -17,7 +17,7 @@ const LARGEST_ARENA: u64 = 64 << 20;
 pub(super) type Frame = u64;
 
 #[derive(Default)]
-pub(crate) struct Pool(RefCell<State>);
+pub(crate) struct Pool(RefCell<State>, pub(super) Journal);
 
 #[derive(Default)]
 struct State {
@@ -29,7 +29,8 @@ struct State {
     taken: u64,
     /// The frames from which Unicorn may have translated code.
     translated: FxHashSet<Frame>,
-    changes: Changes,
+    /// For each processor.
+    changes: Vec<Changes>,
 }
 
 /// What Unicorn has yet to be told.
@@ -50,7 +51,8 @@ impl Pool {
     pub(super) fn take(&self, size: u64) -> Result<Frame, MachineError> {
         let reused = self.0.borrow_mut().free.get_mut(&size).and_then(Vec::pop);
         if let Some(first) = reused {
-            self.clear(first, size);
+            self.1.forget(first..first + size);
+            self.zero(first, size, Self::fill);
             return Ok(first);
         }
         let state = &mut *self.0.borrow_mut();
@@ -72,19 +74,22 @@ impl Pool {
 
     pub(super) fn release(&self, first: Frame, size: u64) {
         (first..first + size).step_by(PAGE as usize).for_each(|frame| self.forget_code(frame));
-        let state = &mut *self.0.borrow_mut();
-        state.free.entry(size).or_default().push(first);
-        state.changes.needs_flush = true;
+        self.0.borrow_mut().free.entry(size).or_default().push(first);
+        self.flush_soon();
     }
 
     /// Zeroes whole frames, without making the host commit those that were never touched.
     pub(super) fn clear(&self, first: Frame, size: u64) {
+        self.zero(first, size, Self::write);
+    }
+
+    fn zero(&self, first: Frame, size: u64, write: fn(&Self, u64, &[u8])) {
         static ZEROS: [u8; PAGE as usize] = [0; PAGE as usize];
         let mut page = ZEROS;
         for frame in (first..first + size).step_by(PAGE as usize) {
             self.read(frame, &mut page);
             if page != ZEROS {
-                self.write(frame, &ZEROS);
+                write(self, frame, &ZEROS);
             }
         }
     }
@@ -105,6 +110,12 @@ impl Pool {
 
     /// The bytes lie within one frame.
     pub(super) fn write(&self, address: u64, bytes: &[u8]) {
+        self.save(address / PAGE * PAGE);
+        self.fill(address, bytes);
+    }
+
+    /// A write that is never undone.
+    pub(super) fn fill(&self, address: u64, bytes: &[u8]) {
         let (pages, offset) = self.locate(address);
         pages.write(offset, bytes);
         self.forget_code(address / PAGE * PAGE);
@@ -117,16 +128,25 @@ impl Pool {
     pub(super) fn forget_code(&self, frame: Frame) {
         let state = &mut *self.0.borrow_mut();
         if state.translated.remove(&frame) {
-            state.changes.stale.push(frame);
-            state.changes.needs_flush = true;
+            for changes in &mut state.changes {
+                changes.stale.push(frame);
+                changes.needs_flush = true;
+            }
         }
     }
 
     pub(super) fn flush_soon(&self) {
-        self.0.borrow_mut().changes.needs_flush = true;
+        self.0.borrow_mut().changes.iter_mut().for_each(|changes| changes.needs_flush = true);
     }
 
-    pub(super) fn take_changes(&self) -> Changes {
-        std::mem::take(&mut self.0.borrow_mut().changes)
+    /// Gives a new processor its number.
+    pub(super) fn add_processor(&self) -> usize {
+        let changes = &mut self.0.borrow_mut().changes;
+        changes.push(Changes::default());
+        changes.len() - 1
+    }
+
+    pub(super) fn take_changes(&self, processor: usize) -> Changes {
+        std::mem::take(&mut self.0.borrow_mut().changes[processor])
     }
 }

@@ -82,7 +82,7 @@ impl Store {
         if !matches!(self.source, Source::Zeros) {
             let mut bytes = [0; PAGE as usize];
             self.read(page, &mut bytes)?;
-            self.pool.write(frame, &bytes);
+            self.pool.fill(frame, &bytes);
         }
         self.frames.borrow_mut().insert(page, frame);
         Ok(frame + offset % PAGE)
@@ -90,6 +90,16 @@ impl Store {
 
     /// Reads with no page getting a frame.
     pub(crate) fn read(&self, offset: u64, buffer: &mut [u8]) -> Result<(), MachineError> {
+        self.read_source(offset, buffer)?;
+        for (at, part) in pieces(offset, buffer.len()) {
+            if let Some(address) = self.find(at) {
+                self.pool.read(address, &mut buffer[part]);
+            }
+        }
+        Ok(())
+    }
+
+    fn read_source(&self, offset: u64, buffer: &mut [u8]) -> Result<(), MachineError> {
         match &self.source {
             Source::Zeros => buffer.fill(0),
             Source::Copy(original) => original.read(offset, buffer)?,
@@ -101,11 +111,6 @@ impl Store {
                     let read = File::open(path).and_then(|file| file.read_exact_at(inside, offset));
                     read.map_err(|cause| MachineError::HostFile(path.clone(), cause))?;
                 }
-            }
-        }
-        for (at, part) in pieces(offset, buffer.len()) {
-            if let Some(address) = self.find(at) {
-                self.pool.read(address, &mut buffer[part]);
             }
         }
         Ok(())
@@ -121,8 +126,18 @@ impl Store {
     /// Has these whole pages hold what their source does again.
     pub(super) fn discard(&self, range: Range<u64>) {
         let frames = &mut *self.frames.borrow_mut();
-        for page in frames.range(range.clone()).map(|(page, _)| *page).collect::<Vec<_>>() {
-            frames.remove(&page).into_iter().for_each(|frame| self.pool.release(frame, PAGE));
+        for (page, frame) in
+            frames.range(range.clone()).map(|it| (*it.0, *it.1)).collect::<Vec<_>>()
+        {
+            if self.pool.1.is_open() {
+                // The frame stays, to get its contents back. A file that has gone reads as zeros.
+                let mut bytes = [0; PAGE as usize];
+                let _ = self.read_source(page, &mut bytes);
+                self.pool.write(frame, &bytes);
+            } else {
+                frames.remove(&page);
+                self.pool.release(frame, PAGE);
+            }
         }
         if let Some((dense, first)) = &self.dense {
             let (start, end) = (range.start.max(dense.start), range.end.min(dense.end));

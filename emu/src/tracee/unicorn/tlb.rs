@@ -1,13 +1,13 @@
 //! Shows Unicorn the guest's address space, a page at a time.
 
-use std::cell::Cell;
+use std::{cell::Cell, rc::Rc};
 
 use unicorn_engine::{MemType, Prot, TlbEntry, Unicorn};
 
 use super::{
     MachineError, Memory,
     edge::{self, Owned},
-    pool::arena_address,
+    pool::{Pool, arena_address},
 };
 use crate::model::PAGE;
 
@@ -21,13 +21,16 @@ pub(super) struct Shared {
     /// Why the hook last refused an access.
     pub(super) refused: Cell<Option<MachineError>>,
     shows_window: Cell<bool>,
+    /// Its number among those that use the pool. Any but the first is a twin.
+    processor: usize,
 }
 
 type Engine<'a> = Unicorn<'a, Owned<Shared>>;
 
 impl Shared {
-    pub(super) fn new() -> Self {
-        Self { memory: Memory::new(), refused: Cell::new(None), shows_window: Cell::new(false) }
+    pub(super) fn new(pool: Rc<Pool>) -> Self {
+        let (processor, (refused, shows_window)) = (pool.add_processor(), Default::default());
+        Self { memory: Memory::new(pool), refused, shows_window, processor }
     }
 }
 
@@ -36,14 +39,15 @@ pub(super) fn fill(unicorn: &mut Engine<'_>, page: u64, wanted: MemType) -> Opti
     if unicorn.get_data().data.shows_window.get() {
         return Some(TlbEntry { paddr: page - WINDOW, perms: Prot::ALL });
     }
-    let entry = entry(&unicorn.get_data().data.memory, page, wanted);
+    let entry = entry(&unicorn.get_data().data, page, wanted);
     let entry = entry.and_then(|entry| map_new_arenas(unicorn).and(Ok(entry)));
     entry.map_err(|error| unicorn.get_data().data.refused.set(Some(error))).ok()
 }
 
 /// Stores to a page that the TLB knows is not executable skip Unicorn's check for self-modifying
 /// code, which makes them several times faster. A shared page may be run at another address.
-fn entry(memory: &Memory, page: u64, wanted: MemType) -> Result<TlbEntry, MachineError> {
+fn entry(shared: &Shared, page: u64, wanted: MemType) -> Result<TlbEntry, MachineError> {
+    let (memory, is_twin) = (&shared.memory, shared.processor > 0);
     let area = memory.area(page).map(|(_, area)| area).filter(|area| area.access.read);
     let area = match (area, wanted) {
         (Some(area), MemType::FETCH) if area.access.execute => area,
@@ -56,9 +60,14 @@ fn entry(memory: &Memory, page: u64, wanted: MemType) -> Result<TlbEntry, Machin
         (None, _) => return Err(MachineError::Read(page)),
     };
     let may_be_code = area.access.execute || area.is_shared && area.access.write;
-    let write = if area.access.write { Prot::WRITE } else { Prot::NONE };
+    let paddr = memory.translate(page, area)?;
+    let may_write = if is_twin { wanted == MemType::WRITE } else { area.access.write };
+    if is_twin && may_write {
+        memory.pool().arm(paddr / PAGE * PAGE);
+    }
+    let write = if may_write { Prot::WRITE } else { Prot::NONE };
     let execute = if may_be_code { Prot::EXEC } else { Prot::NONE };
-    Ok(TlbEntry { paddr: memory.translate(page, area)?, perms: Prot::READ | write | execute })
+    Ok(TlbEntry { paddr, perms: Prot::READ | write | execute })
 }
 
 fn map_new_arenas(unicorn: &mut Engine<'_>) -> Result<(), MachineError> {
@@ -71,7 +80,8 @@ fn map_new_arenas(unicorn: &mut Engine<'_>) -> Result<(), MachineError> {
 
 /// Drops whatever Unicorn has cached of memory that the host has changed.
 pub(super) fn catch_up(unicorn: &mut Engine<'_>) -> Result<(), MachineError> {
-    let changes = unicorn.get_data().data.memory.pool().take_changes();
+    let Shared { memory, processor, .. } = &unicorn.get_data().data;
+    let changes = memory.pool().take_changes(*processor);
     if !changes.stale.is_empty() {
         unicorn.ctl_flush_tlb()?;
         unicorn.get_data().data.shows_window.set(true);

@@ -35,7 +35,8 @@ pub(super) fn warnings(suite: &Suite) -> Vec<Warning> {
         messages.push("`--engine` builds nothing: every input is a binary or a program".into());
     }
     let is_run = |case: &Case, it: &Scenario| !matches!(launch::command(it, case), Ok(None));
-    for flag in launch::flags(selection).filter(|_| no_case(&is_run)) {
+    for flag in launch::flags(selection).filter(|_| !selection.needs_process() && no_case(&is_run))
+    {
         messages.push(format!("`--{flag}` has no effect: no input is a program that is run"));
     }
     for plugin in &selection.plugins {

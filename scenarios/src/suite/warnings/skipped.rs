@@ -105,6 +105,7 @@ fn used_binaries(suite: &Suite) -> Option<Vec<Location>> {
                 }
             }
             Content::Binary(path) => used.push(Location::on_disk(path)),
+            Content::Script(_) => {}
             Content::Command(_) => return None,
         }
     }

@@ -1,8 +1,12 @@
 //! Follows each instruction with the oracle, and shows each stop to the panel.
 
+mod guests;
+mod real_engine;
+
 use std::{ops::ControlFlow, path::PathBuf};
 
-use unwind_core::Register;
+use guests::Guests;
+use unwind_core::{Memory, Register};
 
 use super::{
     boot::boot,
@@ -12,6 +16,7 @@ use super::{
     generated::Generated,
     guest::{End, Guest, Next, fail},
     limits::{Budget, MAX_DEPTH, REHEARSAL_DEPTH},
+    marked::Marked,
     panel::Panel,
     passes::Knowledge,
     process::Process,
@@ -30,7 +35,10 @@ use crate::{
         report::{FunctionCoverage, Unjudged},
     },
     oracle::{Oracle, Pass, Position, Scene},
-    tracee::{Tracee, unicorn::STACK},
+    tracee::{
+        Tracee,
+        unicorn::{Machine, STACK},
+    },
 };
 
 /// `rax` or `x0`.
@@ -75,7 +83,10 @@ struct Session<'a, 's, 'p> {
     threads: Threads<'p>,
     /// The program's own that have yet to arrive, and one that has just done so.
     signals: Vec<&'p Signal>,
-    arrived: Option<&'p Signal>,
+    arrived: Option<Signal>,
+    guests: Guests,
+    /// Only a real engine has this, and only while its scripts are marking themselves.
+    marked: Option<Marked>,
     doubts: Doubts,
     /// `None` if the root calls the program's entry.
     process: Option<Process<'p>>,
@@ -111,7 +122,8 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         let program = guest.program;
         let process = program.launch.as_ref().map(|launch| Process::new(launch, guest));
         let (views, saved) = (panel.views(), panel.registers(&program.process, options));
-        let root = if process.is_some() { 0..u64::MAX } else { root::CODE };
+        let base = guest.carried.as_ref().map_or(root::BASE, |(carrier, _)| carrier.root);
+        let root = if process.is_some() { 0..u64::MAX } else { root::code(base) };
         let oracle = Oracle {
             program,
             views,
@@ -143,6 +155,8 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
             threads: Threads::new(thread),
             signals: program.signals.iter().collect(),
             arrived: None,
+            guests: Guests::new(guest.carried.take()),
+            marked: None,
             doubts: Doubts::default(),
             process,
             pipeline: Pipeline::new(),
@@ -156,7 +170,12 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
     fn run(&mut self, guest: &mut Guest<'p>) -> Result<Option<u8>, Error> {
         loop {
             self.catch_up(guest)?;
-            match guest.run(|machine, code, site| self.stop(machine, code, site))? {
+            let end = if self.is_marked() {
+                self.run_marked(guest)?
+            } else {
+                guest.run(|machine, code, site, kernel| self.stop(machine, code, site, kernel))?
+            };
+            match end {
                 End::Paused => {}
                 End::Stopped if self.arrived.is_some() => {}
                 End::Stopped => return Ok(None),
@@ -167,6 +186,7 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
 
     /// Takes account of what the kernel has done, and has it deliver signals.
     fn catch_up(&mut self, guest: &mut Guest<'p>) -> Result<(), Error> {
+        let is_marked = self.is_marked();
         if let Guest { stepper, kernel: Some(kernel), .. } = guest {
             for event in kernel.take_events() {
                 match (&event, &mut self.process) {
@@ -177,6 +197,7 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
                     (Event::Ended, Some(process)) => {
                         process.window.leave(None, &mut self.threads.running)
                     }
+                    (Event::Resumed, _) if is_marked => continue,
                     _ => {}
                 }
                 self.threads.follow(event, stepper, &self.oracle)?;
@@ -188,8 +209,9 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
             }
             self.generated.give_names(stepper.now(), &mut stepper.code);
         }
-        self.threads.take_signals(guest)?;
-        let Stepper { machine, code, pc, instructions, .. } = &guest.stepper;
+        if is_marked { guest.deliver_signals() } else { self.threads.take_signals(guest) }?;
+        let Stepper { machine, code, pc, instructions, idle, .. } = &guest.stepper;
+        self.guests.clock = (*instructions, *idle);
         if self.process.is_some()
             && let Some(limit) = self.budget.passed_limit(*instructions)
         {
@@ -210,13 +232,16 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
     }
 
     #[inline]
-    fn stop(&mut self, tracee: &impl Tracee, code: &mut Code, mut id: SiteId) -> Next {
+    fn stop(
+        &mut self,
+        tracee: &Machine,
+        code: &mut Code,
+        mut id: SiteId,
+        kernel: &mut Option<Kernel>,
+    ) -> Next {
         let is_watched = code.sites[id].watched;
         if is_watched {
-            id = self.revise(tracee, code, id);
-            if self.arrived.is_some() {
-                return ControlFlow::Break(None);
-            }
+            id = self.revise(tracee, code, id)?;
         }
         let now = Position { site: id, sp: tracee.sp() };
         if let Err(violation) = self.threads.running.context.step(Scene { tracee, code, now }) {
@@ -227,6 +252,19 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         {
             return next;
         }
+        self.show(tracee, code, now, kernel)
+    }
+
+    /// Has the panel hear a stop that the oracle has followed.
+    #[inline(always)]
+    fn show(
+        &mut self,
+        tracee: &Machine,
+        code: &mut Code,
+        now: Position,
+        kernel: &mut Option<Kernel>,
+    ) -> Next {
+        let id = now.site;
         let is_judged = code.sites[id].selected && self.threads.running.context.can_judge();
         if (self.budget.stops == self.budget.checkpoint
             || self.threads.running.context.depth() > self.depth_limit)
@@ -240,6 +278,12 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
             && let Some(reason) = self.threads.running.context.doubt()
         {
             self.doubts.count(self.budget.stops, reason, code.sites[id].function);
+        }
+        if !self.options.guests.is_empty()
+            && is_judged
+            && let Err(error) = self.ask_guests(tracee, code, id, kernel)
+        {
+            return fail(error);
         }
 
         let site = &mut code.sites[id];
@@ -271,15 +315,27 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         self.panel.hear(&moment).map_break(|()| None)
     }
 
-    /// Does what is due at a watched site, and returns the site that is there afterwards.
+    /// Does what is due at a watched site, and returns the site that is there afterwards. It breaks
+    /// if a handler is to run first.
     #[cold]
-    fn revise(&mut self, tracee: &impl Tracee, code: &mut Code, id: SiteId) -> SiteId {
+    fn revise(
+        &mut self,
+        tracee: &Machine,
+        code: &mut Code,
+        id: SiteId,
+    ) -> ControlFlow<Option<Box<Error>>, SiteId> {
         let pc = code.sites[id].pc;
-        self.arrived = self.signals.extract_if(.., |signal| signal.at == pc).next();
+        self.arrived = self.signals.extract_if(.., |signal| signal.at == pc).next().cloned();
         self.revisions.apply(pc, code);
         self.generated.arrive(pc, tracee, code);
         self.expect_attach(code);
-        code.arrive(None, pc, tracee)
+        if let Err(error) = self.prepare_guests(tracee, code, pc) {
+            fail(error)?;
+        }
+        if self.arrived.is_some() {
+            return ControlFlow::Break(None);
+        }
+        ControlFlow::Continue(code.arrive(None, pc, tracee))
     }
 
     /// Opens or closes the thread's window. Says what comes next if the instruction is no stop.
@@ -299,7 +355,9 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
             }
             if is_watched {
                 process.has_entered |= pc == process.entry;
-                process.window.arrive(pc, thread, tracee, code);
+                if !self.guests.inits.is_running() {
+                    process.window.arrive(pc, thread, tracee, code);
+                }
             }
         } else {
             self.returned = is_outside(thread) && self.budget.stops > 0;
@@ -339,7 +397,7 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
     }
 
     fn finish(mut self, mut guest: Guest<'p>) -> Summary {
-        let end = self.run(&mut guest);
+        let (end, is_marked) = (self.run(&mut guest), self.is_marked());
         let Guest { stepper: Stepper { machine, code, .. }, kernel, last_fault, .. } = guest;
         self.budget.report(self.budget.stops);
         let exit_status = end.as_ref().ok().copied().flatten();
@@ -375,7 +433,8 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
             output,
             unjudged: self.doubts.into_report(&code.symbols),
             names: kernel.iter().flat_map(Kernel::code_logs).flat_map(CodeLog::names).collect(),
-            functions: code.into_coverage(&machine),
+            // What an engine's own C++ leaves out is no gap in a check of its scripts.
+            functions: if is_marked { Vec::new() } else { code.into_coverage(&machine) },
             exit_status,
             threads: kernel.as_ref().map(Kernel::thread_count),
             modules: self.process.map(|process| process.modules.names()).unwrap_or_default(),

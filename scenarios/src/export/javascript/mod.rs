@@ -1,0 +1,135 @@
+//! A scenario as JavaScript that marks itself.
+//!
+//! Each function stores to `M[0]` when it calls, is entered, leaves and is back, and the oracle reads
+//! nothing else. How tiers are asked for is the engine's own affair, and comes from its recipe.
+
+mod body;
+mod marks;
+mod plan;
+mod text;
+mod wasm;
+
+use std::{collections::BTreeMap, fmt};
+
+use indexmap::IndexMap;
+use plan::Plan;
+use serde::Deserialize;
+use stepwind_emu::Run;
+
+use crate::{
+    Error,
+    engine::Engine,
+    limits,
+    recipe::{Recipe, beside},
+    schema::{Chain, Scenario},
+    yaml::{Located, Origin},
+};
+
+/// Values keep only these bits, so that they stay small integers in every tier.
+const VALUE_MASK: u64 = 0xf_ffff;
+
+const REFUSAL: &str = "JavaScript cannot ask for";
+
+/// The `script` of a recipe.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub(crate) struct Dialect {
+    /// A file that defines `warmUp`.
+    prelude: Located<String>,
+    /// The kind that is WebAssembly.
+    wasm: Option<String>,
+    /// The engine's own script function through which a generator is resumed.
+    resumer: String,
+    /// By kind.
+    tiers: IndexMap<String, Tier>,
+    /// The tier to which a function that is only ever inlined is warmed up.
+    inlined_from: String,
+    /// A statement that makes optimised code bail out when it first runs.
+    bailout: String,
+    /// Between these, a bailout invalidates the code.
+    before_invalidation: String,
+    after_invalidation: String,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Tier {
+    /// Statements that move the running function to it.
+    osr: Option<String>,
+    /// Whether a function that starts in it can be inlined, or have others inlined into it.
+    inlines: bool,
+    /// Whether a generator can run in it.
+    generators: bool,
+}
+
+/// A scenario for a real engine. It displays as its source, which the engine's stock shell runs too.
+#[derive(Clone, Debug)]
+pub struct Script {
+    source: String,
+    /// The tiers in which each function is to run.
+    tiers: BTreeMap<String, Vec<String>>,
+}
+
+impl Script {
+    /// The first words of every source.
+    pub const START: &str = "// Exported by Stepwind";
+
+    pub(crate) fn of_scenario(
+        scenario: &Scenario,
+        chain: &Chain,
+        engine: &Engine,
+        recipe: &Recipe,
+    ) -> Result<Self, Error> {
+        match scenario.signals.first() {
+            Some(signal) => Err(Self::refusal(&signal.origin, "a signal")),
+            None => Self::new(chain, engine, recipe),
+        }
+    }
+
+    pub(crate) fn new(chain: &Chain, engine: &Engine, recipe: &Recipe) -> Result<Self, Error> {
+        let dialect = recipe.keys(chain.arch)?.script;
+        let dialect =
+            dialect.ok_or_else(|| Error::new(format!("`{}` is no engine", recipe.name())))?;
+        let prelude = beside(&dialect.prelude).read(limits::FILE_BYTES);
+        let prelude = prelude.map_err(|error| error.or_at(&dialect.prelude.origin))?;
+        let prelude = encoding_rs::UTF_8.decode(&prelude).0;
+        let plan = Plan::new(chain, engine, &dialect, &prelude)?;
+        let asked = plan.functions.iter().filter(|function| !function.tiers.is_empty());
+        let tiers = asked.map(|it| (it.name.clone(), it.tiers.iter().cloned().collect())).collect();
+        Ok(Self { source: text::write(&plan, &prelude), tiers })
+    }
+
+    pub(crate) fn refusal(origin: &Origin, what: &str) -> Error {
+        Error::at(origin, format!("{REFUSAL} {what}"))
+    }
+
+    /// Whether an error is about what JavaScript can say, and so no mistake of the scenario's.
+    pub(crate) fn is_refusal(error: &Error) -> bool {
+        error.message().starts_with(REFUSAL)
+    }
+
+    /// Makes it an error that a function has not run in a tier that it asks for.
+    pub(crate) fn audit(&self, run: &mut Run) {
+        let ran = |name: &String, tier| run.tiers.get(name).is_some_and(|ran| ran.contains(tier));
+        let mut asked =
+            self.tiers.iter().flat_map(|(name, all)| all.iter().map(move |it| (name, it)));
+        let missed = asked.find(|(name, tier)| !ran(name, *tier)).filter(|_| run.error.is_none());
+        if let Some((name, tier)) = missed {
+            let others: Vec<_> =
+                run.tiers.get(name).into_iter().flatten().map(String::as_str).collect();
+            let others = if others.is_empty() { "none".into() } else { others.join(" and ") };
+            run.error =
+                Some(format!("`{name}` {} {tier}: the engine reports {others}", Self::MISSED));
+            run.as_expected = false;
+        }
+    }
+
+    /// What the error of such a run says.
+    pub(crate) const MISSED: &str = "never reaches";
+}
+
+impl fmt::Display for Script {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.source)
+    }
+}
