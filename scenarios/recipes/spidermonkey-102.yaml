@@ -20,32 +20,10 @@ script:
   resumer: next
   tiers:
     interpreter: { generators: true }
-    baseline-interpreter:
-      generators: true
-      osr: |
-        setJitCompilerOption("blinterp.warmup.trigger", now.low);
-        for (var $turn = 0; $turn < 2; $turn++);
-        setJitCompilerOption("blinterp.warmup.trigger", NEVER);
-    baseline:
-      generators: true
-      inlines: true
-      osr: |
-        setJitCompilerOption("blinterp.warmup.trigger", now.low);
-        setJitCompilerOption("baseline.warmup.trigger", now.low);
-        setJitCompilerOption("ion.warmup.trigger", now.ion);
-        for (var $turn = 0; $turn < 3; $turn++);
-        setJitCompilerOption("blinterp.warmup.trigger", NEVER);
-        setJitCompilerOption("baseline.warmup.trigger", NEVER);
-        setJitCompilerOption("ion.warmup.trigger", NEVER);
-    ion:
-      inlines: true
-      osr: |
-        setJitCompilerOption("ion.warmup.trigger", now.ion);
-        for (var $turn = 0; $turn <= now.turns; $turn++);
-        setJitCompilerOption("ion.warmup.trigger", NEVER);
+    baseline-interpreter: { generators: true }
+    baseline: { generators: true, inlines: true }
+    ion: { inlines: true }
   inlined-from: baseline
   # Ion compiles an inline cache that has never run as a bailout.
-  bailout: now.untouched;
-  # It invalidates code that bails out too often.
-  before-invalidation: setJitCompilerOption("ion.frequent-bailout-threshold", now.bailouts);
-  after-invalidation: setJitCompilerOption("ion.frequent-bailout-threshold", NEVER);
+  bailout: trigger.untouched;
+  bailouts-to-invalidate: 10

@@ -92,6 +92,9 @@ impl Fuzz {
         page.nest(0, text.results());
         page.gap();
         page.line(Tone::Bad.of("Shrunk and saved as ").then(Tone::Plain, path.display()));
+        if let Some(script) = failure.save_script(&self.out)? {
+            page.line(format!("For the stock shell: {}", script.display()));
+        }
         page.gap();
         page.verbatim(&failure.sketch.to_string());
         console::complain(&text.errors());

@@ -3,11 +3,11 @@
 //! Each block is decoded once, and only the instructions that Unicorn cannot be left get a hook.
 
 use std::{
-    collections::{BTreeSet, hash_map::Entry},
+    collections::BTreeMap,
     ops::{ControlFlow, Range},
 };
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::{
     Code, Fault, Flow, Pause, Stepper,
@@ -45,12 +45,16 @@ pub(crate) enum Note {
 
 #[derive(Default)]
 pub(super) struct Blocks {
-    known: FxHashMap<u64, Block>,
-    /// The keys of `known`, in order.
-    starts: BTreeSet<u64>,
+    /// One that may have changed has no size.
+    all: Vec<Block>,
+    by_start: BTreeMap<u64, u32>,
+    /// Indices by the low bits of their starts, which saves nearly every look-up.
+    recent: Vec<u32>,
     /// The instructions that have a hook.
     hooked: FxHashSet<u64>,
 }
+
+const RECENT: usize = 1 << 16;
 
 enum Exit<B> {
     Stopped(B),
@@ -61,38 +65,59 @@ enum Exit<B> {
 
 impl Blocks {
     pub(super) fn clear(&mut self) {
-        if !self.known.is_empty() {
+        if !self.all.is_empty() {
             *self = Self::default();
         }
     }
 
     pub(super) fn forget(&mut self, range: &Range<u64>) {
-        for start in self.starts.range(range.clone()).copied().collect::<Vec<_>>() {
-            self.starts.remove(&start);
-            self.known.remove(&start);
+        for (&start, &index) in self.by_start.range(range.clone()) {
+            self.all[index as usize].end = start;
         }
     }
 
     /// The error is the instructions that need a hook before the block can run.
-    #[inline]
+    #[inline(always)]
     fn get(
         &mut self,
         range: Range<u64>,
         code: &Code,
         machine: &Machine,
     ) -> Result<&mut Block, Vec<u64>> {
-        match self.known.entry(range.start) {
-            Entry::Occupied(known) if known.get().end == range.end && !known.get().is_mutable => {
-                Ok(known.into_mut())
-            }
-            entry => {
-                let (block, mut special) = scan(range, code, machine);
-                self.starts.insert(block.start);
-                special.retain(|&pc| self.hooked.insert(pc));
-                let block = entry.insert_entry(block).into_mut();
-                if special.is_empty() { Ok(block) } else { Err(special) }
-            }
+        let mut index = self.recent.get(range.start as usize % RECENT).map_or(0, |&it| it as usize);
+        if !self.all.get(index).is_some_and(|block| block.is_still(&range)) {
+            index = self.find(range, code, machine)?;
         }
+        Ok(&mut self.all[index])
+    }
+
+    #[cold]
+    fn find(
+        &mut self,
+        range: Range<u64>,
+        code: &Code,
+        machine: &Machine,
+    ) -> Result<usize, Vec<u64>> {
+        let index = *self.by_start.entry(range.start).or_insert(self.all.len() as u32) as usize;
+        self.recent.resize(RECENT, 0);
+        self.recent[range.start as usize % RECENT] = index as u32;
+        if self.all.get(index).is_some_and(|block| block.is_still(&range)) {
+            return Ok(index);
+        }
+        let (block, mut special) = scan(range, code, machine);
+        match self.all.get_mut(index) {
+            Some(old) => *old = block,
+            None => self.all.push(block),
+        }
+        special.retain(|&pc| self.hooked.insert(pc));
+        if special.is_empty() { Ok(index) } else { Err(special) }
+    }
+}
+
+impl Block {
+    #[inline(always)]
+    fn is_still(&self, range: &Range<u64>) -> bool {
+        self.start == range.start && self.end == range.end && !self.is_mutable
     }
 }
 

@@ -15,6 +15,7 @@ mod reading;
 mod registers;
 mod sampler;
 mod streak;
+mod tiers;
 mod walk;
 
 pub(crate) use blame::Tables;

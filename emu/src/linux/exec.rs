@@ -15,6 +15,7 @@ use goblin::{
         program_header::{PT_INTERP, PT_LOAD},
     },
 };
+use unwind_core::Arch;
 
 use super::{
     Kernel, Reason,
@@ -54,10 +55,14 @@ struct Loaded {
 
 impl Kernel {
     /// Leaves the stepper at the first instruction. Returns the program's own entry point.
+    ///
+    /// On aarch64 an unwinder may look the signal trampoline up in the kernel's library, so a program
+    /// that `has_unwinder` is told where that is.
     pub(crate) fn exec(
         &mut self,
         stepper: &mut Stepper,
         launch: &Launch,
+        has_unwinder: bool,
     ) -> Result<u64, ExecError> {
         let name = launch.program.file_name().unwrap_or_default();
         self.threads.current_mut().set_name(name.as_bytes());
@@ -80,7 +85,9 @@ impl Kernel {
             (first, interpreter_base) =
                 (loaded.header.e_entry.wrapping_add(loaded.bias), loaded.bias);
         }
+        let needs_vdso = has_unwinder && call.arch() == Arch::Aarch64;
         let stack = FirstStack {
+            vdso: needs_vdso.then(|| call.trampoline().ok()).flatten().map(|at| at / PAGE * PAGE),
             entry,
             headers: program.headers,
             header_count: program.header.e_phnum,

@@ -12,13 +12,10 @@
 use std::ops::Range;
 
 use gimli::{BaseAddresses, CieOrFde, EhFrame, LittleEndian, UnwindSection, constants as dw};
-use object::{
-    Endianness, elf,
-    write::elf::{FileHeader, ProgramHeader, Writer},
-};
+use object::elf;
 use unwind_core::{Arch, Module, Section};
 
-use crate::model::{PAGE, Program};
+use crate::model::{PAGE, Program, SmallElf};
 
 /// The largest page that Linux uses.
 const ALIGNMENT: u64 = 0x1_0000;
@@ -42,7 +39,7 @@ pub(crate) struct Carrier {
 }
 
 /// Every `.eh_frame` that the program will ever have.
-pub(crate) fn tables(program: &Program) -> impl Iterator<Item = &Section> {
+fn tables(program: &Program) -> impl Iterator<Item = &Section> {
     let later = program.revisions.iter().flat_map(|revision| &revision.modules);
     program.process.modules.iter().chain(later).filter_map(|module| module.section("eh_frame"))
 }
@@ -104,12 +101,12 @@ impl Carrier {
 
     /// The file. It needs the C library, and starts at `entry`.
     pub(crate) fn file(&self, arch: Arch, entry: u64) -> Vec<u8> {
-        let (e_machine, interpreter) = match arch {
-            Arch::X86_64 => (elf::EM_X86_64, "/lib64/ld-linux-x86-64.so.2\0"),
-            Arch::Aarch64 => (elf::EM_AARCH64, "/lib/ld-linux-aarch64.so.1\0"),
+        let interpreter = match arch {
+            Arch::X86_64 => "/lib64/ld-linux-x86-64.so.2\0",
+            Arch::Aarch64 => "/lib/ld-linux-aarch64.so.1\0",
         };
         let (base, strings) = (self.span.end, b"\0libc.so.6\0");
-        let dynamic = [
+        let dynamic = SmallElf::dynamic(&[
             (elf::DT_NEEDED, 1),
             (elf::DT_STRTAB, base + STRINGS),
             (elf::DT_STRSZ, strings.len() as u64),
@@ -117,56 +114,29 @@ impl Carrier {
             (elf::DT_SYMENT, 24),
             (elf::DT_HASH, base + HASH),
             (elf::DT_DEBUG, 0),
-            (elf::DT_NULL, 0),
-        ];
-        let part = |p_type, p_flags, p_offset, size| ProgramHeader {
-            p_type,
-            p_flags,
-            p_offset,
-            p_vaddr: base + p_offset,
-            p_paddr: 0,
-            p_filesz: size,
-            p_memsz: size,
-            p_align: if p_type == elf::PT_LOAD { PAGE } else { 8 },
-        };
-        let (read, data) = (elf::PF_R, elf::PF_R | elf::PF_W);
-        let code = part(elf::PT_LOAD, read | elf::PF_X, 0, 0);
+        ]);
+        let file = SmallElf { arch, base, entry: Some(entry) };
+        let (read, data, size) = (elf::PF_R, elf::PF_R | elf::PF_W, INDEX + self.index_size);
+        let mut scenario = file.header((elf::PT_LOAD, read | elf::PF_X), 0, 0);
+        (scenario.p_vaddr, scenario.p_memsz) = (self.span.start, base - self.span.start);
         let headers = [
-            part(elf::PT_PHDR, read, 64, 7 * 56),
-            part(elf::PT_INTERP, read, INTERPRETER, interpreter.len() as u64),
-            ProgramHeader { p_vaddr: self.span.start, p_memsz: base - self.span.start, ..code },
-            part(elf::PT_LOAD, data, 0, INDEX + self.index_size),
-            part(elf::PT_DYNAMIC, data, DYNAMIC, 16 * dynamic.len() as u64),
-            part(elf::PT_GNU_EH_FRAME, read, INDEX, self.index_size),
-            part(elf::PT_GNU_STACK, data, 0, 0),
+            file.header((elf::PT_PHDR, read), 64, 7 * 56),
+            file.header((elf::PT_INTERP, read), INTERPRETER, interpreter.len() as u64),
+            scenario,
+            file.header((elf::PT_LOAD, data), 0, size),
+            file.header((elf::PT_DYNAMIC, data), DYNAMIC, dynamic.len() as u64),
+            file.header((elf::PT_GNU_EH_FRAME, read), INDEX, self.index_size),
+            file.header((elf::PT_GNU_STACK, data), 0, 0),
         ];
-
-        let mut file = Vec::new();
-        let mut writer = Writer::new(Endianness::Little, true, &mut file);
-        writer.reserve_file_header();
-        writer.reserve_program_headers(headers.len() as u32);
-        let (os_abi, e_type) = (elf::ELFOSABI_NONE, elf::ET_EXEC);
-        let header = FileHeader {
-            os_abi,
-            abi_version: 0,
-            e_type,
-            e_machine,
-            e_entry: entry,
-            e_flags: Default::default(),
-        };
-        writer.write_file_header(&header).expect("a vector has room");
-        headers.iter().for_each(|header| writer.write_program_header(header));
-        // The hash table has one bucket and one chain, for the null symbol.
-        let parts =
-            [(INTERPRETER, interpreter.as_bytes()), (STRINGS, strings), (HASH, &[1, 0, 0, 0, 1])];
-        for (offset, bytes) in parts {
-            writer.pad_until(offset);
-            writer.write(bytes);
-        }
-        writer.pad_until(DYNAMIC);
-        let words = dynamic.into_iter().flat_map(|(tag, value)| [tag.0 as u64, value]);
-        words.for_each(|word| writer.write(&word.to_le_bytes()));
-        writer.pad_until(INDEX + self.index_size);
-        file
+        // One bucket and one chain, for the null symbol.
+        let hash = [1, 0, 0, 0, 1];
+        let parts = [
+            (INTERPRETER, interpreter.as_bytes()),
+            (STRINGS, strings),
+            (HASH, &hash),
+            (DYNAMIC, &dynamic),
+            (size, &[]),
+        ];
+        file.write(&headers, &parts)
     }
 }

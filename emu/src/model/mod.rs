@@ -7,6 +7,7 @@ mod launch;
 mod options;
 pub mod program;
 pub mod report;
+mod small_elf;
 mod start_up;
 
 pub use baseline::{Baseline, BaselineError};
@@ -17,4 +18,5 @@ pub(crate) use launch::is_same_file;
 pub use options::{Options, Sampler, Subject};
 pub use program::Program;
 pub use report::{Finding, Report, Run, Verdict};
+pub(crate) use small_elf::SmallElf;
 pub(crate) use start_up::{FirstStack, HWCAP, ID, PAGE, StartUp};

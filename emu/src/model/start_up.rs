@@ -42,6 +42,7 @@ pub(crate) struct FirstStack<'a> {
     pub headers: u64,
     pub header_count: u16,
     pub interpreter_base: u64,
+    pub vdso: Option<u64>,
     /// Its user and its group.
     pub owner: (u32, u32),
     pub launch: Option<&'a Launch>,
@@ -51,8 +52,16 @@ impl StartUp {
     /// The bytes from sp up to `top`.
     pub fn stack(&self, arch: Arch, top: u64) -> Vec<u8> {
         let (Self { entry, headers, header_count, .. }, owner) = (*self, (ID as u32, ID as u32));
-        FirstStack { entry, headers, header_count, interpreter_base: 0, owner, launch: None }
-            .bytes(arch, top)
+        FirstStack {
+            entry,
+            headers,
+            header_count,
+            interpreter_base: 0,
+            vdso: None,
+            owner,
+            launch: None,
+        }
+        .bytes(arch, top)
     }
 }
 
@@ -99,6 +108,7 @@ impl FirstStack<'_> {
             [31, first],                         // AT_EXECFN
             [0, 0],                              // AT_NULL
         ];
+        words.extend(self.vdso.iter().flat_map(|&address| [33, address])); // AT_SYSINFO_EHDR
         words.extend(auxiliary.as_flattened());
         words.resize(words.len().next_multiple_of(2), 0);
         words.into_iter().flat_map(u64::to_le_bytes).chain(text).collect()

@@ -15,7 +15,7 @@ use std::rc::Rc;
 use unwind_core::ScriptId;
 
 use super::{Context, Error, Scene, Violation};
-use crate::tracee::Tracee;
+use crate::{model::report::Doubt, tracee::Tracee};
 
 const CALLING: u8 = 1;
 const ENTERED: u8 = 2;
@@ -30,9 +30,12 @@ const CAUGHT: u8 = 8;
 const NOTE: u8 = 9;
 /// A function of the engine's own, which stores no marks, is optional until it is `back`.
 const THROUGH: u8 = 10;
+/// No stop is judged from the one to the other.
+const PAUSED: u8 = 11;
+const UNPAUSED: u8 = 12;
 
 /// Each mark's name, and that of the region after it unless the word names another.
-const MARKS: [(&str, &str); 10] = [
+const MARKS: [(&str, &str); 12] = [
     ("calling", "calling"),
     ("entered", "running"),
     ("leaving", "leaving"),
@@ -43,6 +46,8 @@ const MARKS: [(&str, &str); 10] = [
     ("caught", "running"),
     ("note", "running"),
     ("through", "calling"),
+    ("paused", "running"),
+    ("unpaused", "running"),
 ];
 const MAX_FRAMES: usize = 30_000;
 
@@ -158,7 +163,7 @@ impl SelfMarks {
                 let passed = self.frames.iter_mut().rev().take_while(|frame| !frame.is_guarded);
                 passed.for_each(|frame| frame.state = State::Abandoned);
             }
-            (CAUGHT | NOTE, State::Running, Some(_)) => {}
+            (CAUGHT | NOTE | PAUSED | UNPAUSED, State::Running, Some(_)) => {}
             (CAUGHT, ..) if is_empty => {}
             _ => {
                 return Err(format!(
@@ -208,6 +213,11 @@ impl Context<'_> {
         let region = marks.apply(value);
         self.region =
             Some(region.map_err(|why| Violation::new(scene.now.site, Error::SelfMark(why)))?);
+        match (value >> 8) as u8 {
+            PAUSED => self.doubt = (u64::MAX, Doubt::Paused),
+            UNPAUSED => self.doubt.0 = 0,
+            _ => {}
+        }
         let shown =
             marks.frames.iter().filter(|it| !marks.names[usize::from(it.script)].is_empty());
         self.views

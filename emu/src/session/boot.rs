@@ -45,10 +45,15 @@ pub(super) fn start<'p>(
     let machine = Machine::new(arch, &[], program.signs_pointers)?;
     let mut kernel = Kernel::new(&machine, Some(launch))?;
     let mut stepper = Stepper::new(machine, code_map(program, options)?);
-    let entry = kernel.exec(&mut stepper, launch).map_err(|error| match error {
-        ExecError::NoInterpreter(path) => Error::NoInterpreter { path, roots: launch.roots(arch) },
-        error => Error::Exec(error),
-    })?;
+    let entry =
+        kernel.exec(&mut stepper, launch, !options.guests.is_empty()).map_err(
+            |error| match error {
+                ExecError::NoInterpreter(path) => {
+                    Error::NoInterpreter { path, roots: launch.roots(arch) }
+                }
+                error => Error::Exec(error),
+            },
+        )?;
     kernel.next_turn(&mut stepper)?;
     Ok(Guest::new(program, stepper, Some(kernel), entry))
 }

@@ -7,7 +7,7 @@ use super::{
     modules::Modules,
 };
 use crate::{
-    code::{Block, Code, Event, Fault, Pause, SiteId, Stepper},
+    code::{Code, Event, Fault, Note, Pause, SiteId, Stepper},
     linux::{self, Kernel, Reason, Turn},
     load::Carrier,
     model::Program,
@@ -70,10 +70,15 @@ impl<'p> Guest<'p> {
         self.settle(pause)
     }
 
-    /// Runs on, until a block starts at an address that is watched and that `stops_at`.
+    /// Runs on, until a block starts at an address that is watched and that `stops_at`. It must
+    /// have been watched before it first ran.
     pub(super) fn dash(&mut self, mut stops_at: impl FnMut(u64) -> bool) -> Result<End, Error> {
-        let pause = self.stepper.dash(|code, &mut Block { start, .. }| {
-            if code.is_watched(start) && stops_at(start) {
+        let pause = self.stepper.dash(|code, block| {
+            if block.note == Note::Unseen {
+                block.note =
+                    if code.is_watched(block.start) { Note::Watched } else { Note::Ordinary };
+            }
+            if block.note == Note::Watched && stops_at(block.start) {
                 return ControlFlow::Break(None);
             }
             ControlFlow::Continue(())

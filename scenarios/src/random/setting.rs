@@ -48,9 +48,11 @@ impl Setting {
         let others = selection.plugins.iter().filter(|plugin| plugin.like.is_none());
         let others: Vec<_> = others.map(|plugin| plugin.name.clone()).collect();
 
-        let (mut engines, mut tables) = (Vec::new(), !others.is_empty());
+        let is_real = selection.real_engine().is_some();
+        let (mut engines, mut tables) = (Vec::new(), !others.is_empty() && !is_real);
         let mut with_native_frames = [&named[..], &others].concat();
-        for target in Target::all().filter(|target| admits(&selection.archs, target.arch)) {
+        let possible = selection.guest_targets()?.into_iter();
+        for target in possible.filter(|target| admits(&selection.archs, target.arch)) {
             let tree = file.tree(target)?;
             let instances = tree.get("unwinders").cloned().unwrap_or_default();
             let mut suits = others.is_empty() || target.os == Os::default();
@@ -67,6 +69,9 @@ impl Setting {
         let unwinders = [named, others].concat();
         if engines.is_empty() {
             let names = unwinders.join("`, `");
+            if selection.plugins.iter().any(|plugin| plugin.as_guest().is_some()) {
+                return Err(Error::new(format!("no selected target can run all of `{names}`")));
+            }
             return Err(Error::new(format!("no one system has the tables of all of `{names}`")));
         }
         let (archs, systems, engine) = (Vec::new(), Vec::new(), Some(file.clone()));

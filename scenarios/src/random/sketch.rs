@@ -12,6 +12,7 @@ use stepwind_emu::Report;
 use super::{setting::Setting, tidy};
 use crate::{
     Error,
+    export::Script,
     files::{Document, Shelf},
     schema::Chain,
     suite::Suite,
@@ -30,7 +31,17 @@ impl Sketch {
     pub fn suite(&self) -> Result<Suite, Error> {
         let path = PathBuf::from(format!("{}.yaml", self.chain.name));
         let document = Document::from_text(Shelf::Library, &path, &self.to_string())?;
-        Suite::of(document, self.setting.selection.clone())
+        let mut selection = self.setting.selection.clone();
+        // With none selected, a real engine runs only where it has been fetched.
+        selection.archs.extend(selection.real_engine().map(|_| self.chain.arch));
+        Suite::of(document, selection)
+    }
+
+    /// Its functions as JavaScript, if it is for a real engine.
+    pub(super) fn script(&self) -> Option<Script> {
+        let (engine, recipe) =
+            (self.setting.engine(self.chain.target()).ok()?, self.setting.selection.real_engine()?);
+        Script::new(&self.chain, engine, recipe).ok()
     }
 
     /// Runs it on this thread, with the unwinders that it was generated for.

@@ -14,10 +14,11 @@ use super::{
     setting::Setting,
     shrink::{function_name, simpler},
 };
-use crate::{Error, codegen, evaluate::predict, schema::Chain, suite::Selection};
+use crate::{Error, codegen, evaluate::predict, export::Script, schema::Chain, suite::Selection};
 
 /// Longer runs repeat themselves, and the time is better spent on another chain.
 const MAX_STEPS: u64 = 400;
+const MOST_ATTEMPTS: usize = 100;
 
 /// Valid scenarios over every kind, step, argument count and target.
 #[derive(Clone)]
@@ -63,7 +64,15 @@ impl Chains {
     fn generate(&self, dice: &mut Dice<'_>, name: &str) -> ChainTree {
         let engines = &self.setting.engines;
         let (target, engine) = &engines[dice.roll(0..=engines.len() - 1)];
-        let chain = grow(engine, *target, dice, |chain| self.check(chain).is_ok());
+        let mut grown = std::iter::repeat_with(|| {
+            grow(engine, *target, dice, |chain| self.check(chain).is_ok())
+        });
+        // A real engine needs a script to run. An engine that has no kind for one gives up at last.
+        let real_engine = self.setting.selection.real_engine();
+        let suits =
+            |chain: &Chain| real_engine.is_none_or(|it| Script::new(chain, engine, it).is_ok());
+        let chain = grown.by_ref().take(MOST_ATTEMPTS).find(suits).or_else(|| grown.next());
+        let chain = chain.expect("there is no last one");
         self.tree(Chain { name: name.into(), ..chain })
     }
 
@@ -80,7 +89,9 @@ impl Chains {
         let engine = self.setting.engine(chain.target())?;
         chain.validate()?;
         codegen::check(chain, engine)?;
-        predict(chain, engine, MAX_STEPS).map(drop)
+        predict(chain, engine, MAX_STEPS)?;
+        let real_engine = self.setting.selection.real_engine();
+        real_engine.map_or(Ok(()), |recipe| Script::check(chain, engine, recipe))
     }
 }
 

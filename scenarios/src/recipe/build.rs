@@ -23,7 +23,7 @@ impl Recipe {
     }
 
     fn build_once(&self, arch: Arch, root: Option<&Path>) -> Result<PathBuf, Error> {
-        let keys = self.keys(arch)?;
+        let keys = self.keys(arch);
         let mut sources = vec![(OsString::from("stepwind.h"), HEADER.as_bytes().to_vec())];
         for source in &keys.sources {
             let (location, origin) = (beside(source), &source.origin);
@@ -37,7 +37,7 @@ impl Recipe {
             }
             sources.push((location.path.file_name().unwrap_or_default().into(), bytes));
         }
-        let variables = variables(&keys, arch, root)?;
+        let variables = variables(keys, arch, root)?;
 
         // A variable's value may be a file's name, or a root that is fetched anew.
         let stamp =

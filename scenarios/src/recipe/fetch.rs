@@ -27,7 +27,7 @@ impl Recipe {
         root: Option<&Path>,
         mirror: Option<&str>,
     ) -> Result<PathBuf, Error> {
-        let Some(debian) = self.keys(arch)?.debian else {
+        let Some(debian) = &self.keys(arch).debian else {
             return Err(Error::new(format!("`{}` lists no packages to fetch", self.name())));
         };
         let root = match root {
@@ -49,7 +49,7 @@ impl Recipe {
             |said| Error::new(format!("cannot fetch `{}` for {arch}:\n{said}", self.name()));
         let mirror =
             mirror.map_or_else(usual_mirror, |mirror| Ok(mirror.into())).map_err(failed)?;
-        let files = download(&debian, arch, &mirror, state.path()).map_err(failed)?;
+        let files = download(debian, arch, &mirror, state.path()).map_err(failed)?;
         for file in &files {
             run(Command::new("dpkg-deb").arg("--extract").arg(file).arg(tree.path()))
                 .map_err(failed)?;

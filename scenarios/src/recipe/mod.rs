@@ -32,8 +32,12 @@ pub const HEADER: &str = include_str!("../../recipes/stepwind.h");
 #[derive(Clone, Debug)]
 pub struct Recipe {
     document: Document,
-    built: Arc<Mutex<BTreeMap<(Arch, Option<PathBuf>), Result<PathBuf, Error>>>>,
+    keys: Arc<BTreeMap<Arch, Keys>>,
+    built: Arc<Mutex<Builds>>,
 }
+
+/// By architecture and root.
+type Builds = BTreeMap<(Arch, Option<PathBuf>), Result<PathBuf, Error>>;
 
 /// What a recipe says for one architecture.
 #[derive(Debug, Deserialize)]
@@ -70,9 +74,9 @@ impl Recipe {
     pub fn find(reference: &str) -> Result<Self, Error> {
         let location = locate(reference, &Origin::default())?;
         let document = Document::extending(location.clone(), location.parse()?, locate)?;
-        let recipe = Self { document, built: Arc::default() };
-        Arch::ALL.into_iter().try_for_each(|arch| recipe.keys(arch).map(drop))?;
-        Ok(recipe)
+        let read = |arch| Ok((arch, document.tree(Target { arch, os: Os::Linux })?.read()?));
+        let keys = Arch::ALL.into_iter().map(read).collect::<Result<_, Error>>()?;
+        Ok(Self { document, keys: Arc::new(keys), built: Arc::default() })
     }
 
     /// The built-in ones, by name.
@@ -86,8 +90,8 @@ impl Recipe {
     }
 
     /// What its `description` says.
-    pub fn description(&self) -> String {
-        self.any_keys().description
+    pub fn description(&self) -> &str {
+        &self.any_keys().description
     }
 
     /// Whether it builds a host for a real engine, and not an adapter.
@@ -97,16 +101,17 @@ impl Recipe {
 
     /// Those of its files that are on disk.
     pub fn paths(&self) -> Vec<PathBuf> {
-        let sources = self.any_keys().sources.into_iter().map(|source| beside(&source));
+        let sources = self.any_keys().sources.iter().map(beside);
         self.document.paths().chain(sources.filter(|it| !it.built_in).map(|it| it.path)).collect()
     }
 
-    pub(crate) fn keys(&self, arch: Arch) -> Result<Keys, Error> {
-        self.document.tree(Target { arch, os: Os::Linux })?.read()
+    pub(crate) fn keys(&self, arch: Arch) -> &Keys {
+        &self.keys[&arch]
     }
 
-    pub(crate) fn any_keys(&self) -> Keys {
-        self.keys(Arch::X86_64).expect("it has been read for each architecture")
+    /// For what does not depend on the architecture.
+    pub(crate) fn any_keys(&self) -> &Keys {
+        self.keys(Arch::X86_64)
     }
 
     /// Its packages' root for `arch`, if they have been fetched to the usual place.

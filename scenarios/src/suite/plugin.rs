@@ -53,7 +53,7 @@ impl Plugin {
     /// The unwinder that a recipe builds. If that is a real engine's, each scenario runs on that
     /// engine, and it must be the only one.
     pub fn recipe(recipe: Recipe) -> Self {
-        let function = recipe.any_keys().unwinder;
+        let function = recipe.any_keys().unwinder.clone();
         let form = if recipe.is_engine() { GuestUnwinder::of_scripts } else { GuestUnwinder::new };
         Self::of(recipe.name().to_owned(), Source::Guest(form(function), Some(recipe)))
     }

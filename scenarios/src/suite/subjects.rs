@@ -134,7 +134,9 @@ fn plugin_expectation(
             written = expectation(case, &plugin.name, std::slice::from_ref(&plugin.name))?;
         }
         let own = std::mem::take(&mut written.known);
-        return Ok(written.with_known(own.into_iter().chain(recipe.keys(case.target.arch)?.known)));
+        return Ok(
+            written.with_known(own.into_iter().chain(recipe.keys(case.target.arch).known.clone()))
+        );
     }
     let mut aliases = vec![plugin.name.clone()];
     if let Some(model) = &plugin.like {

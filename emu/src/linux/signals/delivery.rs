@@ -22,17 +22,6 @@ pub(crate) struct Delivery {
     pub(crate) slots: Vec<(Register, u64)>,
 }
 
-/// A `nop`, then the call of `rt_sigreturn`. As in Linux, the `nop` is for unwinders that look one
-/// byte before a return address.
-pub(crate) fn trampoline_code(arch: Arch) -> [&'static [u8]; 2] {
-    match arch {
-        // mov rax, 15; syscall
-        Arch::X86_64 => [&[0x90], &[0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05]],
-        // mov x8, #139; svc #0
-        Arch::Aarch64 => [&[0x1f, 0x20, 0x03, 0xd5], &[0x68, 0x11, 0x80, 0xd2, 1, 0, 0, 0xd4]],
-    }
-}
-
 impl Kernel {
     /// Gives the running thread the signal that [`Kernel::has_signal`] has told of.
     pub(crate) fn deliver(&mut self, stepper: &mut Stepper) -> Result<Delivery, Error> {
@@ -105,16 +94,17 @@ impl Call<'_> {
     }
 
     /// The kernel's own, which has no table. It is mapped when it is first needed.
-    fn trampoline(&mut self) -> Reply {
+    pub fn trampoline(&mut self) -> Reply {
         if let Some(address) = self.kernel.signals.trampoline {
             return Ok(address);
         }
         let [nop, code] = trampoline_code(self.arch());
         let access = Access { read: true, write: false, execute: true };
         let (page, text) = (self.map(0, PAGE, access, MAP_PRIVATE, None)?, [nop, code].concat());
-        self.memory().write(page, &text)?;
-        let range = page + nop.len() as u64..page + text.len() as u64;
-        let text = Section { name: ".text".into(), address: page, data: text.into() };
+        self.memory().write(page, &vdso::image(self.arch()))?;
+        let address = page + vdso::TEXT;
+        let range = address + nop.len() as u64..address + text.len() as u64;
+        let text = Section { name: ".text".into(), address, data: text.into() };
         let map = &mut self.stepper.code;
         map.apply(code::Event::Mapped(Module::new("[vdso]", page..page + PAGE, vec![text])));
         map.apply(code::Event::Added(vec![Function::new(Program::TRAMPOLINE, range.clone())]));

@@ -6,11 +6,12 @@ mod faults;
 mod frame;
 mod sample;
 mod timers;
+mod vdso;
 
 use std::{collections::BTreeMap, fmt, rc::Rc};
 
-pub(crate) use delivery::trampoline_code;
 use timers::Timer;
+pub(crate) use vdso::trampoline_code;
 
 use super::{Kernel, ThreadId, guest::pair};
 use crate::tracee::unicorn::Context;

@@ -27,6 +27,11 @@ impl Kernel {
         Some(stepper.machine.register(stepper.machine.arch().argument_registers(Os::Linux)[2]))
     }
 
+    /// Its own trampoline, if the process has that mapped.
+    pub(crate) fn trampoline(&self) -> Option<u64> {
+        self.signals.trampoline
+    }
+
     /// Gives the running thread the mask of that handler.
     pub(crate) fn mask_for_sample(&mut self) {
         self.threads.current_mut().signals.mask |= !(FAULTS | UNBLOCKABLE);

@@ -35,6 +35,8 @@ pub enum Doubt {
     EditedContext,
     /// A guest unwinder waits for a lock that another thread holds for long.
     Contended,
+    /// A script that marks itself has asked for that, while it has the engine compile something.
+    Paused,
 }
 
 impl fmt::Display for Doubt {
@@ -45,6 +47,7 @@ impl fmt::Display for Doubt {
             Self::Rebuilding => "frames are being built by hand",
             Self::EditedContext => "a handler has changed the context that it returns to",
             Self::Contended => "the unwinder waits for another thread",
+            Self::Paused => "the script has paused, for the engine to compile",
             Self::UnknownCaller => "a frame is live whose caller no return shows",
         })
     }

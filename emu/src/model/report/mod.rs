@@ -5,7 +5,7 @@ mod coverage;
 mod design;
 mod doubt;
 mod finding;
-mod hazard;
+mod guest;
 mod table;
 mod verdict;
 mod warning;
@@ -21,7 +21,7 @@ pub use coverage::{FunctionCoverage, Instruction, RegionCoverage};
 pub use design::{Design, Part, Route};
 pub use doubt::{Doubt, Unjudged};
 pub use finding::{Blame, Finding, FrameName, NamedFrame, RegisterMismatch};
-pub use hazard::Hazard;
+pub use guest::{Hazard, TierSlip};
 use serde::{Deserialize, Serialize};
 pub use table::TableDiagnosis;
 use unwind_core::{Arch, Os, View};
@@ -117,6 +117,9 @@ pub struct Run {
     /// For each script that marks itself, the tiers in whose code the engine found the pc.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub tiers: BTreeMap<String, BTreeSet<String>>,
+    /// Where it gave a frame another tier than that, in the order in which that became clear.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tier_slips: Vec<TierSlip>,
 }
 
 fn one() -> u32 {
@@ -188,6 +191,7 @@ impl Run {
             unjudged: Vec::new(),
             hazards: Vec::new(),
             tiers: BTreeMap::new(),
+            tier_slips: Vec::new(),
         }
     }
 

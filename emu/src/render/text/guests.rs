@@ -1,7 +1,10 @@
 //! What there is to say of guest unwinders, beside their verdicts.
 
 use super::Text;
-use crate::page::{Page, Tone, elide::listed, figures::counted};
+use crate::{
+    model::report::TierSlip,
+    page::{Page, Tone, elide::listed, figures::counted},
+};
 
 /// The calls of the allocator.
 pub(super) fn hazards(text: &Text<'_>) -> Page {
@@ -40,6 +43,18 @@ pub(super) fn tiers(text: &Text<'_>) -> Page {
         });
         let scripts = listed(&scripts.collect::<Vec<_>>(), text.limit(12));
         page.paragraph(&format!("{} on {} ran ", run.name, run.arch), &scripts);
+        for slip in run.tier_slips.iter().filter(|_| text.verbose) {
+            let TierSlip { region, ran, reported, stops, first_stop } = slip;
+            let what = if reported == TierSlip::BACK {
+                "is back".into()
+            } else {
+                format!("is called {reported}")
+            };
+            let stops = counted(*stops, "stop");
+            page.line(format!(
+                "  in {region}, a frame in {ran} {what} at {stops}, from stop {first_stop}"
+            ));
+        }
     }
     page
 }

@@ -66,7 +66,7 @@ pub(super) struct Call<'a, 'i> {
 }
 
 impl Trail {
-    #[inline]
+    #[inline(always)]
     fn enter(&mut self, block: &Block) {
         self.spent += u64::from(block.instructions);
         let Some(previous) = self.previous.replace(*block) else { return };

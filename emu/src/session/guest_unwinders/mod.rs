@@ -115,7 +115,7 @@ impl Walker {
             (FRAMES, zeros(Access::DATA)),
             (TRAMPOLINE, text),
         ];
-        let trampoline = Trampoline::new(TRAMPOLINE.start + trampoline_code(arch)[0].len() as u64);
+        let trampoline = Trampoline::default();
         Ok(Self {
             twin,
             own,
@@ -157,7 +157,9 @@ impl Walker {
         if let Some(marks) = at.marks {
             twin.machine.write(marks.word, &[0; 4])?;
         }
-        let home = self.trampoline.address(&at.code.symbols);
+        let own = TRAMPOLINE.start + trampoline_code(at.machine.arch())[0].len() as u64;
+        let home =
+            self.trampoline.of_library(&at.code.symbols).or(at.kernel.trampoline()).unwrap_or(own);
         let capacity = (2 * at.context.stack(view).len()).next_power_of_two().max(LEAST_CAPACITY);
         let context = at.kernel.push_sample(twin, (*function, home), handler_stack(sampler, at));
         let arguments =

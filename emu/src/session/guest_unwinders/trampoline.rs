@@ -6,30 +6,26 @@ use unwind_core::{Arch, Module};
 use crate::{code::Symbols, linux::trampoline_code};
 
 /// On x86-64 it is the C library's `__restore_rt`, which has a table. Otherwise it is the kernel's.
+#[derive(Default)]
 pub(super) struct Trampoline {
-    kernels: u64,
-    librarys: Option<u64>,
+    found: Option<u64>,
     /// The generation of the modules that were last searched.
     searched: Option<u64>,
 }
 
 impl Trampoline {
-    pub(super) fn new(kernels: u64) -> Self {
-        Self { kernels, librarys: None, searched: None }
-    }
-
-    pub(super) fn address(&mut self, symbols: &Symbols) -> u64 {
+    pub(super) fn of_library(&mut self, symbols: &Symbols) -> Option<u64> {
         let (process, generation) = (symbols.process(), Some(symbols.generation()));
         if process.arch == Arch::X86_64
             && std::mem::replace(&mut self.searched, generation) != generation
-            && self.librarys.is_none_or(|address| symbols.module_at(address).is_none())
+            && self.found.is_none_or(|address| symbols.module_at(address).is_none())
         {
             let is_library = |module: &&Module| module.name.starts_with("libc.so");
             let mut modules =
                 process.modules.iter().filter(is_library).chain(process.modules.first());
-            self.librarys = modules.find_map(restorer);
+            self.found = modules.find_map(restorer);
         }
-        self.librarys.unwrap_or(self.kernels)
+        self.found
     }
 }
 

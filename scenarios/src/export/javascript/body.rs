@@ -1,5 +1,7 @@
 //! One function's steps as JavaScript.
 
+use serde_json::json;
+
 use super::{
     VALUE_MASK,
     marks::Mark,
@@ -12,8 +14,8 @@ pub(super) struct Writer<'a> {
     plan: &'a Plan<'a>,
     lines: &'a mut Lines,
     function: usize,
-    /// Whether its inlined calls must be able to run without its other steps.
-    has_inlines: bool,
+    /// Whether some of its steps must be able to run without the others.
+    has_modes: bool,
     loops: usize,
     guards: usize,
 }
@@ -21,7 +23,8 @@ pub(super) struct Writer<'a> {
 /// The expression that calls a function from outside any other.
 pub(super) fn plain_call(plan: &Plan<'_>, function: usize) -> String {
     let arguments = (1..=plan.chain.functions[function].params).map(|it| it.to_string());
-    format!("{}({})", plan.functions[function].name, arguments.collect::<Vec<_>>().join(", "))
+    let next = if plan.functions[function].is_generator { ".next()" } else { "" };
+    format!("{}({}){next}", plan.functions[function].name, arguments.collect::<Vec<_>>().join(", "))
 }
 
 pub(super) fn mark(plan: &Plan<'_>, lines: &mut Lines, mark: Mark, script: usize, region: &str) {
@@ -33,8 +36,9 @@ pub(super) fn mark(plan: &Plan<'_>, lines: &mut Lines, mark: Mark, script: usize
 
 impl<'a> Writer<'a> {
     pub(super) fn write(plan: &'a Plan<'a>, function: usize, lines: &'a mut Lines) {
-        let has_inlines = plan.has_inlines(function);
-        Self { plan, lines, function, has_inlines, loops: 0, guards: 0 }.function();
+        let mut steps = plan.chain.functions[function].all_steps();
+        let has_modes = steps.any(|step| plan.inlines(step) || plan.site(step).is_some());
+        Self { plan, lines, function, has_modes, loops: 0, guards: 0 }.function();
     }
 
     fn function(&mut self) {
@@ -62,7 +66,7 @@ impl<'a> Writer<'a> {
         if function.form == Form::Native || source.body.is_empty() {
             self.body(&source.body);
         } else {
-            self.lines.open(if self.has_inlines {
+            self.lines.open(if self.has_modes {
                 "if (mode !== BARE) {"
             } else {
                 "if (mode === LIVE) {"
@@ -95,16 +99,35 @@ impl<'a> Writer<'a> {
 
     fn body(&mut self, body: &Body) {
         for step in body {
-            let is_guarded =
-                self.has_inlines && step.bodies().is_empty() && !self.plan.inlines(step);
-            if is_guarded {
-                self.lines.open("if (mode === LIVE) {");
+            if !self.has_modes || !step.bodies().is_empty() {
+                self.step(step);
+                continue;
             }
+            let mut condition = "mode === LIVE".to_owned();
+            if self.plan.inlines(step) {
+                condition += " || mode === INLINING";
+            } else if let (Step::Osr(to), Some(site)) = (&step.value, self.plan.site(step)) {
+                self.compile(site, to);
+                condition += &format!(" || site === {site}");
+            }
+            self.lines.open(format!("if ({condition}) {{"));
             self.step(step);
-            if is_guarded {
-                self.lines.close("}");
-            }
+            self.lines.close("}");
         }
+    }
+
+    /// The function calls itself to take only the next step, which leaves the code ready for this frame.
+    fn compile(&mut self, site: usize, tier: &str) {
+        self.lines.open("if (mode === LIVE) {");
+        self.note(Mark::Paused, "compiling");
+        self.lines
+            .add(format!("mode = COMPILING, site = {site}, turns = turnsTo({});", json!(tier)));
+        self.note(Mark::Calling, "compiling");
+        self.lines.add(plain_call(self.plan, self.function) + ";");
+        self.note(Mark::Back, "compiling");
+        self.lines.add("mode = LIVE, site = 0, turns = 3;");
+        self.own(Mark::Unpaused, "running");
+        self.lines.close("}");
     }
 
     fn step(&mut self, step: &Step) {
@@ -123,7 +146,7 @@ impl<'a> Writer<'a> {
             }
             Step::Osr(to) if plan.moves(step) => {
                 self.note(Mark::Note, &format!("osr-{to}"));
-                self.lines.add(plan.dialect.tiers[to].osr.as_deref().unwrap_or_default());
+                self.lines.add("for (var $turn = 0; $turn < turns; $turn++);");
                 self.note(Mark::Note, &format!("after-osr-{to}"));
             }
             Step::Bailout if plan.moves(step) => {
@@ -171,16 +194,25 @@ impl<'a> Writer<'a> {
         self.absorb("$got");
     }
 
-    /// The victim is called once more, to do nothing but bail out.
+    /// The victim is called to do nothing but bail out, until that is once too often.
     fn invalidate(&mut self, victim: usize) {
-        let (plan, dialect) = (self.plan, self.plan.dialect);
-        self.lines.add(&dialect.before_invalidation);
+        let last = self.plan.dialect.bailouts_to_invalidate;
+        self.note(Mark::Paused, "invalidating");
         self.lines.add(format!("mode = BARE, poked = armed ? {victim} : -1;"));
-        mark(plan, self.lines, Mark::Calling, victim, "invalidating");
-        self.lines.add(plain_call(plan, victim) + ";");
-        mark(plan, self.lines, Mark::Back, victim, "invalidating");
+        self.lines
+            .add(format!("for (var $poke = armed ? 1 : {last} - 1; $poke < {last}; $poke++) {{"));
+        self.lines.indent();
+        self.poke(victim);
+        self.lines.close("}");
+        self.note(Mark::Unpaused, "invalidating");
+        self.poke(victim);
         self.lines.add("mode = LIVE, poked = -1;");
-        self.lines.add(&dialect.after_invalidation);
+    }
+
+    fn poke(&mut self, victim: usize) {
+        mark(self.plan, self.lines, Mark::Calling, victim, "invalidating");
+        self.lines.add(plain_call(self.plan, victim) + ";");
+        mark(self.plan, self.lines, Mark::Back, victim, "invalidating");
     }
 
     fn guarded(&mut self, body: &Body, catch: &Body) {

@@ -16,6 +16,8 @@ pub(super) enum Mark {
     Caught,
     Note,
     Through,
+    Paused,
+    Unpaused,
 }
 
 /// The names of the regions, as marks come to need them.

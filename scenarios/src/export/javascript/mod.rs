@@ -34,7 +34,7 @@ const REFUSAL: &str = "JavaScript cannot ask for";
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub(crate) struct Dialect {
-    /// A file that defines `warmUp`.
+    /// A file that defines `warmUp` and `turnsTo`.
     prelude: Located<String>,
     /// The kind that is WebAssembly.
     wasm: Option<String>,
@@ -46,16 +46,13 @@ pub(crate) struct Dialect {
     inlined_from: String,
     /// A statement that makes optimised code bail out when it first runs.
     bailout: String,
-    /// Between these, a bailout invalidates the code.
-    before_invalidation: String,
-    after_invalidation: String,
+    /// This many bailouts invalidate the code.
+    bailouts_to_invalidate: u8,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Tier {
-    /// Statements that move the running function to it.
-    osr: Option<String>,
     /// Whether a function that starts in it can be inlined, or have others inlined into it.
     inlines: bool,
     /// Whether a generator can run in it.
@@ -86,14 +83,18 @@ impl Script {
         }
     }
 
+    /// Whether JavaScript can ask for every step of a chain.
+    pub(crate) fn check(chain: &Chain, engine: &Engine, recipe: &Recipe) -> Result<(), Error> {
+        let (dialect, prelude) = dialect(recipe, chain)?;
+        Plan::new(chain, engine, dialect, &prelude).map(drop)
+    }
+
     pub(crate) fn new(chain: &Chain, engine: &Engine, recipe: &Recipe) -> Result<Self, Error> {
-        let dialect = recipe.keys(chain.arch)?.script;
-        let dialect =
-            dialect.ok_or_else(|| Error::new(format!("`{}` is no engine", recipe.name())))?;
-        let prelude = beside(&dialect.prelude).read(limits::FILE_BYTES);
-        let prelude = prelude.map_err(|error| error.or_at(&dialect.prelude.origin))?;
-        let prelude = encoding_rs::UTF_8.decode(&prelude).0;
-        let plan = Plan::new(chain, engine, &dialect, &prelude)?;
+        let (dialect, prelude) = dialect(recipe, chain)?;
+        let plan = Plan::new(chain, engine, dialect, &prelude)?;
+        if plan.functions.iter().all(|function| function.tiers.is_empty()) {
+            return Err(Self::refusal(&chain.entry.origin, "a run with no script in it"));
+        }
         let asked = plan.functions.iter().filter(|function| !function.tiers.is_empty());
         let tiers = asked.map(|it| (it.name.clone(), it.tiers.iter().cloned().collect())).collect();
         Ok(Self { source: text::write(&plan, &prelude), tiers })
@@ -118,14 +119,19 @@ impl Script {
             let others: Vec<_> =
                 run.tiers.get(name).into_iter().flatten().map(String::as_str).collect();
             let others = if others.is_empty() { "none".into() } else { others.join(" and ") };
-            run.error =
-                Some(format!("`{name}` {} {tier}: the engine reports {others}", Self::MISSED));
+            run.error = Some(format!("`{name}` never reaches {tier}: the engine reports {others}"));
             run.as_expected = false;
         }
     }
+}
 
-    /// What the error of such a run says.
-    pub(crate) const MISSED: &str = "never reaches";
+/// With its prelude.
+fn dialect<'a>(recipe: &'a Recipe, chain: &Chain) -> Result<(&'a Dialect, String), Error> {
+    let dialect = recipe.keys(chain.arch).script.as_ref();
+    let dialect = dialect.ok_or_else(|| Error::new(format!("`{}` is no engine", recipe.name())))?;
+    let prelude = beside(&dialect.prelude).read(limits::FILE_BYTES);
+    let prelude = prelude.map_err(|error| error.or_at(&dialect.prelude.origin))?;
+    Ok((dialect, encoding_rs::UTF_8.decode(&prelude).0.into_owned()))
 }
 
 impl fmt::Display for Script {

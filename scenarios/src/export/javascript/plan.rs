@@ -22,7 +22,7 @@ pub(super) const ACCESSOR: &str = "accessor";
 const RESERVED: &str = "arguments await break case catch class const continue debugger default delete do \
     else enum eval export extends false finally for function if implements import in instanceof interface \
     let new null package private protected public return static super switch this throw true try typeof \
-    undefined var void while with yield print run rehearse scripts regions memory mode armed poked round \
+    undefined var void while with yield print run rehearse scripts regions memory mode armed poked site turns round \
     suspended holders wasm stepwind";
 
 pub(super) struct Plan<'a> {
@@ -57,6 +57,7 @@ pub(super) struct Planned {
     pub tiers: BTreeSet<String>,
     /// Whether it runs in a tier that can be invalidated.
     pub is_optimised: bool,
+    entries: u64,
 }
 
 impl<'a> Plan<'a> {
@@ -82,9 +83,6 @@ impl<'a> Plan<'a> {
             Self { chain, dialect, functions, regions: Regions::default(), result, engine, trace };
         plan.ask_for_tiers(&prediction.script_events.unwrap_or_default());
         (0..plan.functions.len()).try_for_each(|index| plan.check(index))?;
-        if plan.functions.iter().all(|function| function.tiers.is_empty()) {
-            return Err(Script::refusal(&plan.chain.entry.origin, "a run with no script in it"));
-        }
         Ok(plan)
     }
 
@@ -108,6 +106,31 @@ impl<'a> Plan<'a> {
         let mut tiers = self.trace.taken(step).into_iter().flat_map(|taken| &taken.tiers);
         tiers.any(|tier| self.engine.frames[usize::from(tier.0)].inlines)
             && self.functions[self.index(&call.function)].is_inlined
+    }
+
+    /// The number, from 1, of an `osr` that ever moves its frame.
+    pub fn site(&self, step: &Step) -> Option<usize> {
+        let steps = self.chain.functions.values().flat_map(|function| function.all_steps());
+        let mut sites = steps.filter(|step| matches!(***step, Step::Osr(_)) && self.moves(step));
+        Some(sites.position(|site| std::ptr::eq(&site.value, step))? + 1)
+    }
+
+    /// No function is entered, or passes the head of a loop, more often than this in one run.
+    pub fn busiest(&self) -> u64 {
+        fn heads(body: &Body) -> u64 {
+            let of_step = |step: &Located<Step>| match &step.value {
+                Step::Repeat { times, body } => {
+                    (u64::from(*times) + 1).saturating_mul(heads(body).saturating_add(1))
+                }
+                Step::Osr(_) => 9,
+                step => step.bodies().into_iter().map(heads).fold(0, u64::saturating_add),
+            };
+            body.iter().map(of_step).fold(0, u64::saturating_add)
+        }
+        let all = self.functions.iter().zip(self.chain.functions.values());
+        let counts = all
+            .map(|(it, source)| it.entries.saturating_mul(heads(&source.body).saturating_add(2)));
+        counts.max().unwrap_or(0).min(limits::STEPS_RUN)
     }
 
     pub fn has_inlines(&self, function: usize) -> bool {
@@ -142,6 +165,7 @@ impl<'a> Plan<'a> {
             let (Some(&top), name) = (stack.last(), self.engine.name(tier)) else { continue };
             let function = &mut self.functions[top];
             function.is_inlined |= inlined;
+            function.entries += u64::from(is_new);
             function.is_called |= is_new && !inlined;
             function.is_optimised |= !inlined && self.engine.frames[name].bails_out_to.is_some();
             if inlined {
@@ -149,6 +173,10 @@ impl<'a> Plan<'a> {
             } else if !is_new || name == function.kind {
                 function.tiers.insert(name.into());
             }
+        }
+        // The engine may reach an inlined function's baseline code through the same site.
+        for function in self.functions.iter_mut().filter(|function| function.is_inlined) {
+            function.tiers.remove(&function.kind);
         }
     }
 
@@ -183,11 +211,9 @@ impl<'a> Plan<'a> {
             Step::Resume(_) if function.form == Form::Wasm => "`resume` from wasm".into(),
             Step::Invalidate(_) if function.form == Form::Wasm => "`invalidate` from wasm".into(),
             Step::Osr(to) if self.moves(step) => match self.dialect.tiers.get(to) {
-                Some(tier) if tier.osr.is_some() && (tier.generators || !function.is_generator) => {
-                    return Ok(());
-                }
-                Some(tier) if tier.osr.is_some() => format!("a generator in `{to}`"),
-                _ => format!("`osr: {to}`"),
+                Some(tier) if tier.generators || !function.is_generator => return Ok(()),
+                Some(_) => format!("a generator in `{to}`"),
+                None => format!("`osr: {to}`"),
             },
             _ if callee.is_some_and(|callee| callee.is_generator) => {
                 "a call of a generator, only for `resume`".into()
@@ -251,7 +277,7 @@ fn planned(
                 || functions.iter().any(|function| function.name == name)
         };
         let name = identifier(name, is_taken);
-        let (is_inlined, is_called, tiers, is_optimised) = Default::default();
+        let (is_inlined, is_called, tiers, is_optimised, entries) = Default::default();
         functions.push(Planned {
             name,
             kind: kind.into(),
@@ -261,6 +287,7 @@ fn planned(
             is_called,
             tiers,
             is_optimised,
+            entries,
         });
     }
     Ok(functions)

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     body::{Writer, mark, plain_call},
     marks::Mark,
-    plan::{Form, Plan},
+    plan::{Form, Plan, Planned},
     wasm,
 };
-use crate::schema::Step;
+use crate::{schema::Step, yaml::Located};
 
 #[derive(Default)]
 pub(super) struct Lines {
@@ -77,8 +77,8 @@ pub(super) fn write(plan: &Plan<'_>, prelude: &str) -> String {
          var scripts = {scripts};\n\
          var regions = {regions};\n\
          var {memory};\n\
-         // To warm up, a function can be run with none of its steps, or with only its inlined calls.\n\
-         var BARE = 0, INLINING = 1, LIVE = 2, mode = LIVE;\n\
+         // To warm up, a function can be run with none of its steps, with only its inlined calls, or with one OSR.\n\
+         var BARE = 0, INLINING = 1, COMPILING = 2, LIVE = 3, mode = LIVE, site = 0, turns = 3;\n\
          // Bailouts and invalidations wait for the end of the warm-up.\n\
          var armed = false, poked = -1, round = 0, suspended = scripts.map(() => null);\n\n\
          {functions}"
@@ -148,18 +148,21 @@ fn warm_up(plan: &Plan<'_>, lines: &mut Lines) {
     for (index, function) in
         all.filter(|(_, it)| it.form == Form::Script && (it.is_called || it.is_inlined))
     {
-        let steps = plan.chain.functions[index].all_steps().filter(|step| plan.moves(step));
-        let moves =
-            steps.filter_map(|step| if let Step::Osr(to) = &step.value { Some(to) } else { None });
-        let call = plain_call(plan, index) + if function.is_generator { ".next()" } else { "" };
+        let source = &plan.chain.functions[index];
+        let site = |step: &Located<Step>| match &step.value {
+            Step::Osr(to) => Some((to.clone(), json!(plan.site(step)?))),
+            _ => None,
+        };
+        let sites = Value::from_iter(source.all_steps().filter_map(site));
+        let (args, inlines) = (json!(Vec::from_iter(1..=source.params)), plan.has_inlines(index));
         let tier =
             json!(if function.is_called { &function.kind } else { &plan.dialect.inlined_from });
-        let (moves, inlines) = (json!(moves.collect::<Vec<_>>()), plan.has_inlines(index));
+        let Planned { name, is_generator, .. } = function;
         lines.add(format!(
-            "{{ call: () => {call}, tier: {tier}, moves: {moves}, inlines: {inlines} }},"
+            "{{ callee: {name}, args: {args}, tier: {tier}, isGenerator: {is_generator}, inlines: {inlines}, sites: {sites} }},"
         ));
     }
-    lines.close("]);");
+    lines.close(&format!("], {});", plan.busiest()));
     lines.add("armed = true;\n// Stepwind's host calls `run` itself.");
     lines.add("if (typeof stepwind === \"undefined\") run(), print(\"ok\");");
 }
