@@ -22,7 +22,7 @@ script:
     interpreter: { generators: true }
     baseline-interpreter: { generators: true }
     baseline: { generators: true, inlines: true }
-    ion: { inlines: true }
+    ion: { inlines: true, most-params: 126 }
   inlined-from: baseline
   # Ion compiles an inline cache that has never run as a bailout.
   bailout: trigger.untouched;

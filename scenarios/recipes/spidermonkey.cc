@@ -30,6 +30,9 @@ using Iterator = JS::ProfilingFrameIterator;
 
 static JSContext* cx;
 static ProfilingStack labels;
+static std::string script;
+// Whether a JIT frame of the host's own lies under all that the script does.
+static bool hasRootFrame;
 
 // The walk.
 
@@ -100,6 +103,8 @@ STEPWIND_SCRIPT_UNWINDER(spidermonkey_walk) {
   void* words[sizeof(Iterator) / sizeof(void*)] = {};
   Iterator& it = *new (words) Iterator(cx, state);
   bool holdsPc = std::find(std::begin(words), std::end(words), state.pc) != std::end(words);
+  // Nor does any say that sampling is suppressed. Only then does the iterator lose even that frame.
+  if (it.done() && hasRootFrame) return -1;
 
   for (; !it.done() && answer.count < capacity; ++it, holdsPc = false) {
     interpreted.addYoungerThan(it.stackAddress(), answer);
@@ -224,8 +229,24 @@ static volatile int32_t* markedWord() {
   return JS_GetInt32ArrayData(array, &isShared, still);
 }
 
+// Called from the root frame. It never returns.
+static bool runScript(JSContext*, unsigned, JS::Value*) {
+  hasRootFrame = !Iterator(cx, Iterator::RegisterState()).done();
+  JS_SetGlobalJitCompilerOption(cx, JSJITCOMPILER_BASELINE_INTERPRETER_WARMUP_TRIGGER, uint32_t(-1));
+  JS::RootedValue result(cx), run(cx);
+  evaluate(script, &result);
+  global("run", &run);
+  require(run.isObject() && JS::IsCallable(&run.toObject()), "the script has no function called `run`");
+  const char *const *scripts = names("scripts"), *const *regions = names("regions");
+  volatile int32_t* word = markedWord();
+  *word = 0;
+  stepwind_marks(word, scripts, regions);
+  require(JS::Call(cx, JS::UndefinedHandleValue, run, JS::HandleValueArray::empty(), &result), "`run` has stopped");
+  stepwind_marks(nullptr, nullptr, nullptr);
+  finish(nullptr);
+}
+
 int main() {
-  std::string script;
   char buffer[4096];
   for (size_t size; (size = fread(buffer, 1, sizeof buffer, stdin));) script.append(buffer, size);
 
@@ -238,18 +259,10 @@ int main() {
   JS::RootedObject object(cx, JS_NewGlobalObject(cx, &globalClass, nullptr, JS::FireOnNewGlobalHook, JS::RealmOptions()));
   require(object, "the engine does not start");
   JSAutoRealm realm(cx, object);
-  require(JS_DefineFunctions(cx, object, shellFunctions) && JS_DefineProperty(cx, object, "stepwind", 1, 0),
+  require(JS_DefineFunctions(cx, object, shellFunctions) && JS_DefineFunction(cx, object, "stepwind", runScript, 0, 0),
           "the engine does not start");
 
-  JS::RootedValue result(cx), run(cx);
-  evaluate(script, &result);
-  global("run", &run);
-  require(run.isObject() && JS::IsCallable(&run.toObject()), "the script has no function called `run`");
-  const char *const *scripts = names("scripts"), *const *regions = names("regions");
-  volatile int32_t* word = markedWord();
-  *word = 0;
-  stepwind_marks(word, scripts, regions);
-  require(JS::Call(cx, JS::UndefinedHandleValue, run, JS::HandleValueArray::empty(), &result), "`run` has stopped");
-  stepwind_marks(nullptr, nullptr, nullptr);
-  finish(nullptr);
+  JS::RootedValue result(cx);
+  JS_SetGlobalJitCompilerOption(cx, JSJITCOMPILER_BASELINE_INTERPRETER_WARMUP_TRIGGER, 0);
+  evaluate("(function () { stepwind(); })()", &result);
 }

@@ -22,15 +22,28 @@ struct Sizes {
     /// Each figure is the best of this many turns.
     turns: u32,
     rounds: u64,
+    guest_rounds: u64,
     ptrace_stops: u64,
     gdb_stops: u64,
     chains: u64,
 }
 
-const FULL: Sizes =
-    Sizes { turns: 15, rounds: 1000, ptrace_stops: 20_000, gdb_stops: 3000, chains: 1000 };
-const QUICK: Sizes =
-    Sizes { turns: 5, rounds: 500, ptrace_stops: 2000, gdb_stops: 500, chains: 100 };
+const FULL: Sizes = Sizes {
+    turns: 15,
+    rounds: 1000,
+    guest_rounds: 16,
+    ptrace_stops: 20_000,
+    gdb_stops: 3000,
+    chains: 1000,
+};
+const QUICK: Sizes = Sizes {
+    turns: 5,
+    rounds: 500,
+    guest_rounds: 4,
+    ptrace_stops: 2000,
+    gdb_stops: 500,
+    chains: 100,
+};
 
 /// Stops per second of CPU time.
 #[derive(Default)]
@@ -70,8 +83,11 @@ fn main() -> Result<()> {
         rates.push((arch, best));
     }
     let host: Arch = std::env::consts::ARCH.parse()?;
-    let (threaded, alone) = process_rates(host, &sizes)?;
+    let process = process::Process::build(&fixture("src/workload.c"))?;
+    let (threaded, alone) = process_rates(&process, host, &sizes)?;
     rate(&format!("stepwind check --run, with four threads, {host}"), threaded);
+    let guest = process.guest_rate(sizes.guest_rounds)?;
+    rate(&format!("stepwind check --adapter libgcc, {host}"), guest);
     let tracer = debuggers::Tracer::build(&fixture("src/workload.c"))?;
     let ptrace = tracer.ptrace_rate(sizes.ptrace_stops)?;
     rate(&format!("ptrace and libunwind, {host}"), ptrace);
@@ -94,6 +110,11 @@ fn main() -> Result<()> {
                 &format!("framehop / ptrace, {arch}"),
                 best.framehop / ptrace,
                 Target::AtLeast(250.0),
+            );
+            row(
+                &format!("libgcc in the guest / ptrace, {arch}"),
+                guest / ptrace,
+                Target::AtLeast(3.0),
             );
             row(
                 &format!("dynamic with threads / static, {arch}"),
@@ -131,8 +152,7 @@ fn best_rates(arch: Arch, sizes: &Sizes) -> Result<Rates> {
 }
 
 /// The rates of `dwarf` on a dynamic program with threads, and on the static one.
-fn process_rates(arch: Arch, sizes: &Sizes) -> Result<(f64, f64)> {
-    let process = process::Process::build(&fixture("src/workload.c"))?;
+fn process_rates(process: &process::Process, arch: Arch, sizes: &Sizes) -> Result<(f64, f64)> {
     let (mut threaded, mut alone) = (0.0_f64, 0.0_f64);
     for _ in 0..sizes.turns {
         threaded = threaded.max(process.rate(sizes.rounds)?);

@@ -26,9 +26,24 @@ impl Process {
 
     /// Stops per second of CPU time under `dwarf`. The C library's own faults are left out.
     pub fn rate(&self, rounds: u64) -> Result<f64> {
-        let flags = ["check", "--format", "json", "--only", "threads", "--run"];
+        let (stops, seconds) = self.check("--unwinder=dwarf", rounds)?;
+        Ok(stops / seconds)
+    }
+
+    /// The same for libgcc inside the guest. As for ptrace, the time that it takes to start is left out.
+    pub fn guest_rate(&self, rounds: u64) -> Result<f64> {
+        let check = |rounds| self.check("--adapter=libgcc", rounds);
+        // The first use builds the adapter.
+        check(0)?;
+        let (short, long) = (check(0)?, check(rounds)?);
+        Ok((long.0 - short.0) / (long.1 - short.1))
+    }
+
+    /// The stops that are judged, and the CPU time.
+    fn check(&self, unwinder: &str, rounds: u64) -> Result<(f64, f64)> {
+        let flags = ["check", unwinder, "--format", "json", "--only", "threads", "--run"];
         let usage = stepwind(&[&flags[..], &[&self.path(), &rounds.to_string()]].concat())?;
         let report: Report = serde_json::from_str(&usage.output)?;
-        Ok(report.runs[0].verdicts.judged() as f64 / usage.cpu)
+        Ok((report.runs[0].verdicts.judged() as f64, usage.cpu))
     }
 }

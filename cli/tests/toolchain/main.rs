@@ -5,6 +5,7 @@ mod baselines;
 mod browser;
 mod calls;
 mod corpus;
+mod guests;
 mod instructions;
 mod jits;
 mod modules;

@@ -249,7 +249,7 @@ impl Trace<'_, '_> {
         let (module, function) = naming::code(id, symbols);
         let region = id.zip(at).and_then(|(id, at)| naming::region(symbols.function(id), at));
         let (module, function, region) = match &symptom.region {
-            Some(marked) => (None, naming::SCRIPT.into(), Some(naming::field(marked))),
+            Some(marked) => (None, Cause::SCRIPT.into(), Some(naming::field(marked))),
             None => (module, function, region),
         };
         let frames = match (symptom.register, symptom.affected.describe(outcome.view, symbols)) {

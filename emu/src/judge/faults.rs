@@ -1,13 +1,13 @@
 //! Matches inexact stops with the faults of an expectation.
 
-use std::cell::OnceCell;
+use std::{cell::OnceCell, rc::Rc};
 
 use unwind_core::{Frame, Process, View};
 
 use super::{
     Moment,
     difference::Difference,
-    places::{Places, is_in},
+    places::{Places, is_in, is_marked},
     reading::{Present, Reading},
     streak::Streak,
 };
@@ -196,9 +196,17 @@ impl Faults {
     /// Sites are listed in the order in which control first reached them.
     pub(super) fn note_progress(&mut self, code: &Code) {
         let new_sites = &code.sites[std::mem::replace(&mut self.sites_seen, code.sites.len())..];
-        let is_reached = |place: &String| {
+        self.reach(|place| {
             new_sites.iter().any(|site| is_in(place, code.symbols.function(site.function), site.pc))
-        };
+        });
+    }
+
+    /// A script that marks itself says that it is in this region.
+    pub(super) fn note_region(&mut self, region: Option<&Rc<str>>) {
+        region.inspect(|region| self.reach(|place| is_marked(place, region)));
+    }
+
+    fn reach(&mut self, is_reached: impl Fn(&String) -> bool + Copy) {
         for (fault, progress) in self.faults.iter().zip(&mut self.progress) {
             progress.reached_after = progress.reached_after || fault.after.iter().any(is_reached);
             progress.reached_until = progress.reached_until || fault.until.iter().any(is_reached);

@@ -1,5 +1,7 @@
 //! Gathers inexact stops into one finding for each instruction and verdict.
 
+use std::rc::Rc;
+
 use rustc_hash::FxHashMap;
 use unwind_core::{CodeAddress, Frame, Location, UnwindError};
 
@@ -28,7 +30,8 @@ struct Entry {
 }
 
 pub(super) struct Findings {
-    entries: FxHashMap<(SiteId, Verdict), Entry>,
+    /// On a real engine the same code serves every script, so the scripts' region counts too.
+    entries: FxHashMap<(SiteId, Verdict, Option<Rc<str>>), Entry>,
     pub(super) faults: Faults,
     causes: Causes,
 }
@@ -46,7 +49,8 @@ impl Findings {
         explain: Explain<'_>,
     ) -> Account {
         let site = &moment.code.sites[moment.site];
-        let entry = self.entries.entry((moment.site, outcome.verdict)).or_insert_with(|| {
+        let key = (moment.site, outcome.verdict, moment.context.region().cloned());
+        let entry = self.entries.entry(key).or_insert_with(|| {
             let function = moment.code.symbols.function(site.function);
             Entry {
                 finding: example(outcome, moment, explain),
@@ -81,7 +85,7 @@ impl Findings {
 
     pub(super) fn report(self, run: &mut Run) {
         let mut entries: Vec<_> = self.entries.into_values().collect();
-        entries.sort_by_key(|entry| (entry.order, entry.finding.verdict));
+        entries.sort_by_key(|entry| (entry.order, entry.finding.verdict, entry.finding.first_stop));
         let finish = |Entry { mut finding, cycles, account, .. }| {
             self.faults.attribute(account, &mut finding);
             Finding { cycles: cycles.whole(), ..finding }

@@ -22,6 +22,7 @@ pub(crate) use blame::Tables;
 use causes::Causes;
 use faults::{Account, Faults};
 use findings::Findings;
+pub(crate) use places::is_marked;
 use sampler::SampledMemory;
 use unwind_core::{
     Answer, CodeTable, Ending, Frame, Location, Process, Sample, StackWords, UnwindError, Unwinder,
@@ -164,7 +165,10 @@ impl Judge {
             return Verdict::Crashed;
         }
         let ending = match &mut self.walk {
-            Some(walk) => walk.answer(answer, moment),
+            Some(walk) => {
+                self.findings.faults.note_region(moment.context.region());
+                walk.answer(answer, moment)
+            }
             None => Some(moment.with_sample(self.sampler, |sample| {
                 guard::guarded(|| unwinder.unwind(sample, answer))
             })),

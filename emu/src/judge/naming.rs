@@ -33,8 +33,6 @@ pub(super) fn code(id: Option<FunctionId>, symbols: &Symbols) -> (Option<String>
     (module.map(field), function.replace(char::is_control, " ").trim().into())
 }
 
-/// An engine's code has no names, so a cause on one is known by the region that the script has marked.
-pub(super) const SCRIPT: &str = "(script)";
 pub(super) const NO_SYMBOL: &str = "(no symbol)";
 
 fn source_name(name: &str) -> &str {

@@ -33,7 +33,11 @@ impl<'a> Places<'a> {
     /// The lowest depth that `fault` concerns, unless the stack does not fit it.
     pub(super) fn floor(&self, fault: &Fault) -> Option<usize> {
         let youngest_in = |places: &[String]| {
-            let is_in = |frame| places.iter().any(|it| holds(it, frame) || self.region == Some(it));
+            let is_in = |frame| {
+                places.iter().any(|it| {
+                    holds(it, frame) || self.region.is_some_and(|region| is_marked(it, region))
+                })
+            };
             self.frames.iter().rposition(|frame| is_in(*frame))
         };
         let floor = if fault.above.is_empty() { 0 } else { youngest_in(&fault.above)? + 1 };
@@ -80,4 +84,9 @@ fn holds(place: &str, frame: Option<(&Function, CodeAddress)>) -> bool {
             || function.regions_at(at.for_lookup()).any(|region| region == place)
             || place.starts_with(&function.name) && split_offset(place) == (&function.name, offset)
     })
+}
+
+/// Whether `place` names a region that a script has marked. `calling` stands for `calling-ion` too.
+pub(crate) fn is_marked(place: &str, region: &str) -> bool {
+    region.strip_prefix(place).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
 }

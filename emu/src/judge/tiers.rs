@@ -3,7 +3,10 @@
 //! A frame's tier is certain while the pc is in its code. If it is the same at two such stops, then any
 //! other that the frame was given in between is false.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
 
 use indexmap::IndexMap;
 use unwind_core::{Frame, KindId, Location, Method, ScriptFrame, View};
@@ -21,6 +24,8 @@ pub(super) struct Tiers {
     frames: Vec<Tracked>,
     ran: BTreeMap<String, BTreeSet<String>>,
     slips: IndexMap<[String; 3], (u64, u64)>,
+    /// That of the stop before.
+    region: Option<Rc<str>>,
 }
 
 #[derive(Default)]
@@ -40,12 +45,17 @@ impl Tiers {
             self.frames.pop();
         }
         self.frames.resize_with(truth.len(), Tracked::default);
+        let region = moment.context.region().cloned();
+        let has_marked = std::mem::replace(&mut self.region, region) != self.region;
         let mut answer = answer.iter().rev().peekable();
         for (depth, true_frame) in truth.frames().rev().enumerate() {
             let tracked = &mut self.frames[depth];
             let frame = answer.next_if(|frame| true_frame.is(&frame.location));
             let Some(&Frame { location: Location::Script(script), method, .. }) = frame else {
                 tracked.is_gone |= true_frame.optional && tracked.certain.is_some();
+                if has_marked && !true_frame.optional && depth + 1 == truth.len() {
+                    self.add(true_frame.location, Run::LOST_TIER.into(), moment);
+                }
                 continue;
             };
             if method == Method::Registers && !true_frame.optional && depth + 1 == truth.len() {
@@ -68,11 +78,16 @@ impl Tiers {
         // It has moved, and nothing says when.
         tracked.others.clear();
         let inlined = if script.inline_depth > 0 { " (inlined)" } else { "" };
-        let name = symbols.logical_name(Location::Script(script)).unwrap_or_default();
-        self.ran
-            .entry(name.into())
-            .or_default()
-            .insert(format!("{}{inlined}", symbols.kind(script.tier)));
+        self.add(
+            Location::Script(script),
+            format!("{}{inlined}", symbols.kind(script.tier)),
+            moment,
+        );
+    }
+
+    fn add(&mut self, script: Location, tier: String, moment: &Moment<'_>) {
+        let name = moment.code.symbols.logical_name(script).unwrap_or_default();
+        self.ran.entry(name.into()).or_default().insert(tier);
     }
 
     /// The frame has stayed in its tier.

@@ -8,6 +8,7 @@ use unwind_core::{Location, View};
 use super::{error::Error, modules::Modules, process::Process, threads::Threads};
 use crate::{
     code::Symbols,
+    judge::is_marked,
     linux::{self, Kernel, ThreadId},
     model::{Launch, Options, Subject, is_same_file},
 };
@@ -81,7 +82,7 @@ impl Ending<'_> {
     fn knows(&self, name: &str, may_be_module: bool) -> bool {
         // The guest need not have written any code for this name to be meant.
         name == "<code>"
-            || !may_be_module && self.process.marked_names.contains(name)
+            || !may_be_module && self.process.marked_names.iter().any(|it| is_marked(name, it))
             || self.symbols.all().any(|id| {
                 let function = self.symbols.function(id);
                 function.is_called(name)

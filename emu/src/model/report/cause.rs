@@ -53,6 +53,9 @@ pub(crate) struct Identity {
 }
 
 impl Cause {
+    /// A real engine's code has no names, so a cause there has this `function`, and the marked region.
+    pub(crate) const SCRIPT: &str = "(script)";
+
     /// One that has had no stop yet.
     pub(crate) fn new(function: String, verdict: Verdict, frames: String) -> Self {
         Self {

@@ -156,6 +156,9 @@ impl Report {
 }
 
 impl Run {
+    /// Among a script's `tiers`, it says that the unwinder has left the script out while its own code ran.
+    pub const LOST_TIER: &str = "(lost)";
+
     /// A run with no stops yet. Give it an `error` to report a program that could not be built.
     pub fn new(
         name: impl Into<String>,
@@ -206,6 +209,11 @@ impl Run {
             Sampler::Signal => target,
             sampler => format!("{target}, {sampler} sampler"),
         }
+    }
+
+    /// Whether its faults are those of a real engine, and so lie in the regions of scripts.
+    pub(crate) fn is_on_real_engine(&self) -> bool {
+        self.causes.iter().any(|cause| cause.function == Cause::SCRIPT)
     }
 
     /// The findings that the expectation does not account for.

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::Text;
 use crate::{
-    model::{Finding, report::Share},
+    model::{Finding, Run, report::Share},
     page::{
         Line, Page, Table, Tone, cause,
         elide::{Shown, ends, listed},
@@ -18,23 +18,30 @@ use crate::{
 /// stop in everything that it calls, and is still one thing to mend.
 pub(super) struct Breakage<'a> {
     findings: Vec<&'a Finding>,
+    culprit: (Option<&'a str>, &'a str),
 }
 
 impl<'a> Breakage<'a> {
     /// The unexpected ones first, and the costliest first among those.
-    pub(super) fn all(findings: impl Iterator<Item = &'a Finding>) -> Vec<Self> {
+    pub(super) fn all(run: &Run, findings: impl Iterator<Item = &'a Finding>) -> Vec<Self> {
+        let culprit = if run.is_on_real_engine() { marked_region } else { culprit };
+        let mut findings: Vec<_> = findings.collect();
+        if run.is_on_real_engine() {
+            findings.sort_by_key(|finding| finding.first_stop);
+        }
         let key = |finding: &&'a Finding| {
             (culprit(finding), finding.is_expected().then_some(&finding.fault))
         };
         let groups = grouped_by(findings, key).into_iter();
-        let mut all: Vec<_> = groups.map(|findings| Self { findings }).collect();
+        let mut all: Vec<_> =
+            groups.map(|findings| Self { culprit: culprit(findings[0]), findings }).collect();
         all.sort_by_key(|each| (each.example().is_expected(), Reverse(each.cycles())));
         all
     }
 
     /// The module of the function that is to blame.
     pub(super) fn module(&self) -> Option<&'a str> {
-        culprit(self.findings[0]).0
+        self.culprit.0
     }
 
     pub(super) fn share(&self) -> Share {
@@ -44,7 +51,7 @@ impl<'a> Breakage<'a> {
     /// `_fini (4 stops)`.
     pub(super) fn mention(&self) -> String {
         let stops = self.findings.iter().copied().map(stops).sum::<u64>();
-        format!("{} ({})", culprit(self.findings[0]).1, counted(stops, "stop"))
+        format!("{} ({})", self.culprit.1, counted(stops, "stop"))
     }
 
     fn cycles(&self) -> u64 {
@@ -77,7 +84,7 @@ impl<'a> Breakage<'a> {
         }
 
         let mut page = Page::new();
-        let mut heading = Tone::Strong.of(culprit(example).1).then(Tone::Plain, ":");
+        let mut heading = Tone::Strong.of(self.culprit.1).then(Tone::Plain, ":");
         for same in grouped_by(&self.findings, |finding| finding.verdict) {
             let verdict = same[0].verdict;
             let stops = counted(same.iter().copied().copied().map(stops).sum::<u64>(), "stop");
@@ -98,6 +105,11 @@ fn culprit(finding: &Finding) -> (Option<&str>, &str) {
         None => (&finding.module, &*finding.function),
     };
     (module.as_deref(), if name.ends_with("@plt") { ".plt" } else { name })
+}
+
+/// A real engine's own functions only happen to be sampled, while the scripts are in some region.
+fn marked_region(finding: &Finding) -> (Option<&str>, &str) {
+    (None, finding.regions.last().map_or("outside the scripts", String::as_str))
 }
 
 /// How many frames of the answer are right before the culprit's.

@@ -2,7 +2,7 @@
 
 use super::Text;
 use crate::{
-    model::report::TierSlip,
+    model::{Run, report::TierSlip},
     page::{Page, Tone, elide::listed, figures::counted},
 };
 
@@ -33,13 +33,16 @@ pub(super) fn hazards(text: &Text<'_>) -> Page {
 /// The tiers in which a real engine has run each script.
 pub(super) fn tiers(text: &Text<'_>) -> Page {
     let mut page = Page::new();
-    let is_wanted = text.verbose || text.is_about_one_program();
-    for run in text.report.runs.iter().filter(|run| is_wanted && !run.tiers.is_empty()) {
+    let shows_all = text.verbose || text.is_about_one_program();
+    let is_unsure = |run: &Run| run.tiers.values().any(|tiers| tiers.contains(Run::LOST_TIER));
+    for run in
+        text.report.runs.iter().filter(|run| shows_all && !run.tiers.is_empty() || is_unsure(run))
+    {
         let scripts = run.tiers.iter().map(|(script, tiers)| {
-            format!(
-                "{script} in {}",
-                Vec::from_iter(tiers.iter().map(String::as_str)).join(" and ")
-            )
+            let (lost, seen): (Vec<_>, Vec<_>) =
+                tiers.iter().map(String::as_str).partition(|&tier| tier == Run::LOST_TIER);
+            let lost = lost.iter().map(|_| "a tier that the unwinder has lost");
+            format!("{script} in {}", Vec::from_iter(seen.into_iter().chain(lost)).join(" and "))
         });
         let scripts = listed(&scripts.collect::<Vec<_>>(), text.limit(12));
         page.paragraph(&format!("{} on {} ran ", run.name, run.arch), &scripts);

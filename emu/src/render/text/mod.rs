@@ -141,14 +141,14 @@ impl<'a> Text<'a> {
             tone.of(word).then(Tone::Strong, format_args!(" {}: {}", run.name, run.settings()))
         };
         let shown = run.findings.iter().filter(|finding| self.verbose || !finding.is_expected());
-        let breakages = Breakage::all(shown);
+        let breakages = Breakage::all(run, shown);
         let unmet = self.unmet(index);
         if unmet.is_empty() && breakages.is_empty() {
             return page;
         }
         page.line(if run.as_expected { title(Tone::Good, "ok") } else { title(Tone::Bad, "FAIL") });
         page.section(unmet);
-        if !run.modules.is_empty() {
+        if !run.modules.is_empty() && !run.is_on_real_engine() {
             page.gap();
             page.nest(2, modules::faults(self, index, &breakages));
             return page;

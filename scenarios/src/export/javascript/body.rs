@@ -187,7 +187,11 @@ impl<'a> Writer<'a> {
         if is_inlined {
             mark(plan, self.lines, Mark::Calling, callee, "inlining");
         } else {
-            self.other(Mark::Calling, callee, "calling");
+            self.other(
+                Mark::Calling,
+                callee,
+                if call.r#as.is_some() { "getting" } else { "calling" },
+            );
         }
         self.lines.add(format!("var $got = {expression};"));
         self.other(Mark::Back, callee, "after");

@@ -51,12 +51,14 @@ pub(crate) struct Dialect {
 }
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 struct Tier {
     /// Whether a function that starts in it can be inlined, or have others inlined into it.
     inlines: bool,
     /// Whether a generator can run in it.
     generators: bool,
+    /// A function with more parameters never reaches it.
+    most_params: Option<u8>,
 }
 
 /// A scenario for a real engine. It displays as its source, which the engine's stock shell runs too.
@@ -109,9 +111,14 @@ impl Script {
         error.message().starts_with(REFUSAL)
     }
 
-    /// Makes it an error that a function has not run in a tier that it asks for.
+    /// Makes it an error that a function has not run in a tier that it asks for. Where the unwinder
+    /// has lost the function, that is the finding, and nothing can tell the tier.
     pub(crate) fn audit(&self, run: &mut Run) {
-        let ran = |name: &String, tier| run.tiers.get(name).is_some_and(|ran| ran.contains(tier));
+        let ran = |name: &String, tier| {
+            run.tiers
+                .get(name)
+                .is_some_and(|ran| ran.contains(tier) || ran.contains(Run::LOST_TIER))
+        };
         let mut asked =
             self.tiers.iter().flat_map(|(name, all)| all.iter().map(move |it| (name, it)));
         let missed = asked.find(|(name, tier)| !ran(name, *tier)).filter(|_| run.error.is_none());

@@ -117,19 +117,28 @@ impl<'a> Plan<'a> {
 
     /// No function is entered, or passes the head of a loop, more often than this in one run.
     pub fn busiest(&self) -> u64 {
-        fn heads(body: &Body) -> u64 {
-            let of_step = |step: &Located<Step>| match &step.value {
-                Step::Repeat { times, body } => {
-                    (u64::from(*times) + 1).saturating_mul(heads(body).saturating_add(1))
-                }
-                Step::Osr(_) => 9,
-                step => step.bodies().into_iter().map(heads).fold(0, u64::saturating_add),
+        /// The most times that a body takes the steps which `weight` counts.
+        fn count(body: &Body, weight: fn(&Step) -> u64) -> u64 {
+            let of_step = |step: &Located<Step>| {
+                let times = if let Step::Repeat { times, .. } = step.value { times } else { 1 };
+                let inner = step.bodies().into_iter().map(|body| count(body, weight));
+                let inner = inner.fold(0, u64::saturating_add).saturating_mul(times.into());
+                inner.saturating_add(weight(step))
             };
             body.iter().map(of_step).fold(0, u64::saturating_add)
         }
+        let heads = |step: &Step| match step {
+            Step::Repeat { times, .. } => u64::from(*times) + 1,
+            Step::Osr(_) => 4,
+            _ => 0,
+        };
         let all = self.functions.iter().zip(self.chain.functions.values());
-        let counts = all
-            .map(|(it, source)| it.entries.saturating_mul(heads(&source.body).saturating_add(2)));
+        let counts = all.map(|(it, source)| {
+            // At each OSR it calls itself, and goes round its loops again.
+            let osrs = count(&source.body, |step| matches!(step, Step::Osr(_)).into());
+            let entries = it.entries.saturating_mul(osrs.saturating_add(1));
+            entries.saturating_mul(count(&source.body, heads).saturating_add(2))
+        });
         counts.max().unwrap_or(0).min(limits::STEPS_RUN)
     }
 
@@ -192,6 +201,13 @@ impl<'a> Plan<'a> {
             && !has(|tier| tier.inlines)
         {
             return refuse(format!("inlining with a function that runs in `{kind}`"));
+        }
+        for (name, tier) in &self.dialect.tiers {
+            let is_asked = planned.tiers.iter().any(|it| it.split(' ').next() == Some(name));
+            if let Some(most) = tier.most_params.filter(|&most| is_asked && function.params > most)
+            {
+                return refuse(format!("over {most} parameters in `{name}`"));
+            }
         }
         function.all_steps().try_for_each(|step| self.check_step(step, planned))
     }

@@ -91,8 +91,12 @@ fn instantiate(plan: &Plan<'_>, lines: &mut Lines) {
     for row in bytes.chunks(30) {
         lines.add(row.iter().map(|byte| format!("{byte},")).collect::<String>());
     }
-    let imports: BTreeSet<_> =
-        imports.iter().map(|&it| plan.functions[it].name.as_str()).chain(["memory"]).collect();
+    let import = |&index: &usize| match &plan.functions[index] {
+        // Older engines import only functions, which a proxy is not.
+        Planned { name, form: Form::Native, .. } => format!("{name}: {name}.bind()"),
+        Planned { name, .. } => name.clone(),
+    };
+    let imports: BTreeSet<_> = imports.iter().map(import).chain(["memory".into()]).collect();
     lines.close(&format!("])), {{ js: {{ {} }} }}).exports;", Vec::from_iter(imports).join(", ")));
     for function in plan.functions.iter().filter(|function| function.form == Form::Wasm) {
         lines.add(format!("var {0} = wasm.{0};", function.name));

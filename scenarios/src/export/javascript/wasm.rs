@@ -161,7 +161,7 @@ impl Writer<'_> {
         let (plan, callee) = (self.plan, self.plan.index(&call.function));
         let (passed, is_wasm) = (plan.arguments(call), plan.functions[callee].form == Form::Wasm);
         let count = if is_wasm { plan.chain.functions[callee].params } else { passed };
-        self.mark(Mark::Calling, callee, "calling");
+        self.mark(Mark::Calling, callee, if is_wasm { "calling" } else { "importing" });
         for position in 1..=count {
             match position <= passed {
                 true => self.code.local_get(self.value).i32_const(position.into()).i32_add(),
