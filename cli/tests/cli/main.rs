@@ -5,6 +5,7 @@ mod baselines;
 mod binaries;
 mod check;
 mod explain;
+mod guests;
 mod init;
 mod manual;
 mod mistakes;

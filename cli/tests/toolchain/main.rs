@@ -10,6 +10,7 @@ mod instructions;
 mod jits;
 mod modules;
 mod ordinary;
+mod real_engines;
 #[path = "../cli/sandbox.rs"]
 mod sandbox;
 

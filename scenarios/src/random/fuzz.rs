@@ -77,21 +77,22 @@ impl Failure {
     /// Writes it into `folder`, which is made if need be, and returns the file's path. If its name
     /// is taken by a file that says something else, it gets a number: `NAME-2.yaml`.
     pub fn save(&self, folder: &Path) -> Result<PathBuf, Error> {
-        self.write(folder, "yaml", self.comment() + &self.sketch.text(Some(folder)))
+        self.write(folder, "yaml", || self.comment() + &self.sketch.text(Some(folder)))
     }
 
     /// Likewise writes it as a script for the engine's stock shell, if it is for a real engine.
     pub fn save_script(&self, folder: &Path) -> Result<Option<PathBuf>, Error> {
-        self.sketch.script().map(|script| self.write(folder, "js", script.to_string())).transpose()
+        self.sketch.script().map(|script| self.write(folder, "js", || script.to_string())).transpose()
     }
 
-    fn write(&self, folder: &Path, ending: &str, text: String) -> Result<PathBuf, Error> {
+    /// The text may have a path from the folder, which must exist first.
+    fn write(&self, folder: &Path, ending: &str, text: impl Fn() -> String) -> Result<PathBuf, Error> {
         let name = &self.sketch.chain.name;
         let cannot =
             |path: &Path, cause| Error::new(format!("cannot write `{}`: {cause}", path.display()));
         let (mut path, mut number) = (folder.join(format!("{name}.{ending}")), 1);
         fs::create_dir_all(folder).map_err(|cause| cannot(&path, cause))?;
-        let text = text.into_bytes();
+        let text = text().into_bytes();
         while let Err(cause) = output::create(&path, &text) {
             if cause.kind() != ErrorKind::AlreadyExists {
                 return Err(cannot(&path, cause));

@@ -135,7 +135,9 @@ impl Compiled {
     /// Runs the program once, for one [`Run`] per unwinder and sampler.
     pub fn run(&self) -> Result<Vec<Run>, Error> {
         let mut runs = stepwind_emu::check(&self.program, &mut self.subjects()?, &self.options);
-        if let Some(script) = &self.script {
+        // A tier may run only at stops that are left out.
+        let is_whole = self.options.only.is_empty() && self.options.skip.is_empty();
+        if let Some(script) = self.script.as_ref().filter(|_| is_whole) {
             runs.iter_mut().for_each(|run| script.audit(run));
         }
         Ok(runs)
