@@ -55,7 +55,7 @@ pub struct Choices {
     #[arg(long, value_name = "FILE")]
     preload: Vec<PathBuf>,
     /// Build, preload and judge an unwinder that people ship, such as libgcc (repeatable)
-    #[arg(long, value_name = "RECIPE", value_delimiter = ',')]
+    #[arg(long, value_name = "RECIPE")]
     adapter: Vec<String>,
     /// Run scenarios and scripts on a real engine, such as spidermonkey-128, and judge its own unwinder
     #[arg(long, value_name = "RECIPE")]

@@ -9,7 +9,6 @@ use std::{
 use same_file::is_same_file;
 use stepwind_emu::{Run, load::Format};
 use stepwind_scenarios::{
-    export::Script,
     files::{Document, Shelf},
     suite::Case,
 };
@@ -95,8 +94,6 @@ impl<'a> Guard<'a> {
             "it would replace a binary"
         } else if output == Output::Page && !can_be_page(path) {
             "it would replace a file that is no page"
-        } else if output == Output::Script && !starts_as(path, Script::START.as_bytes()) {
-            "it would replace a file that Stepwind has not exported"
         } else {
             return Ok(());
         };

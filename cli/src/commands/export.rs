@@ -81,6 +81,13 @@ impl Export {
         let script = case.script(&engine)?.to_string();
         let out = self.out.unwrap_or_else(|| format!("{}.js", case.name()).into());
         Guard::new(slice::from_ref(case), engine.paths())?.claim(&out, Output::Script)?;
+        // An exported script is where users start their own.
+        let is_spare = |old: Vec<u8>| old.is_empty() || old == script.as_bytes();
+        if out.is_file() && !fs::read(&out).is_ok_and(is_spare) {
+            return Err(
+                Output::Script.refuse(&out, "it would replace a file that says something else")
+            );
+        }
         console::save(&out, script)?;
         if out.symlink_metadata().is_ok_and(|file| file.is_file()) {
             console::print(&format!("Wrote {}.\n", out.display()))?;

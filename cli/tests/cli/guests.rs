@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::{Outcome, Sandbox};
+use crate::{Outcome, Sandbox, TWO_SCRIPTS};
 
 /// Unwinders in assembly. `top` gives the pc alone, and `spoils` first zeroes the interrupted stack's top.
 const UNWINDERS: &str = "
@@ -49,7 +49,13 @@ fn what_a_walk_writes_is_undone() {
         judge(&format!("--unwinder-guest {function} --unwinder dwarf --format json"))
             .runs()
             .iter()
-            .map(|run| (run["error"].is_null(), run["stops"] == run["verdicts"]["exact"], run["stops"] == run["verdicts"]["truncated"]))
+            .map(|run| {
+                (
+                    run["error"].is_null(),
+                    run["stops"] == run["verdicts"]["exact"],
+                    run["stops"] == run["verdicts"]["truncated"],
+                )
+            })
             .collect::<Vec<_>>()
     };
     assert_eq!(verdicts("top"), [(true, true, false), (true, false, true)].repeat(2));
@@ -73,7 +79,8 @@ fn a_step_that_javascript_cannot_ask_for_is_refused_by_name() {
         ("{ kind: ion, params: 127 }", "over 126 parameters in `ion`"),
         ("{ kind: native }", "a run with no script in it"),
     ] {
-        let functions = format!("main: {{ body: [call: f] }}, f: {function}, g: {{ kind: native }}");
+        let functions =
+            format!("main: {{ body: [call: f] }}, f: {function}, g: {{ kind: native }}");
         sandbox.write("s.yaml", format!("functions: {{ {functions} }}"));
         let refused = sandbox.run("stepwind export s.yaml --format javascript");
         refused.refuses(&format!("JavaScript cannot ask for {what}")).refuses("s.yaml:1:");
@@ -84,16 +91,18 @@ fn a_step_that_javascript_cannot_ask_for_is_refused_by_name() {
 #[test]
 fn names_stay_names_in_a_script() {
     let sandbox = Sandbox::new();
-    let functions = "main: { body: [call: class, call: 'a::b', call: a__b] }, class: &f { kind: baseline }";
+    let functions =
+        "main: { body: [call: class, call: 'a::b', call: a__b] }, class: &f { kind: baseline }";
     sandbox.write("s.yaml", format!("functions: {{ {functions}, 'a::b': *f, a__b: *f }}"));
     sandbox.run("stepwind export s.yaml --format javascript").exits(0);
     let script = fs::read_to_string(sandbox.path("s.js")).unwrap();
     assert!(script.contains(r#"var scripts = ["","class_","a__b","a__b_","next"];"#), "{script}");
 
     sandbox.run("stepwind export s.yaml --format javascript").exits(0);
-    sandbox.write("s.js", "my own");
+    let edited = script + "print('my own');";
+    sandbox.write("s.js", &edited);
     sandbox.run("stepwind export s.yaml --format javascript").refuses("s.js");
-    assert_eq!(fs::read_to_string(sandbox.path("s.js")).unwrap(), "my own");
+    assert_eq!(fs::read_to_string(sandbox.path("s.js")).unwrap(), edited);
 }
 
 #[test]
@@ -103,7 +112,9 @@ fn a_mistake_in_a_recipe_or_its_use_is_named() {
     sandbox.write("mine/precious", "");
     sandbox.write("typo.yaml", "extends: libgcc\nbulid: make");
     sandbox.write("lost.yaml", "extends: libgcc\nsources: gone.c");
-    sandbox.write("fails.yaml", "extends: libgcc\nbuild: echo no luck >&2; false");
+    sandbox.write("fails.yaml", "extends: libgcc\nbuild: echo no luck; false");
+    sandbox.write("twice.yaml", "extends: libgcc\nsources: [a.js, mine/../a.js]");
+    sandbox.write("waits.yaml", "functions: { main: {} }\nexpect: { libgcc: exact }");
     sandbox.write("idle.yaml", "extends: libgcc\nbuild: 'true'");
     for (words, cause) in [
         ("check native --adapter libgc", "did you mean `libgcc`?"),
@@ -114,13 +125,27 @@ fn a_mistake_in_a_recipe_or_its_use_is_named() {
         ("check native --adapter spidermonkey-102", "give it to --real-engine"),
         ("check native --real-engine libgcc", "give it to --adapter"),
         ("check ion --real-engine spidermonkey-102 --unwinder jit", "no unwinder but its own"),
-        ("check a.js", "give --real-engine"),
+        ("check a.js", "only under --real-engine"),
+        ("check native --adapter twice.yaml", "already has a `a.js`"),
+        ("check waits.yaml", "`libgcc` runs only under --adapter"),
         ("check native --preload a.js --unwinder-guest f", "cannot preload `a.js`"),
         ("fetch libgcc", "lists no packages"),
         ("fetch libunwind --root mine", "is in the way"),
     ] {
-        let mut command = sandbox.command(&format!("stepwind {words}"));
-        Outcome::of(command.env("XDG_CACHE_HOME", sandbox.path("cache"))).refuses(cause);
+        sandbox.run(&format!("stepwind {words}")).refuses(cause);
     }
     assert!(sandbox.path("mine/precious").exists());
+}
+
+#[test]
+fn one_scenario_serves_the_model_and_the_real_engine() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "both.yaml",
+        format!("{TWO_SCRIPTS}expect: {{ jit: known, spidermonkey-128: known }}"),
+    );
+    assert_eq!(
+        sandbox.run("stepwind check both.yaml --format json").exits(0).fields(&["unwinder"]),
+        ["jit"]
+    );
 }

@@ -57,6 +57,7 @@ impl Sandbox {
         let mut command = Command::new(env!("CARGO_BIN_EXE_stepwind"));
         command.args(&words[1..]).current_dir(self.0.path());
         command.env_remove("NO_COLOR").env_remove("CLICOLOR_FORCE");
+        command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         command
     }
 

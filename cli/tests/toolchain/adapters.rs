@@ -134,6 +134,27 @@ fn the_manuals_comparison_is_what_its_command_prints() {
     assert!(table.contains("`libdw`") && page.contains(&table), "`{command}` now prints:\n{table}");
 }
 
+/// Rust's standard library may be there for the host alone, so that adapter has a test of its own.
+#[test]
+fn the_manuals_comparison_inside_the_guest_is_what_its_command_prints() {
+    let (page, sandbox) = (include_str!("../../../docs/comparison.md"), Sandbox::new());
+    let line = |word| page.lines().find(|line| line.contains(word)).unwrap();
+    sandbox.run(line("stepwind fetch")).exits(0);
+    let table =
+        sandbox.run(&line("--adapter").replace("--adapter rust-backtrace", "")).exits(1).out;
+    let is_shown = |row| page.lines().any(|line| line.starts_with(row));
+    assert!(table.contains("`abseil`") && table.lines().all(is_shown), "it now prints:\n{table}");
+}
+
+#[test]
+fn the_backtrace_crate_has_the_verdicts_of_libgcc() {
+    let adapters =
+        format!("--adapter libgcc --adapter rust-backtrace --arch {}", std::env::consts::ARCH);
+    let runs =
+        agree(&Sandbox::new(), &format!("ion jit-code-without-tables --os linux {adapters}"));
+    assert!(runs[0].as_expected && runs[1].verdicts[Verdict::Truncated] > 0);
+}
+
 #[test]
 fn libdw_refuses_other_systems_with_a_reason() {
     let sandbox = with_adapters();

@@ -145,6 +145,10 @@ fn a_mistake_is_named() {
         sandbox.shell("cp mine.so 'a b:c.so'");
         for (flags, why) in [
             ("--preload 'a b:c.so' --unwinder-guest plian", "did you mean `plain`?"),
+            (
+                "--preload mine.so --preload 'a b:c.so' --unwinder-guest plain",
+                "several modules have",
+            ),
             ("--preload program --unwinder-guest plain", "link it with `-shared -fPIC`"),
             ("--preload mine.so --unwinder-guest total", "no module has a function called `total`"),
             ("--preload mine.so --unwinder-guest plain --sampler copy", "the `copy` sampler"),
@@ -154,4 +158,22 @@ fn a_mistake_is_named() {
             assert!(err.contains(why), "{flags}: {err}");
         }
     });
+}
+
+#[test]
+fn a_recipe_is_built_again_when_a_file_in_its_paths_changes() {
+    let sandbox = Sandbox::new();
+    let build = r#"$CC -shared -fPIC -I "$HEADERS" u.c -o "$OUT""#;
+    sandbox.write(
+        "my/u.yaml",
+        format!("sources: u.c\npaths: {{ HEADERS: h }}\nunwinder: u\nbuild: {build}"),
+    );
+    sandbox.write("my/u.c", "#include <deep/count.h>\nint u(void) { return COUNT; }");
+    for (count, verdict) in [(-1, "declined"), (0, "truncated")] {
+        sandbox.write("my/h/deep/count.h", format!("#define COUNT {count}"));
+        sandbox
+            .run("stepwind check native --adapter my/u.yaml")
+            .exits(1)
+            .prints(&format!("{verdict} at"));
+    }
 }

@@ -1,4 +1,4 @@
-//! Scenarios and scripts on SpiderMonkey itself. `scripts/real-engines` runs the whole library.
+//! Scenarios and scripts on SpiderMonkey itself. This is a sample: a whole library takes minutes.
 
 use std::{collections::HashMap, fs, path::PathBuf, sync::LazyLock};
 
@@ -10,16 +10,20 @@ use crate::{ARCHS, Sandbox};
 static ROOTS: LazyLock<HashMap<(u32, &str), PathBuf>> = LazyLock::new(|| {
     let fetch = |(version, arch)| {
         let line = format!("stepwind fetch spidermonkey-{version} --arch {arch}");
-        let said = Sandbox::new().run(&line).exits(0);
-        let root = (said.out + &said.err).split_whitespace().last().unwrap().to_owned();
-        ((version, arch), root.trim_end_matches('.').into())
+        let said = Sandbox::new().run(&line).exits(0).out;
+        ((version, arch), said.split_once(" into ").unwrap().1.trim_end_matches(['.', '\n']).into())
     };
-    [102, 128].into_iter().flat_map(|version| ARCHS.map(|arch| (version, arch))).map(fetch).collect()
+    [102, 128]
+        .into_iter()
+        .flat_map(|version| ARCHS.map(|arch| (version, arch)))
+        .map(fetch)
+        .collect()
 });
 
 fn check(sandbox: &Sandbox, engine: &str, arguments: &str) -> Vec<Run> {
     LazyLock::force(&ROOTS);
-    let outcome = sandbox.run(&format!("stepwind check --real-engine {engine} --format json {arguments}"));
+    let outcome =
+        sandbox.run(&format!("stepwind check --real-engine {engine} --format json {arguments}"));
     serde_json::from_str::<Report>(&outcome.out).unwrap_or_else(|_| panic!("{outcome:?}")).runs
 }
 
@@ -33,7 +37,8 @@ fn longest(run: &Run, region: &str) -> u64 {
 
 fn in_stock_shell(sandbox: &Sandbox, target: (u32, &str), script: &str) -> String {
     let ((version, arch), root) = (target, ROOTS[&target].display());
-    let line = format!("qemu-{arch} -L '{root}' \"$(find '{root}' -type f -name js{version})\" {script}");
+    let line =
+        format!("qemu-{arch} -L '{root}' \"$(find '{root}' -type f -name js{version})\" {script}");
     String::from_utf8(sandbox.shell(&line)).unwrap()
 }
 
@@ -53,8 +58,11 @@ fn a_baseline_prologue_loses_the_caller_and_a_wasm_import_the_whole_stack() {
 
 #[test]
 fn without_the_fast_exit_a_wasm_import_loses_nothing() {
+    let sandbox = Sandbox::new();
+    // It finds the root of the recipe that it extends.
+    sandbox.write("same.yaml", "extends: spidermonkey-128");
     let flags = "wasm-import --arch x86_64 --env JIT_OPTION_enableWasmJitExit=false";
-    assert_eq!(longest(&check(&Sandbox::new(), "spidermonkey-128", flags)[0], "after-wasm"), 0);
+    assert_eq!(longest(&check(&sandbox, "same.yaml", flags)[0], "after-wasm"), 0);
 }
 
 #[test]
@@ -69,7 +77,9 @@ fn each_kind_of_step_reaches_its_tiers_with_only_known_faults() {
         }
         assert!(runs[0].tiers["inner"].contains("ion (inlined)"));
         // The exception handler suppresses sampling, which is no empty stack.
-        assert!(runs[5].verdicts[Verdict::Declined] > 0 && runs[5].verdicts[Verdict::Truncated] < 30);
+        assert!(
+            runs[5].verdicts[Verdict::Declined] > 0 && runs[5].verdicts[Verdict::Truncated] < 30
+        );
     }
 }
 
@@ -87,6 +97,7 @@ fn a_users_own_script_runs_on_their_own_build() {
     sandbox.write("calls.js", script);
     sandbox.write("skips.js", script.replace("M[0] = 0x300 + 98;", ""));
     sandbox.write("typo.js", script.replace("function a()", "function a("));
+    sandbox.write("bare.js", "var M = new Int32Array(1024); function run() {}");
     let root = ROOTS[&(102, "x86_64")].display();
     sandbox.shell(&format!(
         "mkdir -p 'my obj'; cd 'my obj'; cp -L '{root}/usr/lib/x86_64-linux-gnu/libmozjs-102.so.0' .
@@ -94,25 +105,28 @@ fn a_users_own_script_runs_on_their_own_build() {
     ));
     let paths = "{ INCLUDE: my obj/include, LIBRARY: my obj/libmozjs-102.so.0 }";
     sandbox.write("mine.yaml", format!("extends: spidermonkey-102\ndebian: null\npaths: {paths}"));
-    let runs = check(&sandbox, "mine.yaml", "calls.js skips.js typo.js");
+    let runs = check(&sandbox, "mine.yaml", "calls.js skips.js typo.js bare.js");
     assert_eq!((longest(&runs[0], "calling"), runs[0].unwinder.as_str()), (4, "mine"));
-    assert!(runs[1].error.as_ref().unwrap().contains("follows `back` for `b`, while `b` is running"));
+    assert!(
+        runs[1].error.as_ref().unwrap().contains("follows `back` for `b`, while `b` is running")
+    );
     assert!(runs[2].error.as_ref().unwrap().contains("SyntaxError"));
+    assert!(runs[3].error.as_ref().unwrap().contains("no script has stored `entered`"));
 }
 
 #[test]
 fn a_random_chain_shrinks_to_a_scenario_and_a_script_for_the_stock_shell() {
     let (sandbox, engine) = (Sandbox::new(), "--real-engine spidermonkey-102 --arch x86_64");
     LazyLock::force(&ROOTS);
-    sandbox.run(&format!("stepwind fuzz {engine} --known --seed SEED --cases 1")).exits(0);
-    let found = sandbox.run(&format!("stepwind fuzz {engine} --seed SEED --cases 1")).exits(1);
-    found.prints("For the stock shell: ./seed-SEED.js");
-    let saved = fs::read_to_string(sandbox.path("seed-SEED.yaml")).unwrap();
+    sandbox.run(&format!("stepwind fuzz {engine} --known --seed 5 --cases 1")).exits(0);
+    let found = sandbox.run(&format!("stepwind fuzz {engine} --seed 5 --cases 1")).exits(1);
+    found.prints("For the stock shell: ./seed-5.js");
+    let saved = fs::read_to_string(sandbox.path("seed-5.yaml")).unwrap();
     assert!(saved.matches("call:").count() == 1, "{saved}");
-    for file in ["seed-SEED.yaml", "seed-SEED.js"] {
+    for file in ["seed-5.yaml", "seed-5.js"] {
         sandbox.run(&format!("stepwind check {engine} {file}")).exits(1);
     }
-    assert_eq!(in_stock_shell(&sandbox, (102, "x86_64"), "seed-SEED.js"), "ok\n");
+    assert_eq!(in_stock_shell(&sandbox, (102, "x86_64"), "seed-5.js"), "ok\n");
 }
 
 #[test]

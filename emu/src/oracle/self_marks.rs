@@ -79,6 +79,8 @@ pub(crate) struct SelfMarks {
     regions: Vec<Rc<str>>,
     /// Outermost first.
     frames: Vec<Frame>,
+    /// Whether a script with a name has been entered.
+    has_entered: bool,
 }
 
 impl SelfMarks {
@@ -91,7 +93,15 @@ impl SelfMarks {
         let has_list = names.is_some();
         let names = names.unwrap_or_else(|| vec![String::new(); 256]);
         let regions = regions.into_iter().map(Rc::from).collect();
-        let marks = Self { word, value: 0, names, has_list, regions, frames: Vec::new() };
+        let marks = Self {
+            word,
+            value: 0,
+            names,
+            has_list,
+            regions,
+            frames: Vec::new(),
+            has_entered: false,
+        };
         Self { value: marks.read(tracee), ..marks }
     }
 
@@ -117,8 +127,13 @@ impl SelfMarks {
         self.regions.iter().map(|region| &**region).chain(MARKS.map(|mark| mark.1))
     }
 
-    /// Checks that no script is still running.
+    /// Checks that some script has run, and that none still is.
     pub(crate) fn finish(&self) -> Result<(), Error> {
+        if !self.has_entered {
+            return Err(Error::SelfMark(
+                "ends the marks, and no script has stored `entered`".into(),
+            ));
+        }
         self.frames.last().map_or(Ok(()), |top| {
             Err(Error::SelfMark(format!(
                 "ends the marks while {} is running",
@@ -144,6 +159,7 @@ impl SelfMarks {
         if !self.has_list && name.is_empty() {
             name.push(script.into());
         }
+        self.has_entered |= mark == ENTERED && !name.is_empty();
         if mark == CAUGHT {
             while self.frames.pop_if(|top| top.state == State::Abandoned).is_some() {}
         }

@@ -48,6 +48,8 @@ impl Ending<'_> {
         if !self.process.has_entered {
             let missing = missing_library(self.kernel, &self.process.modules, launch, self.symbols);
             return Err(missing.unwrap_or(Error::NeverEntered(status)));
+        } else if status != launch.expect_exit && launch.marks_scripts && launch.expect_exit == 0 {
+            return Err(Error::HostStatus(status));
         } else if status != launch.expect_exit {
             return Err(Error::Status { status, expected: launch.expect_exit });
         }

@@ -64,6 +64,8 @@ pub(super) enum Error {
         "the program exits with status {status}, and {expected} is expected (see --expect-exit)"
     )]
     Status { status: u8, expected: u8 },
+    #[error("the engine's host exits with status {0}")]
+    HostStatus(u8),
     #[error("the program has had no function or module called `{name}`{}", suggestion(similar))]
     UnknownName { name: String, similar: Option<String> },
     #[error("no stop was judged: the program never calls `{0}`")]
@@ -81,6 +83,8 @@ pub(super) enum Error {
         if similar.is_some() { suggestion(similar) } else { ": see --preload".into() }
     )]
     NoGuestFunction { name: String, similar: Option<String> },
+    #[error("several modules have a function called `{0}`: judge one at a time, or rename one")]
+    SeveralGuestFunctions(String),
     #[error("the dynamic linker has not loaded `{}`", .0.display())]
     NotPreloaded(PathBuf),
     #[error("`{0}` runs inside the guest, {1}")]

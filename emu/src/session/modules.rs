@@ -109,6 +109,11 @@ impl Modules {
         starts.find_map(|(start, is_resolver)| (!is_resolver).then_some(start))
     }
 
+    /// Whether more than one has a function of this name.
+    pub(super) fn is_ambiguous(&self, name: &str) -> bool {
+        self.mapped.iter().filter(|mapped| !mapped.starts_of(name).is_empty()).count() > 1
+    }
+
     pub(super) fn name_variable(&self, address: u64) -> String {
         let name = self.mapped.iter().find_map(|mapped| mapped.variable_at(address));
         name.map_or(format!("{address:#x}"), |name| format!("`{name}`"))

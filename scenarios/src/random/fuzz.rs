@@ -82,11 +82,19 @@ impl Failure {
 
     /// Likewise writes it as a script for the engine's stock shell, if it is for a real engine.
     pub fn save_script(&self, folder: &Path) -> Result<Option<PathBuf>, Error> {
-        self.sketch.script().map(|script| self.write(folder, "js", || script.to_string())).transpose()
+        self.sketch
+            .script()
+            .map(|script| self.write(folder, "js", || script.to_string()))
+            .transpose()
     }
 
     /// The text may have a path from the folder, which must exist first.
-    fn write(&self, folder: &Path, ending: &str, text: impl Fn() -> String) -> Result<PathBuf, Error> {
+    fn write(
+        &self,
+        folder: &Path,
+        ending: &str,
+        text: impl Fn() -> String,
+    ) -> Result<PathBuf, Error> {
         let name = &self.sketch.chain.name;
         let cannot =
             |path: &Path, cause| Error::new(format!("cannot write `{}`: {cause}", path.display()));

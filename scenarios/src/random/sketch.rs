@@ -15,7 +15,7 @@ use crate::{
     export::Script,
     files::{Document, Shelf},
     schema::Chain,
-    suite::Suite,
+    suite::{Plugin, Suite},
 };
 
 /// A generated scenario for one target. It prints as its file.
@@ -56,8 +56,11 @@ impl Sketch {
     pub(super) fn text(&self, folder: Option<&Path>) -> String {
         let Self { chain, setting } = self;
         let (selection, engine) = (&setting.selection, setting.engine_reference(folder));
+        let is_strict = selection.real_engine().is_some()
+            && !selection.plugins.iter().any(Plugin::allows_known);
+        let expectation = json!(if is_strict { "exact" } else { "known" });
         let expect: Map<_, _> =
-            setting.unwinders.iter().map(|name| (name.clone(), json!("known"))).collect();
+            setting.unwinders.iter().map(|name| (name.clone(), expectation.clone())).collect();
         let entries = [
             ("arch", true, json!(chain.arch)),
             ("os", chain.os != Default::default(), json!(chain.os)),

@@ -7,9 +7,11 @@ use std::{
     path::{Path, PathBuf},
     process::Command,
     sync::PoisonError,
+    time::SystemTime,
 };
 
 use unwind_core::Arch;
+use walkdir::WalkDir;
 
 use super::{HEADER, Keys, Recipe, beside, cache, cannot_write, draft, own_architecture, run};
 use crate::{Error, limits};
@@ -35,16 +37,25 @@ impl Recipe {
                     "this file is too large for a source: list it under `paths`",
                 ));
             }
-            sources.push((location.path.file_name().unwrap_or_default().into(), bytes));
+            let name = location.path.file_name().unwrap_or_default();
+            if sources.iter().any(|other| other.0 == name) {
+                let name = name.display();
+                return Err(Error::at(
+                    origin,
+                    format!("the build's folder already has a `{name}`"),
+                ));
+            }
+            sources.push((name.into(), bytes));
         }
         let variables = variables(keys, arch, root)?;
 
-        // A variable's value may be a file's name, or a root that is fetched anew.
-        let stamp =
-            |(_, value): &(_, OsString)| fs::metadata(value).and_then(|it| it.modified()).ok();
         let mut hasher = DefaultHasher::new();
-        (&keys.build, &sources, &variables, Vec::from_iter(variables.iter().map(stamp)))
-            .hash(&mut hasher);
+        (&keys.build, &sources, &variables).hash(&mut hasher);
+        for path in keys.paths.values() {
+            let entries = WalkDir::new(beside(path).path).follow_links(true).sort_by_file_name();
+            entries.into_iter().flatten().for_each(|it| modified(it.path()).hash(&mut hasher));
+        }
+        root.map(modified).hash(&mut hasher);
         let folder =
             cache()?.join(format!("builds/{}-{arch}-{:016x}", self.name(), hasher.finish()));
         let name = if self.is_engine() {
@@ -80,6 +91,10 @@ impl Recipe {
             .then(|| format!("\nTo get its packages: stepwind fetch {name} --arch {arch}"));
         Error::new(format!("cannot build `{name}` for {arch}:\n{said}{}", hint.unwrap_or_default()))
     }
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    fs::metadata(path).and_then(|it| it.modified()).ok()
 }
 
 fn variables(

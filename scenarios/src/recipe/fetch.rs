@@ -32,7 +32,7 @@ impl Recipe {
         };
         let root = match root {
             Some(root) => std::path::absolute(root).map_err(|cause| cannot_write(root, &cause))?,
-            None => self.usual_root(arch)?,
+            None => debian.usual_root(arch)?,
         };
         let is_empty = fs::read_dir(&root).is_ok_and(|mut names| names.next().is_none());
         if root

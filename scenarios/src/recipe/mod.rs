@@ -8,6 +8,7 @@ mod fetch;
 
 use std::{
     collections::BTreeMap,
+    hash::{DefaultHasher, Hash, Hasher},
     path::{Path, PathBuf},
     process::Command,
     sync::{Arc, Mutex},
@@ -62,7 +63,7 @@ pub(crate) struct Keys {
     pub known: Vec<Fault>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, Hash)]
 #[serde(deny_unknown_fields)]
 struct Debian {
     suite: String,
@@ -116,11 +117,16 @@ impl Recipe {
 
     /// Its packages' root for `arch`, if they have been fetched to the usual place.
     pub(crate) fn fetched(&self, arch: Arch) -> Option<PathBuf> {
-        self.usual_root(arch).ok().filter(|root| self.document.has("debian") && root.is_dir())
+        self.keys(arch).debian.as_ref()?.usual_root(arch).ok().filter(|root| root.is_dir())
     }
+}
 
+impl Debian {
+    /// Recipes that list the same packages share it.
     fn usual_root(&self, arch: Arch) -> Result<PathBuf, Error> {
-        Ok(cache()?.join("roots").join(format!("{}-{arch}", self.name())))
+        let mut hasher = DefaultHasher::new();
+        self.hash(&mut hasher);
+        Ok(cache()?.join(format!("roots/{arch}-{:016x}", hasher.finish())))
     }
 }
 
@@ -129,7 +135,7 @@ pub fn own_architecture() -> Option<Arch> {
     std::env::consts::ARCH.parse().ok()
 }
 
-fn built_in_names() -> Vec<&'static str> {
+pub(crate) fn built_in_names() -> Vec<&'static str> {
     let files = RECIPES.files().map(|file| file.path()).filter(|path| is_yaml(path));
     let mut names: Vec<_> = files.filter_map(|path| path.file_stem()?.to_str()).collect();
     names.sort_unstable();
@@ -176,7 +182,8 @@ fn run(command: &mut Command) -> Result<String, String> {
     if output.status.success() {
         return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
     }
-    let said = String::from_utf8_lossy(&output.stderr);
+    let said = [output.stdout, output.stderr].concat();
+    let said = String::from_utf8_lossy(&said);
     let lines: Vec<_> = said.trim_end().lines().collect();
     let last = lines[lines.len().saturating_sub(MOST_LINES)..].join("\n");
     Err(if last.is_empty() { format!("`{name}` ends with {}", output.status) } else { last })

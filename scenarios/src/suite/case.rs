@@ -199,7 +199,7 @@ fn targets(
         Content::Script(_) if selection.real_engine().is_some() => possible.to_vec(),
         Content::Script(path) => {
             return Err(Error::new(format!(
-                "`{}` is a script: give --real-engine",
+                "`{}` is a script, which runs only under --real-engine",
                 path.display()
             )));
         }

@@ -68,7 +68,7 @@ impl Plugin {
         Self { allows_known: true, ..self }
     }
 
-    pub(super) fn allows_known(&self) -> bool {
+    pub(crate) fn allows_known(&self) -> bool {
         self.allows_known
     }
 

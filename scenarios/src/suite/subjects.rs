@@ -9,6 +9,7 @@ use super::{Compiled, Plugin};
 use crate::{
     Error,
     engine::Engine,
+    recipe,
     registry::{self, LayoutSource, Registry},
     schema::Scenario,
     yaml::{Located, Origin, Target},
@@ -43,6 +44,18 @@ pub(super) fn of(
     if selection.keeps_listed || !selection.names_unwinders() {
         names = checked_by(&case.scenario, case.target);
         names.retain(|name| selection.plugins.iter().all(|plugin| plugin.name != **name));
+        // What is expected of an adapter or a real engine waits until a flag selects that.
+        let (recipes, own) = (recipe::built_in_names(), &case.scenario.unwinders);
+        let waits = |name: &mut Located<String>| {
+            recipes.contains(&name.as_str()) && !own.contains_key(name.as_str())
+        };
+        let waiting: Vec<_> = names.extract_if(.., waits).collect();
+        if let Some(name) =
+            waiting.first().filter(|_| names.is_empty() && !selection.names_unwinders())
+        {
+            let message = format!("`{name}` runs only under --adapter or --real-engine");
+            return Err(Error::at(&name.origin, message));
+        }
     }
     let selected = selection.unwinders.iter().map(String::as_str);
     for name in selected.chain(extra.iter().copied()).map(|name| Located::from(name.to_owned())) {

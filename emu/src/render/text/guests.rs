@@ -46,6 +46,11 @@ pub(super) fn tiers(text: &Text<'_>) -> Page {
         });
         let scripts = listed(&scripts.collect::<Vec<_>>(), text.limit(12));
         page.paragraph(&format!("{} on {} ran ", run.name, run.arch), &scripts);
+        for (script, _) in run.tiers.iter().filter(|it| it.1.iter().eq([Run::LOST_TIER])) {
+            page.line(format!(
+                "  `{script}` is never seen to run: does the engine know it by that name?"
+            ));
+        }
         for slip in run.tier_slips.iter().filter(|_| text.verbose) {
             let TierSlip { region, ran, reported, stops, first_stop } = slip;
             let what = if reported == TierSlip::BACK {

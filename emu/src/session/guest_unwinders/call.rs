@@ -133,21 +133,25 @@ impl<'a, 'i> Call<'a, 'i> {
     }
 
     fn dash(&mut self) -> Pause<Stop> {
-        let Self { twin, at, trail, home, limit, patience, .. } = self;
+        let Self { twin, at, trail, .. } = self;
+        let (home, limit, patience) = (self.home, self.limit, self.patience);
         let is_in_handler = self.fault.is_some();
-        twin.dash(|_, block| {
+        twin.dash(move |_, block| {
             // The handler of a fault returns to the same address, but from deeper down.
-            if block.start == *home && (!is_in_handler || trail.calls.pop() != Some(*home)) {
+            if block.start == home && (!is_in_handler || trail.calls.pop() != Some(home)) {
                 return ControlFlow::Break(Stop::Returned);
             }
             trail.enter(block);
+            if block.note == Note::Ordinary && trail.spent <= limit {
+                return ControlFlow::Continue(());
+            }
             if block.note == Note::Unseen {
                 block.note = note(block.start, &at.code.symbols);
             }
             if block.note == Note::Watched && trail.allocation.is_none() {
                 trail.allocation = Some([&trail.calls[..], &[block.start]].concat());
             }
-            if trail.spent > if block.note == Note::Endless { *patience } else { *limit } {
+            if trail.spent > if block.note == Note::Endless { patience } else { limit } {
                 block.note = Note::Endless;
                 return ControlFlow::Break(Stop::Endless);
             }

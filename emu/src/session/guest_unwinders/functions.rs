@@ -22,6 +22,10 @@ impl Functions {
         };
         let mut functions = Self::default();
         for name in &options.guests {
+            // Two builds of one unwinder would also call each other's functions.
+            if modules.is_ambiguous(name) {
+                return Err(Error::SeveralGuestFunctions(name.clone()));
+            }
             functions.walks.push(start_of(name).ok_or_else(|| {
                 // C++ without `extern "C"`.
                 let is_overload = |other: &&String| {

@@ -70,9 +70,6 @@ pub struct Script {
 }
 
 impl Script {
-    /// The first words of every source.
-    pub const START: &str = "// Exported by Stepwind";
-
     pub(crate) fn of_scenario(
         scenario: &Scenario,
         chain: &Chain,

@@ -70,9 +70,8 @@ pub(super) fn write(plan: &Plan<'_>, prelude: &str) -> String {
     // As a JSON string the name has no line end that could close the comment, but for these two.
     let name = json!(plan.chain.name).to_string().replace(['\u{2028}', '\u{2029}'], " ");
     let (scripts, regions, functions) = (json!(scripts), json!(plan.regions.names()), lines.text);
-    let start = super::Script::START;
     format!(
-        "{start} from the scenario {name}. Each store to M[0] is a mark.\n\n\
+        "// Exported by Stepwind from the scenario {name}. Each store to M[0] is a mark.\n\n\
          {prelude}\n\
          var scripts = {scripts};\n\
          var regions = {regions};\n\
