@@ -6,10 +6,13 @@ debian:
 variables: { VERSION: "102" }
 
 known:
-  - verdict: [skipped, truncated]
+  - &prologue
+    verdict: skipped
     under: [calling, getting, importing, inlining, invalidating, resuming]
     at-most: { x86_64: 4, aarch64: 8 }
     reason: "Baseline prologue: the callee takes its caller's place until it has stored the last profiling frame."
+  # It is counted apart, since the stops of an inline cache can come just before.
+  - { <<: *prologue, verdict: truncated }
 
   - inherit
 

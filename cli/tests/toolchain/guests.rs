@@ -152,7 +152,7 @@ fn a_mistake_is_named() {
             ("--preload program --unwinder-guest plain", "link it with `-shared -fPIC`"),
             ("--preload mine.so --unwinder-guest total", "no module has a function called `total`"),
             ("--preload mine.so --unwinder-guest plain --sampler copy", "the `copy` sampler"),
-            ("--preload mine.so --unwinder-guest-scripts plain", "scripts that mark themselves"),
+            ("--preload mine.so --unwinder-guest-scripts plain", "`stepwind_marks`"),
         ] {
             let err = sandbox.run(&format!("stepwind check {flags} --run ./program")).exits(2).err;
             assert!(err.contains(why), "{flags}: {err}");
