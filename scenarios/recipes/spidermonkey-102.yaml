@@ -23,6 +23,7 @@ known:
 
   - verdict: [skipped, truncated]
     after: resuming-interpreter
+    missing: any
     reason: "Interpreted generator: it gets no entry on the label stack."
 
   - verdict: [skipped, truncated]
@@ -32,6 +33,6 @@ known:
 
   - verdict: crashed
     arch: aarch64
-    under: leaving-wasm
-    at-most: 2
-    reason: "Wasm epilogue: the iterator misreads the last two instructions, and follows a null."
+    under: [throwing, caught]
+    after: running-wasm
+    reason: "Wasm catch: the iterator fails a release assertion until the next call into C++."

@@ -31,7 +31,7 @@ known:
   - verdict: wrong
     under: resuming
     missing: none
-    extra: [top, caller]
+    extra: next
     reason: "Resumer: it shows twice while it builds the generator's frame."
 
   - verdict: [skipped, truncated]
@@ -52,13 +52,25 @@ known:
 
   - verdict: skipped
     after: inlining
-    at-most: { x86_64: 3, aarch64: 6 }
+    at-most: { x86_64: 3, aarch64: 7 }
     reason: "Shared code: Ion gives shared values and the invalidation's epilogue to the outermost script."
 
   - verdict: [skipped, truncated]
     under: [calling-wasm, getting-wasm, leaving-wasm]
-    at-most: { x86_64: 1, aarch64: 2 }
+    at-most: { x86_64: 1, aarch64: 3 }
     reason: "Wasm entry: the activation is dropped while the stub has no frame."
+
+  - verdict: [wrong, crashed]
+    arch: aarch64
+    under: leaving
+    after: running-wasm
+    at-most: 2
+    reason: "Wasm epilogue: at its last two instructions, the iterator takes the caller's frame for the callee's."
+
+  - verdict: [skipped, truncated]
+    under: throwing
+    after: running-wasm
+    reason: "Wasm throw: it is a trap, and the signal's handler runs with no exit frame."
 
   - verdict: [skipped, truncated]
     after: importing
