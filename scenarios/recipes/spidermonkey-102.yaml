@@ -16,10 +16,11 @@ known:
 
   - inherit
 
-  - verdict: skipped
+  - verdict: [skipped, wrong]
     under: getting
     after: inlining
-    reason: "Inline cache: Ion's has no entry in the code table, so its owner loses its inlined frames."
+    extra: inlined
+    reason: "Inline cache: Ion's has no entry in the code table, so its owner has the inlined frames of another site."
 
   - verdict: [skipped, truncated]
     after: resuming-interpreter

@@ -45,6 +45,12 @@ known:
     reason: "Bailout: the inlined frames are lost until they have frames of their own."
 
   - verdict: wrong
+    after: bailout
+    missing: none
+    extra: inlined
+    reason: "Bailout: until the next call, the frame is named by Ion's last call site, with what was inlined there."
+
+  - verdict: wrong
     under: leaving
     missing: none
     extra: inlined
