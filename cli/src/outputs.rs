@@ -139,14 +139,11 @@ fn is_scenario_or_engine(path: &Path) -> bool {
 
 /// By its name, or because it is empty or starts as a page does.
 fn can_be_page(path: &Path) -> bool {
-    ends_in(path, ["html", "htm"]) || starts_as(path, b"<!doctype html>")
-}
-
-/// An empty file does too.
-fn starts_as(path: &Path, wanted: &[u8]) -> bool {
+    const START: &[u8] = b"<!doctype html>";
     let mut start = Vec::new();
-    let read = |file: File| file.take(wanted.len() as u64).read_to_end(&mut start);
-    File::open(path).and_then(read).is_ok() && wanted.starts_with(&start)
+    let read = |file: File| file.take(START.len() as u64).read_to_end(&mut start);
+    ends_in(path, ["html", "htm"])
+        || File::open(path).and_then(read).is_ok() && START.starts_with(&start)
 }
 
 /// Whether its name, or that of the file that it links to, has one of these endings.
