@@ -22,6 +22,11 @@ known:
     extra: inlined
     reason: "Inline cache: Ion's has no entry in the code table, so its owner has the inlined frames of another site."
 
+  - verdict: skipped
+    under: [running-interpreter, leaving-interpreter]
+    after: getting-interpreter
+    reason: "Inline cache: that lasts while the interpreter runs the getter."
+
   - verdict: [skipped, truncated]
     after: resuming-interpreter
     missing: any

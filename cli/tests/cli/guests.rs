@@ -76,7 +76,7 @@ fn a_step_that_javascript_cannot_ask_for_is_refused_by_name() {
         ("{ kind: native, body: [tail-call: g] }", "`tail-call`"),
         ("{ kind: baseline, body: [suppress: [call: g]] }", "`suppress`"),
         ("{ asm: { x86_64: ret, aarch64: ret } }", "`asm`"),
-        ("{ kind: ion, params: 127 }", "over 126 parameters in `ion`"),
+        ("{ kind: ion, params: 49 }", "over 48 parameters in `ion`"),
         ("{ kind: native }", "a run with no script in it"),
     ] {
         let functions =

@@ -17,7 +17,8 @@ script:
     interpreter: { generators: true }
     baseline-interpreter: { generators: true }
     baseline: { generators: true, inlines: true }
-    ion: { inlines: true, most-params: 126 }
+    # Each parameter adds bytecode, and on the main thread Ion compiles only small scripts.
+    ion: { inlines: true, most-params: 48 }
   inlined-from: baseline
   # Ion compiles an inline cache that has never run as a bailout.
   bailout: trigger.untouched;
