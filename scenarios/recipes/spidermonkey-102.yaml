@@ -23,9 +23,8 @@ known:
     reason: "Inline cache: Ion's has no entry in the code table, so its owner has the inlined frames of another site."
 
   - verdict: skipped
-    under: [running-interpreter, leaving-interpreter]
     after: getting-interpreter
-    reason: "Inline cache: that lasts while the interpreter runs the getter."
+    reason: "Inline cache: that lasts while the interpreter runs the getter, and all that it calls."
 
   - verdict: [skipped, truncated]
     after: resuming-interpreter
