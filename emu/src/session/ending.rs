@@ -48,10 +48,11 @@ impl Ending<'_> {
         if !self.process.has_entered {
             let missing = missing_library(self.kernel, &self.process.modules, launch, self.symbols);
             return Err(missing.unwrap_or(Error::NeverEntered(status)));
-        } else if status != launch.expect_exit && launch.marks_scripts && launch.expect_exit == 0 {
-            return Err(Error::HostStatus(status));
         } else if status != launch.expect_exit {
-            return Err(Error::Status { status, expected: launch.expect_exit });
+            return Err(match launch.expect_exit {
+                0 if launch.marks_scripts => Error::HostStatus(status),
+                expected => Error::Status { status, expected },
+            });
         }
         let faults = subjects.iter().flat_map(|subject| &subject.expectation.faults);
         let process = self.symbols.process();
