@@ -146,7 +146,8 @@ fn the_stock_shell_runs_the_script_of_each_real_fault() {
         assert!(shell("import.js").contains("true before the import, false after it"));
         assert_eq!(shell("osr.js").contains("false"), target == (102, "aarch64"));
     }
+    // A throw in wasm is a signal, and qemu-x86_64 7.2 runs handlers on a misaligned stack.
     for name in scenarios {
-        assert_eq!(in_stock_shell(&sandbox, (128, "x86_64"), &format!("{name}.js")), "ok\n");
+        assert_eq!(in_stock_shell(&sandbox, (128, "aarch64"), &format!("{name}.js")), "ok\n");
     }
 }
