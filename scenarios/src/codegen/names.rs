@@ -2,6 +2,15 @@
 
 use stepwind_emu::Program;
 
+/// The name of the function through which tracked frames return.
+pub(crate) const EXIT_STUB: &str = "exit-stub";
+/// The region that holds every instruction that is there for the profiler.
+pub(crate) const BOOKKEEPING: &str = "bookkeeping";
+/// What expectations call the kind of a bailout's glue.
+pub(super) const BAILOUT: &str = "bailout";
+/// The same for the glue of an OSR between two JIT tiers.
+pub(super) const OSR: &str = "osr";
+
 /// Its regions, and the functions and kinds that no file defines.
 pub(crate) const NAMES: [&str; 29] = [
     "after-osr",

@@ -4,13 +4,17 @@ use unwind_core::jit::Field;
 
 use super::{
     Generator,
-    bookkeeping::Scene,
+    code::Discard,
     data::{self, Datum},
-    masm::{Address, Masm, When},
-    ops::{FunctionId, Service},
-    program::Discard,
+    scene::Scene,
 };
-use crate::engine::Hook;
+use crate::{
+    codegen::{
+        masm::{Address, Masm, When},
+        plan::{FunctionId, Service},
+    },
+    engine::Hook,
+};
 
 impl Generator<'_> {
     pub fn serve(&mut self, asm: &mut Masm, service: Service) {

@@ -1,16 +1,13 @@
-//! Prologues, epilogues and locals, from a kind's slots.
+//! How large each frame is, where its locals lie, and which hooks it runs.
 
 use unwind_core::{Arch, KindId, Os, Register};
 
-use super::{
-    Generator, Job,
-    bookkeeping::Scene,
-    data,
-    masm::{Masm, State, Word},
-    ops::{FunctionId, MISSING_ARGUMENT, Op},
-    plan::Plan,
+use super::{FunctionId, Op, Plan};
+use crate::{
+    Error,
+    codegen::masm::State,
+    engine::{Hook, Role},
 };
-use crate::engine::{Hook, Role, Slot};
 
 /// The room that a Win64 caller leaves for its callee's register arguments.
 const SHADOW_SPACE: i32 = 32;
@@ -21,7 +18,7 @@ const MAX_INLINED: usize = 4096;
 
 /// A frame to build.
 #[derive(Clone, Copy)]
-pub(super) struct NewFrame {
+pub struct NewFrame {
     pub kind: KindId,
     /// How far below the CFA it reaches.
     pub depth: i32,
@@ -30,7 +27,7 @@ pub(super) struct NewFrame {
 
 /// What the slots that describe a call hold.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Header {
+pub struct Header {
     pub callee: Option<FunctionId>,
     pub args: u8,
     pub descriptor: u64,
@@ -160,159 +157,78 @@ impl Plan<'_> {
         words + usize::from(shape.in_pairs && (words - shape.by_caller) % 2 == 1)
     }
 
-    pub fn word(&self, kind: KindId, slot: &Slot, header: Header) -> Word {
-        let number = |number: u64| Word::Value(number.into());
-        match *slot {
-            Slot::This => number(MISSING_ARGUMENT),
-            Slot::ArgumentCount => number(header.args.into()),
-            Slot::CalleeToken => {
-                header.callee.map_or(Word::Unset, |f| Word::Value(data::record(f).into()))
-            }
-            Slot::Descriptor => number(header.descriptor),
-            Slot::StubPointer => Word::Value(data::STUB.into()),
-            Slot::Constant(_, constant) => number(constant.into()),
-            _ => self.shape(kind).saves(slot).map_or(Word::Unset, Word::Save),
-        }
-    }
-}
-
-impl Generator<'_> {
     /// The frame in which `kind` runs `function`.
-    pub fn function_frame(&mut self, function: FunctionId, kind: KindId) -> NewFrame {
-        let (plan, routine) = (self.plan, &self.plan[function]);
-        let frame = plan.frame(kind);
+    pub fn function_frame(&self, function: FunctionId, kind: KindId) -> Result<NewFrame, Error> {
+        let (routine, frame) = (&self[function], self.frame(kind));
         if frame.is_shared() {
-            return plan.shared_frame(kind);
+            return Ok(self.shared_frame(kind));
         }
         let locals = if frame.role == Role::Native {
             // A label holds an address in the frame, which must lie above the stack pointer.
             let labels = routine.lines.iter().any(|line| matches!(line.op, Op::EnterLabel(_)));
             let saves_value = routine.calls() && frame.keeps_value_in.is_none();
             if labels || saves_value || routine.counters > 0 {
-                plan.own_locals(function)
+                self.own_locals(function)
             } else {
                 0
             }
         } else {
-            plan.locals_with_inlined(kind, &mut vec![function], &mut { MAX_INLINED })
-                .unwrap_or_else(|| {
+            self.locals_with_inlined(kind, &mut vec![function], &mut { MAX_INLINED }).ok_or_else(
+                || {
                     let limits = format!(
                         "{MAX_INLINED} functions, {MAX_INLINE_DEPTH} deep, with {MAX_LOCALS} locals"
                     );
-                    self.fail(
+                    Error::at(
                         &routine.origin(),
                         format!("`{}` inlines too much: the most is {limits}", routine.name),
-                    );
-                    0
-                })
+                    )
+                },
+            )?
         };
         let header = Header { callee: Some(function), args: routine.params, descriptor: 0 };
-        NewFrame { kind, depth: plan.depth(kind, locals, routine.calls()), header }
+        Ok(NewFrame { kind, depth: self.depth(kind, locals, routine.calls()), header })
     }
 
-    /// The state of `function`'s frame between two ops.
-    pub fn body_state(&mut self, function: FunctionId, kind: KindId) -> State {
-        let (mut scratch, frame) =
-            (self.start(kind, String::new()), self.function_frame(function, kind));
-        self.prologue(&mut scratch, frame, &Hook::new());
-        scratch.state()
+    /// The depth of a frame that has been taken down to its address.
+    pub fn header_depth(&self, kind: KindId) -> i32 {
+        let shape = self.shape(kind);
+        8 * (self.whole_pushes(kind, shape.address + 1) - shape.by_caller) as i32
     }
 
-    /// Builds a frame that has just been called, and runs `hook`.
-    pub fn prologue(&mut self, asm: &mut Masm, frame: NewFrame, hook: &Hook) {
-        asm.begin("prologue");
-        self.build_from(asm, frame, self.plan.shape(frame.kind).by_caller, hook);
-        asm.end("prologue");
+    /// Whether the stub can find and take down the whole frame by its frame pointer alone.
+    pub fn enters_exit_stub_whole(&self, kind: KindId) -> bool {
+        let shape = self.shape(kind);
+        let saves_more =
+            shape.words[shape.address + 1..].iter().any(|word| shape.saves(word).is_some());
+        shape.frame_pointer == Some(shape.address) && self.trusts_frame_pointer(kind) && !saves_more
     }
 
-    /// Builds a frame whose first `built` words are in place.
-    pub fn build_from(&mut self, asm: &mut Masm, frame: NewFrame, built: usize, hook: &Hook) {
-        let (plan, kind) = (self.plan, frame.kind);
-        let role = plan.frame(kind).role;
-        let (early, late) =
-            if role.is_called_as_cpp() { (&Hook::new(), hook) } else { (hook, &Hook::new()) };
-        if role.is_cpp() {
-            asm.windows_prologue(|asm| self.push_slots(asm, frame, built, early));
-        } else {
-            self.push_slots(asm, frame, built, early);
-        }
-        plan.clobbers(kind).for_each(|register| asm.clobber(register));
-        self.bookkeep(asm, late, &Scene::of(plan, asm, kind));
+    /// The first tracked kind that can share a stub with `kind`.
+    pub fn first_with_header_of(&self, kind: KindId) -> KindId {
+        let header = |kind| {
+            let (shape, whole) = (self.shape(kind), self.enters_exit_stub_whole(kind));
+            let kept = self.whole_pushes(kind, shape.address + 1);
+            let linked = shape.frame_pointer.filter(|&word| word < kept);
+            (&shape.words[..kept], shape.address, linked, shape.link, shape.stack_register, whole)
+        };
+        let mut tracked = self.engine.kinds().filter(|&other| self.frame(other).tracked);
+        tracked.find(|&other| header(other) == header(kind)).unwrap_or(kind)
+    }
+}
+
+impl<'a> Plan<'a> {
+    pub fn enter_hook(&self, function: FunctionId, kind: KindId) -> &'a Hook {
+        let frame = self.frame(kind);
+        frame.resume.as_ref().filter(|_| self[function].is_generator).unwrap_or(&frame.enter)
     }
 
-    fn push_slots(&mut self, asm: &mut Masm, frame: NewFrame, mut built: usize, hook: &Hook) {
-        let (plan, kind) = (self.plan, frame.kind);
-        let shape = plan.shape(kind);
-        let mut words: Vec<_> =
-            shape.words.iter().map(|slot| plan.word(kind, slot, frame.header)).collect();
-        match shape.words.iter().position(|slot| *slot == Slot::ReturnAddress) {
-            Some(_) if plan.target.arch == Arch::Aarch64 => asm.sign(),
-            Some(return_address) if built <= return_address => {
-                asm.sink_return_address(&words[built..return_address]);
-                built = return_address + 1;
-            }
-            _ => {}
-        }
-
-        let mut milestones =
-            [shape.frame_pointer.map(|word| (word, false)), Some((shape.address, true))];
-        milestones.sort_unstable();
-        for (word, is_address) in
-            milestones.into_iter().flatten().filter(|(word, _)| *word < words.len())
-        {
-            let upto = plan.whole_pushes(kind, word + 1).max(built);
-            asm.push(&words[built..upto]);
-            built = upto;
-            if is_address {
-                self.bookkeep(asm, hook, &Scene::of(plan, asm, kind));
-            } else if !asm.is_linked() {
-                asm.link(shape.frame_register, shape.offset(word), plan.trusts_frame_pointer(kind));
-            }
-        }
-        // Unwritten slots at the end are reserved together with the locals.
-        while words.len() > built && words.pop_if(|word| *word == Word::Unset).is_some() {}
-        asm.push(&words[built..]);
-        asm.reserve(frame.depth - asm.depth());
+    pub fn leave_hook(&self, function: FunctionId, kind: KindId) -> &'a Hook {
+        let frame = self.frame(kind);
+        frame.r#yield.as_ref().filter(|_| self[function].is_generator).unwrap_or(&frame.leave)
     }
 
-    /// Runs `hook`, takes the frame down and returns. The code after it has the frame again.
-    pub fn epilogue(&mut self, asm: &mut Masm, kind: KindId, hook: &Hook, popped: i32) {
-        self.leave_by(asm, kind, hook, |this, asm| {
-            if this.plan.frame(kind).tracked {
-                let stub =
-                    this.request(Job::ExitStub(this.plan.first_with_header_of(kind), popped));
-                if !this.plan.enters_exit_stub_whole(kind) {
-                    asm.pop_to(this.plan.header_depth(kind));
-                }
-                asm.jump(stub);
-            } else {
-                this.pop_frame(asm, kind);
-                asm.ret(popped);
-            }
-        });
-    }
-
-    /// An epilogue that ends in `exit`.
-    pub fn leave_by(
-        &mut self,
-        asm: &mut Masm,
-        kind: KindId,
-        hook: &Hook,
-        exit: impl FnOnce(&mut Self, &mut Masm),
-    ) {
-        let body = asm.state();
-        asm.begin("epilogue");
-        self.bookkeep(asm, hook, &Scene::of(self.plan, asm, kind));
-        exit(self, asm);
-        asm.end("epilogue");
-        asm.assume(body);
-    }
-
-    pub fn pop_frame(&self, asm: &mut Masm, kind: KindId) {
-        if self.plan.frame(kind).role.is_cpp() {
-            asm.windows_epilogue(Masm::pop_frame);
-        } else {
-            asm.pop_frame();
-        }
+    pub fn osr_hook(&self, kind: KindId) -> &'a Hook {
+        let frame = self.frame(kind);
+        frame.osr_enter.as_ref().unwrap_or(&frame.enter)
     }
 }

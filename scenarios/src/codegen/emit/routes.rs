@@ -2,13 +2,12 @@
 
 use unwind_core::{KindId, jit::Bits};
 
-use super::{
-    Generator,
-    frames::Header,
-    masm::{Address, Masm, Source, Word},
-    ops::{FunctionId, MISSING_ARGUMENT, Site},
-};
+use super::Generator;
 use crate::{
+    codegen::{
+        masm::{Address, Masm, Source, Word},
+        plan::{FunctionId, Header, MISSING_ARGUMENT, Site},
+    },
     engine::{Circumstances, Role, Slot},
     yaml::Origin,
 };
@@ -59,6 +58,11 @@ pub(super) struct Hop {
     pub in_registers: Vec<Word>,
     /// How many bytes of `words` the next frame pops.
     pub popped: i32,
+}
+
+/// The label after the call that a piece of glue makes.
+pub(super) fn return_label(glue: &str) -> String {
+    format!("{glue}_return")
 }
 
 impl From<KindId> for Caller {

@@ -5,13 +5,14 @@ use std::cell::RefCell;
 use unwind_core::KindId;
 
 use super::{
-    Generator, data,
-    ops::FunctionId,
-    program::{Code, Entry},
+    Generator,
+    code::{Code, Entry},
+    data,
 };
 use crate::{
     Error,
     assembler::{Names, parse},
+    codegen::plan::FunctionId,
     yaml::Located,
 };
 

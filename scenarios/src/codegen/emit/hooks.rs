@@ -1,58 +1,19 @@
 //! Compiles an engine's hooks. All their code is in the region `bookkeeping`, and none of it
 //! carries a mark, so taking a hook away moves no window.
 
-use unwind_core::{
-    KindId, Register,
-    jit::{Field, LabelEntry},
-};
+use unwind_core::jit::{Field, LabelEntry};
 
-use super::{
-    Generator, data,
-    masm::{Address, Masm, Source, When},
-    plan::Plan,
-};
+use super::{Generator, data, scene::Scene};
 use crate::{
     assembler::Item,
-    engine::{Action, Hook, Role, Slot, Value},
+    codegen::{
+        masm::{Address, Masm, Source, When},
+        names::BOOKKEEPING,
+        plan::Plan,
+    },
+    engine::{Action, Hook, Value},
     yaml::Origin,
 };
-
-pub(super) const REGION: &str = "bookkeeping";
-
-/// What a hook can refer to where it runs.
-#[derive(Clone, Default)]
-pub(super) struct Scene {
-    pub frame: Option<Address>,
-    /// The activation, where it is not the published one.
-    pub activation: Option<Address>,
-    pub return_address: Option<Register>,
-    /// The label of the running script's record, or of the text that is being pushed.
-    pub script: Option<String>,
-    pub label: Option<String>,
-    /// Whether the hook runs only while the profiler is on.
-    pub toggled: bool,
-    /// The top word of the frame, which stands for it on the label stack.
-    pub stack_address: Option<Address>,
-}
-
-impl Scene {
-    /// In the code of a frame of `kind`.
-    pub fn of(plan: &Plan<'_>, asm: &Masm, kind: KindId) -> Self {
-        let shape = plan.shape(kind);
-        Self {
-            frame: Some(asm.at(shape.offset(shape.address))),
-            activation: shape.offset_of(&Slot::Activation).map(|offset| asm.at(offset)),
-            toggled: plan.frame(kind).role == Role::Script,
-            stack_address: Some(asm.at(-8)),
-            ..Self::default()
-        }
-    }
-
-    /// In code that has found another frame, whose address is in `register`.
-    pub fn at(register: Register) -> Self {
-        Self { frame: Some(Address::new(register, 0)), ..Self::default() }
-    }
-}
 
 /// Compiles one hook.
 struct Keeper<'k> {
@@ -88,14 +49,14 @@ impl Generator<'_> {
         let flag =
             self.plan.engine.fields().profiling.filter(|_| toggled && self.plan.starts_off());
         let (a, skip) = (asm.roles.a, asm.label());
-        asm.begin(REGION);
+        asm.begin(BOOKKEEPING);
         if let Some(offset) = flag {
             let runtime = asm.global(data::RUNTIME);
             asm.load(a, runtime.plus(offset as i32));
             asm.branch(a, When::Equal, 0, &skip);
         }
         emit(self, asm);
-        asm.end(REGION);
+        asm.end(BOOKKEEPING);
         if flag.is_some() {
             asm.bind(&skip);
         }

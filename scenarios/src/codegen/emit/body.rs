@@ -4,68 +4,22 @@ use stepwind_emu::program::{Mark, Operand};
 use unwind_core::KindId;
 
 use super::{
-    Generator, Job, MAX_ITEMS,
-    bookkeeping::Scene,
+    Generator, Job,
+    code::{Code, Entry},
     data,
-    masm::{Address, Masm, Source, When},
-    ops::{FunctionId, Line, MISSING_ARGUMENT, Op, Site},
-    program::{Code, Entry},
+    place::{Body, Level, push_script},
+    scene::Scene,
 };
-use crate::engine::{Hook, Role};
+use crate::{
+    codegen::{
+        masm::{Address, Masm, Source, When},
+        plan::{FunctionId, Line, MISSING_ARGUMENT, Op, Site},
+    },
+    engine::Role,
+};
 
-/// One running function in a frame.
-#[derive(Clone)]
-pub(super) struct Level {
-    pub function: FunctionId,
-    /// The op that it is at.
-    pub index: usize,
-    /// Its first local.
-    pub base: usize,
-    /// What the labels of its ops start with.
-    pub prefix: String,
-}
-
-/// Where code is being generated: a frame, and the functions inlined at this point.
-pub(super) struct Body {
-    pub kind: KindId,
-    /// The functions that the running one is inlined into, outermost first.
-    pub outer: Vec<Level>,
-    pub level: Level,
-    /// The inlined functions from each label on.
-    inlined: Vec<(String, Vec<FunctionId>)>,
-}
-
-impl Level {
-    pub fn label(&self, index: usize) -> String {
-        format!("{}_op{index}", self.prefix)
-    }
-
-    /// Where an exception lands for the `catch` at `index`.
-    pub fn landing(&self, index: usize) -> String {
-        format!("{}_catch{index}", self.prefix)
-    }
-}
-
-impl Body {
-    /// Outermost first.
-    pub fn levels(&self) -> impl Iterator<Item = &Level> {
-        self.outer.iter().chain([&self.level])
-    }
-
-    /// The function that owns the frame.
-    pub fn owner(&self) -> FunctionId {
-        self.outer.first().unwrap_or(&self.level).function
-    }
-
-    fn note_inlined(&mut self, asm: &mut Masm) {
-        self.inlined
-            .push((asm.here(), self.levels().skip(1).map(|level| level.function).collect()));
-    }
-}
-
-pub(super) fn push_script(function: FunctionId, tier: KindId, inlined: bool) -> Mark<String> {
-    Mark::PushScript { script: Operand::Constant(data::record(function)), tier, inlined }
-}
+/// The most lines of assembly in one program. Inlining can multiply a short scenario.
+const MAX_ITEMS: usize = 1_000_000;
 
 impl Generator<'_> {
     /// `function`, alone in a frame of `kind`, at op `index`.
@@ -193,7 +147,7 @@ impl Generator<'_> {
         match &line.op {
             Op::Enter if frame.role == Role::Interpreter => {
                 let scene = Scene { script: Some(data::record(function)), ..scene(asm) };
-                self.bookkeep(asm, self.enter_hook(function, kind), &scene);
+                self.bookkeep(asm, self.plan.enter_hook(function, kind), &scene);
                 asm.mark(Mark::Settle);
             }
             Op::Enter => {}
@@ -262,7 +216,7 @@ impl Generator<'_> {
                 self.epilogue(
                     asm,
                     kind,
-                    self.leave_hook(function, kind),
+                    self.plan.leave_hook(function, kind),
                     plan.popped(kind, routine.params),
                 );
             }
@@ -340,17 +294,5 @@ impl Generator<'_> {
             body.level = caller;
         }
         body.note_inlined(asm);
-    }
-}
-
-impl<'a> Generator<'a> {
-    pub fn enter_hook(&self, function: FunctionId, kind: KindId) -> &'a Hook {
-        let frame = self.plan.frame(kind);
-        frame.resume.as_ref().filter(|_| self.plan[function].is_generator).unwrap_or(&frame.enter)
-    }
-
-    pub fn leave_hook(&self, function: FunctionId, kind: KindId) -> &'a Hook {
-        let frame = self.plan.frame(kind);
-        frame.r#yield.as_ref().filter(|_| self.plan[function].is_generator).unwrap_or(&frame.leave)
     }
 }

@@ -1,18 +1,22 @@
 //! Links the generated functions, and describes them to the oracle and to unwinders.
 
+mod describe;
+
 use std::collections::{BTreeMap, HashMap};
 
 use stepwind_emu::{
     Program,
-    program::{Function, Region, Revision, Segment},
+    program::{Function, Revision, Segment},
 };
-use unwind_core::{CodeEntry, CodeKind, InlineRegion, KindId, LabelId, Module, Process, ScriptId};
+use unwind_core::{CodeEntry, LabelId, Module, Process, ScriptId};
 
-use super::{Editor, Generator, data, masm::Masm, ops::FunctionId, plan::Plan};
 use crate::{
     Error,
-    assembler::{LinkedFunction, LinkedUnit, Listing, Unit, link},
-    engine::{Role, TableEntry},
+    assembler::{LinkedUnit, Listing, Unit, link},
+    codegen::{
+        emit::{Code, Discard, Emitted, Entry, Home, data},
+        plan::FunctionId,
+    },
 };
 
 /// Where C++ and JIT code lie. Code that is discarded has a slot of its own after the JIT's. All of
@@ -27,60 +31,11 @@ const ASSEMBLY_DATA: u64 = 0x2800_0000;
 /// Where code waits until the code that it replaces is discarded.
 const IMAGES: u64 = 0x3000_0000;
 
-/// The region that covers code which the code table says nothing true about.
-const UNRECORDED: &str = "unrecorded";
-/// The region that covers whatever C++ calls, in a run that begins with the profiler off.
-const STARTS_OFF: &str = "starts-off";
+/// Is shown each function's kind and listing before it is linked.
+pub(crate) type Editor<'a> = &'a mut dyn FnMut(&str, &mut Listing);
 
 /// The address of each label.
 type Addresses = BTreeMap<String, u64>;
-
-/// One generated function.
-pub(super) struct Code {
-    pub asm: Masm,
-    pub name: String,
-    /// What expectations call its kind.
-    pub kind_name: String,
-    /// The kind of frame that it runs in.
-    pub kind: KindId,
-    pub home: Home,
-    pub tables: bool,
-    pub listed: TableEntry,
-    pub entry: Entry,
-    /// Whether its instructions follow from its kind, as those of assembly or the runtime do not.
-    pub is_generated: bool,
-}
-
-/// Which unit a function goes in.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Home {
-    Native,
-    Jit,
-    /// With the other tiers of a function that is discarded, or that replaces one.
-    Slot(FunctionId),
-}
-
-/// What the code table would say of a function.
-pub(super) enum Entry {
-    Glue,
-    Interpreter,
-    InlineCache {
-        /// The symbol of the code that jumps to it.
-        owner: String,
-        rejoin: String,
-    },
-    /// With the inlined functions from each label on.
-    Script {
-        function: FunctionId,
-        inlined: Vec<(String, Vec<FunctionId>)>,
-    },
-}
-
-/// The label before which a function's code is gone.
-pub(super) struct Discard {
-    pub function: FunctionId,
-    pub at: String,
-}
 
 /// One unit, linked.
 struct Placed {
@@ -98,123 +53,8 @@ struct Linkage {
     assembly_data: Vec<u8>,
 }
 
-impl Code {
-    /// Code of `kind`, as the engine describes that.
-    pub fn new(plan: &Plan<'_>, name: String, kind: KindId, asm: Masm) -> Self {
-        let frame = plan.frame(kind);
-        let is_cpp = frame.role.is_cpp();
-        Self {
-            asm,
-            name,
-            kind_name: plan.engine.name(kind).into(),
-            kind,
-            home: if is_cpp { Home::Native } else { Home::Jit },
-            tables: frame.tables.unwrap_or(is_cpp || plan.engine.tables),
-            listed: if is_cpp { TableEntry::None } else { frame.table_entry() },
-            entry: Entry::Glue,
-            is_generated: true,
-        }
-    }
-
-    /// Glue that runs in frames of `kind`. It is listed only if their shape is, for a walk that
-    /// starts from the registers.
-    pub fn shared_glue(plan: &Plan<'_>, name: &str, kind: KindId, asm: Masm) -> Self {
-        let code = Self::new(plan, name.into(), kind, asm);
-        let listed =
-            if code.listed == TableEntry::FixedShape { code.listed } else { TableEntry::None };
-        Self { kind_name: name.into(), listed, ..code }
-    }
-
-    /// The same, for one function.
-    pub fn transition(
-        plan: &Plan<'_>,
-        why: &str,
-        function: FunctionId,
-        kind: KindId,
-        asm: Masm,
-    ) -> Self {
-        Self {
-            name: format!("{why}:{}", plan[function].name),
-            ..Self::shared_glue(plan, why, kind, asm)
-        }
-    }
-
-    /// Applies what the scenario says of `function`.
-    pub fn of(mut self, plan: &Plan<'_>, function: FunctionId) -> Self {
-        let routine = &plan[function];
-        self.tables = routine.written.and_then(|written| written.tables).unwrap_or(self.tables);
-        if routine.is_discarded || routine.reuses.is_some() {
-            self.home = Home::Slot(function);
-        }
-        if routine.starts_profiler && self.home != Home::Native {
-            self.listed = plan.frame(self.kind).code_table_when_off.unwrap_or(self.listed);
-        }
-        self
-    }
-
-    fn function(&self, plan: &Plan<'_>, name: String, linked: &LinkedFunction) -> Function {
-        let role = plan.frame(self.kind).role;
-        let mut function = Function::new(name, linked.range.clone());
-        function.kind = Some(self.kind_name.clone());
-        function.is_generated = self.is_generated;
-        function.native = matches!(role, Role::Native | Role::Interpreter);
-        (function.regions, function.marks) = (linked.regions.clone(), linked.marks.clone());
-        let is_script = role == Role::Script && !matches!(self.entry, Entry::Glue);
-        if is_script && matches!(self.listed, TableEntry::None | TableEntry::Dummy) {
-            function.regions.push(Region { name: UNRECORDED.into(), range: linked.range.clone() });
-        }
-        if plan.starts_off() && role.is_called_as_cpp() {
-            function.regions.push(Region { name: STARTS_OFF.into(), range: linked.range.clone() });
-        }
-        function
-    }
-
-    fn code_entry(&self, linked: &LinkedFunction, labels: &Addresses) -> Option<CodeEntry> {
-        let script = |&function: &FunctionId| ScriptId(labels[&data::record(function)]);
-        let code = match (self.listed, &self.entry) {
-            (TableEntry::None, _) => return None,
-            (TableEntry::Dummy, _) => CodeKind::Dummy,
-            (_, Entry::Glue) => CodeKind::Glue,
-            (_, Entry::Interpreter) => CodeKind::Interpreter,
-            (_, Entry::InlineCache { rejoin, .. }) => {
-                CodeKind::InlineCache { rejoin: labels[rejoin] }
-            }
-            (_, Entry::Script { function, inlined }) => {
-                let regions =
-                    stretches(inlined, linked, labels).filter(|(_, scripts)| !scripts.is_empty());
-                let regions = regions.map(|(range, scripts)| InlineRegion {
-                    range,
-                    scripts: scripts.iter().map(script).collect(),
-                });
-                CodeKind::Script { script: script(function), inlined: regions.collect() }
-            }
-        };
-        let mut entry = CodeEntry::new(linked.range.clone(), self.kind, code);
-        if self.listed == TableEntry::FixedShape {
-            let states = stretches(&self.asm.frame_states, linked, labels);
-            entry.states = states.filter_map(|(range, state)| Some((range, (*state)?))).collect();
-        }
-        Some(entry)
-    }
-}
-
-/// Each value with the addresses from its label to the next one's.
-fn stretches<'a, T>(
-    changes: &'a [(String, T)],
-    linked: &LinkedFunction,
-    labels: &'a Addresses,
-) -> impl Iterator<Item = (std::ops::Range<u64>, &'a T)> + use<'a, T> {
-    let ends = changes.iter().skip(1).map(|(label, _)| labels[label]).chain([linked.range.end]);
-    changes.iter().zip(ends).map(|((label, value), end)| (labels[label]..end, value))
-}
-
-impl Generator<'_> {
-    pub fn add(&mut self, code: Code) {
-        self.code.insert(code.asm.symbol.clone(), code);
-    }
-
-    pub fn into_program(mut self, entry: &str, edit: Editor<'_>) -> Result<Program, Error> {
-        self.define_data();
+impl Emitted<'_> {
+    pub fn into_program(mut self, edit: Editor<'_>) -> Result<Program, Error> {
         let (plan, chain) = (self.plan, self.plan.chain);
         let Linkage { mut placed, labels, assembly_data } = self.link(edit)?;
 
@@ -222,8 +62,8 @@ impl Generator<'_> {
         process.runtime = Some(labels[data::RUNTIME]);
         process.jit_region = JIT_CODE..SLOTS + MAX_SLOTS as u64 * SLOT_SIZE;
         process.kinds = plan.engine.frames.keys().cloned().collect();
-        let mut program = Program::new(&chain.name, process, labels[entry]);
-        program.arguments = self.entry_arguments().0;
+        let mut program = Program::new(&chain.name, process, labels[&self.entry]);
+        program.arguments = plan.entry_arguments().0;
         program.signs_pointers = chain.pac;
         let scripts = plan.routines().filter(|(_, routine)| routine.written.is_some());
         program.scripts = scripts
@@ -291,7 +131,7 @@ impl Generator<'_> {
 
     fn link(&mut self, edit: Editor<'_>) -> Result<Linkage, Error> {
         let mut homes: BTreeMap<Home, Vec<Code>> = BTreeMap::new();
-        for (_, code) in std::mem::take(&mut self.code) {
+        for code in std::mem::take(&mut self.code) {
             homes.entry(code.home).or_default().push(code);
         }
         let (mut units, mut data) = (Vec::new(), Vec::new());

@@ -10,17 +10,15 @@ use unwind_core::{
     jit::{Bits, Link},
 };
 
-use super::{
-    Generator,
-    bookkeeping::Scene,
-    frames::Header,
-    masm::{Address, Masm, Source, When},
-    plan::Plan,
-    program::Code,
+use super::{Generator, code::Code, scene::Scene};
+use crate::{
+    codegen::{
+        masm::{Address, Masm, Source, When},
+        names::EXIT_STUB,
+        plan::Header,
+    },
+    engine::{Hook, Role, Slot},
 };
-use crate::engine::{Hook, Role, Slot};
-
-pub(super) const NAME: &str = "exit-stub";
 
 /// The labels of one walk.
 struct Walk {
@@ -28,34 +26,6 @@ struct Walk {
     steps: IndexMap<KindId, String>,
     found_frame: String,
     found_entry: String,
-}
-
-impl Plan<'_> {
-    /// The depth of a frame that has been taken down to its address.
-    pub fn header_depth(&self, kind: KindId) -> i32 {
-        let shape = self.shape(kind);
-        8 * (self.whole_pushes(kind, shape.address + 1) - shape.by_caller) as i32
-    }
-
-    /// Whether the stub can find and take down the whole frame by its frame pointer alone.
-    pub fn enters_exit_stub_whole(&self, kind: KindId) -> bool {
-        let shape = self.shape(kind);
-        let saves_more =
-            shape.words[shape.address + 1..].iter().any(|word| shape.saves(word).is_some());
-        shape.frame_pointer == Some(shape.address) && self.trusts_frame_pointer(kind) && !saves_more
-    }
-
-    /// The first tracked kind that can share a stub with `kind`.
-    pub fn first_with_header_of(&self, kind: KindId) -> KindId {
-        let header = |kind| {
-            let (shape, whole) = (self.shape(kind), self.enters_exit_stub_whole(kind));
-            let kept = self.whole_pushes(kind, shape.address + 1);
-            let linked = shape.frame_pointer.filter(|&word| word < kept);
-            (&shape.words[..kept], shape.address, linked, shape.link, shape.stack_register, whole)
-        };
-        let mut tracked = self.engine.kinds().filter(|&other| self.frame(other).tracked);
-        tracked.find(|&other| header(other) == header(kind)).unwrap_or(kind)
-    }
 }
 
 impl Generator<'_> {
@@ -84,7 +54,7 @@ impl Generator<'_> {
         asm.pop_frame();
         asm.ret(popped);
         asm.end("epilogue");
-        self.add(Code::shared_glue(plan, NAME, kind, asm));
+        self.add(Code::shared_glue(plan, EXIT_STUB, kind, asm));
     }
 
     /// Walks from the frame of kind `start` in the `walked` register. Runs the first of `hooks` at

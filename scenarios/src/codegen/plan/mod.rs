@@ -1,5 +1,9 @@
 //! All that is known of a program before any code is generated.
 
+mod frames;
+mod lower;
+mod ops;
+
 use std::{
     collections::HashMap,
     ops::{Index, IndexMut},
@@ -8,20 +12,25 @@ use std::{
 use indexmap::IndexSet;
 use unwind_core::{KindId, Register};
 
-use super::{
-    lower::Lowering,
-    masm::Target,
-    ops::{FunctionId, Op, Routine, Service, Site},
+use self::lower::Lowering;
+pub use self::{
+    frames::{Header, NewFrame},
+    ops::{FunctionId, Line, MISSING_ARGUMENT, Op, Point, Routine, Service, Site},
 };
 use crate::{
     Error,
     assembler::may_name,
+    codegen::masm::Target,
     engine::{Engine, Frame, Role, Shape},
     schema::{Chain, Step},
     yaml::{Located, Origin},
 };
 
-pub(super) struct Plan<'a> {
+/// Both architectures pass at least this many arguments in registers on every system. The rest go
+/// through a buffer.
+pub const REGISTER_ARGUMENTS: usize = 4;
+
+pub struct Plan<'a> {
     pub chain: &'a Chain,
     pub engine: &'a Engine,
     pub target: Target,
@@ -193,6 +202,12 @@ impl<'a> Plan<'a> {
         self.routines.push(Routine::new(name, self.native));
         Lowering::new(self, function).ops(ops);
         function
+    }
+
+    /// The arguments of the run's own call: 1, 2, 3 and so on.
+    pub fn entry_arguments(&self) -> (Vec<u64>, Vec<u64>) {
+        let all = 1..=u64::from(self[self.entry].params);
+        all.partition(|&number| number <= REGISTER_ARGUMENTS as u64)
     }
 
     pub fn routines(&self) -> impl Iterator<Item = (FunctionId, &Routine<'a>)> {

@@ -8,12 +8,17 @@ use unwind_core::KindId;
 
 use super::{
     Generator, Job,
+    code::{Code, Entry},
     data::{self, Datum},
-    masm::{Address, Masm},
-    ops::{FunctionId, Op},
-    program::{Code, Entry},
+    place::Body,
 };
-use crate::engine::{Hook, Role, Slot};
+use crate::{
+    codegen::{
+        masm::{Address, Masm},
+        plan::{FunctionId, Op},
+    },
+    engine::{Hook, Role, Slot},
+};
 
 /// What makes two handlers the same.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -138,7 +143,7 @@ impl Generator<'_> {
         })
     }
 
-    fn handler(&mut self, asm: &mut Masm, body: &mut super::body::Body) -> String {
+    fn handler(&mut self, asm: &mut Masm, body: &mut Body) -> String {
         let label = asm.label();
         asm.bind(&label);
         self.op(asm, body);

@@ -7,13 +7,14 @@ use stepwind_emu::program::Mark;
 use unwind_core::{KindId, Register};
 
 use super::{
-    Generator,
-    body::{Body, Level},
-    bookkeeping::Scene,
-    data,
-    masm::{Address, Masm, Source, When},
-    ops::{Point, Service},
+    Generator, data,
+    place::{Body, Level},
     routes::Call,
+    scene::Scene,
+};
+use crate::codegen::{
+    masm::{Address, Masm, Source, When},
+    plan::{Point, Service},
 };
 
 /// A handler's record: the frame's address (zero unless it is tracked), where to land, and the
@@ -22,7 +23,6 @@ const FRAME: i32 = 0;
 const LANDING: i32 = 8;
 const STACK_POINTER: i32 = 16;
 const OTHER_REGISTERS: [i32; 3] = [24, 32, 40];
-pub(super) const HANDLER_SIZE: i32 = 48;
 
 impl Generator<'_> {
     /// The registers with a role besides the stack pointer, each with its place in the record.
@@ -36,9 +36,9 @@ impl Generator<'_> {
 
     fn open_handler(&mut self, asm: &mut Masm, frame: Source, landing: &str) {
         let top = asm.global(data::HANDLERS_TOP);
-        asm.increase(top, HANDLER_SIZE);
+        asm.increase(top, data::HANDLER_SIZE);
         asm.load(asm.roles.a, asm.roles.b);
-        let record = Address::new(asm.roles.a, -HANDLER_SIZE);
+        let record = Address::new(asm.roles.a, -data::HANDLER_SIZE);
         asm.store(record.plus(STACK_POINTER), asm.stack());
         for (register, offset) in self.other_registers() {
             asm.store(record.plus(offset), register);
@@ -59,7 +59,7 @@ impl Generator<'_> {
     pub fn close_handlers(&mut self, asm: &mut Masm, count: usize) {
         if count > 0 {
             let top = asm.global(data::HANDLERS_TOP);
-            asm.increase(top, -HANDLER_SIZE * count as i32);
+            asm.increase(top, -data::HANDLER_SIZE * count as i32);
         }
     }
 

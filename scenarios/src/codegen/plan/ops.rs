@@ -10,18 +10,18 @@ use crate::{
 
 /// An index into the plan's routines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct FunctionId(pub usize);
+pub struct FunctionId(pub usize);
 
 /// A place among a routine's ops, which may be named before it is reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Point(pub usize);
+pub struct Point(pub usize);
 
 /// What a parameter holds if the caller left it out.
-pub(super) const MISSING_ARGUMENT: u64 = 77;
+pub const MISSING_ARGUMENT: u64 = 77;
 
 /// One operation on the function's value, which is in a register between ops.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Op {
+pub enum Op {
     /// The interpreter's bookkeeping for a script that it starts.
     Enter,
     /// Sets the value from the name and the parameters.
@@ -72,7 +72,7 @@ pub(super) enum Op {
 
 /// A call, as the caller wrote it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Site {
+pub struct Site {
     pub callee: FunctionId,
     pub args: u8,
     pub word: Option<String>,
@@ -81,7 +81,7 @@ pub(super) struct Site {
 
 /// The work of one of the runtime's own C++ functions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Service {
+pub enum Service {
     Throw,
     FindHandler,
     Invalidate(FunctionId),
@@ -91,7 +91,7 @@ pub(super) enum Service {
 
 /// An op in its surroundings.
 #[derive(Clone, Debug)]
-pub(super) struct Line {
+pub struct Line {
     pub op: Op,
     /// The catch of each `try` around it, outermost first.
     pub tries: Vec<Point>,
@@ -105,7 +105,7 @@ pub(super) struct Line {
 
 /// A function of the scenario's, or of the runtime's.
 #[derive(Clone, Debug)]
-pub(super) struct Routine<'a> {
+pub struct Routine<'a> {
     pub name: String,
     /// The kind that it starts in.
     pub kind: KindId,

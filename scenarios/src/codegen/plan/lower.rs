@@ -1,9 +1,6 @@
 //! Flattens a function's steps to ops, and rejects the steps that make no sense where they stand.
 
-use super::{
-    ops::{FunctionId, Line, Op, Point, Service, Site},
-    plan::Plan,
-};
+use super::{FunctionId, Line, Op, Plan, Point, Service, Site};
 use crate::{
     Error,
     engine::Role,

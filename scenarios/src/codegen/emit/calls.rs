@@ -4,23 +4,18 @@ use unwind_core::KindId;
 
 use super::{
     Generator, Job,
-    bookkeeping::Scene,
+    code::{Code, Entry},
     data,
-    masm::{Address, Masm, Source, State},
-    ops::FunctionId,
-    program::{Code, Entry},
-    routes::{Call, Caller, Glue, Hop},
+    routes::{Call, Caller, Glue, Hop, return_label},
+    scene::Scene,
 };
-use crate::engine::{EnteredBy, Role, Slot};
-
-/// Both architectures pass at least this many arguments in registers on every system. The rest go
-/// through a buffer.
-const REGISTER_ARGUMENTS: usize = 4;
-
-/// The label after the call that a piece of glue makes.
-pub(super) fn return_label(glue: &str) -> String {
-    format!("{glue}_return")
-}
+use crate::{
+    codegen::{
+        masm::{Address, Masm, Source, State},
+        plan::{FunctionId, REGISTER_ARGUMENTS},
+    },
+    engine::{EnteredBy, Role, Slot},
+};
 
 impl Generator<'_> {
     /// Makes the next hop of `call`, and leaves its result in the value register.
@@ -122,12 +117,6 @@ impl Generator<'_> {
         };
         asm.load(scratch, data::OVERFLOW);
         Address::new(scratch, 8 * overflow as i32).into()
-    }
-
-    /// The arguments of the run's own call: 1, 2, 3 and so on.
-    pub fn entry_arguments(&self) -> (Vec<u64>, Vec<u64>) {
-        let all = 1..=u64::from(self.plan[self.plan.entry].params);
-        all.partition(|&number| number <= REGISTER_ARGUMENTS as u64)
     }
 
     /// What to call for `hop`. Code that runs many scripts is told which in the callee register.

@@ -8,24 +8,21 @@ use unwind_core::KindId;
 
 use super::{
     Generator, Job,
-    body::{Body, Level},
-    bookkeeping::Scene,
-    calls::return_label,
+    code::Code,
     data,
-    masm::{Masm, When},
-    ops::{FunctionId, Site},
-    program::Code,
-    routes::{Call, Caller},
+    place::{Body, Level},
+    routes::{Call, Caller, return_label},
+    scene::Scene,
 };
 use crate::{
+    codegen::{
+        masm::{Masm, When},
+        names::{BAILOUT, OSR},
+        plan::{FunctionId, Site},
+    },
     engine::{Hook, Role, Slot},
     yaml::Origin,
 };
-
-/// What expectations call the kind of a bailout's glue.
-pub(super) const BAILOUT: &str = "bailout";
-/// The same for the glue of an OSR between two JIT tiers.
-pub(super) const OSR: &str = "osr";
 
 impl Generator<'_> {
     pub fn osr(&mut self, asm: &mut Masm, body: &Body, to: KindId, origin: &Origin) {
@@ -40,7 +37,7 @@ impl Generator<'_> {
         if plan.frame(body.kind).role == Role::Interpreter {
             self.leave_interpreter(asm, body, to, origin);
         } else {
-            let glue = self.transfer(asm, body, OSR, to, (&Hook::new(), self.osr_hook(to)));
+            let glue = self.transfer(asm, body, OSR, to, (&Hook::new(), self.plan.osr_hook(to)));
             asm.jump(glue);
         }
         asm.bind(&stay);
@@ -215,7 +212,7 @@ impl Generator<'_> {
         asm.end("osr");
         asm.begin("after-osr");
         self.bookkeep(asm, &plan.frame(kind).after_osr, &scene);
-        self.epilogue(asm, kind, self.leave_hook(function, kind), 0);
+        self.epilogue(asm, kind, self.plan.leave_hook(function, kind), 0);
         asm.end("after-osr");
     }
 
@@ -228,17 +225,10 @@ impl Generator<'_> {
         let caller = asm.pretend_call(returns_to, self.plan.on_entry(call.tier), 1);
         self.prologue(asm, frame, &Hook::new());
         self.copy_locals_in(asm, &level, call.tier);
-        self.arrive(asm, &level, call.tier, self.osr_hook(call.tier));
+        self.arrive(asm, &level, call.tier, self.plan.osr_hook(call.tier));
         asm.end("osr");
         asm.assume(caller);
         asm.bind_return_address(returns_to);
         asm.end("osr-entry");
-    }
-}
-
-impl<'a> Generator<'a> {
-    pub fn osr_hook(&self, kind: KindId) -> &'a Hook {
-        let frame = self.plan.frame(kind);
-        frame.osr_enter.as_ref().unwrap_or(&frame.enter)
     }
 }

@@ -4,13 +4,17 @@ use unwind_core::KindId;
 
 use super::{
     Generator, Job,
-    body::{Body, push_script},
+    code::Code,
     data,
-    masm::{Masm, When},
-    ops::{FunctionId, Point},
-    program::Code,
+    place::{Body, push_script},
 };
-use crate::engine::{Builder, Role, TableEntry};
+use crate::{
+    codegen::{
+        masm::{Masm, When},
+        plan::{FunctionId, Point},
+    },
+    engine::{Builder, Role, TableEntry},
+};
 
 impl Generator<'_> {
     /// Whether the code that resumes `function` also builds its frame. A frame of fixed shape is
@@ -64,7 +68,7 @@ impl Generator<'_> {
     fn enter_generator(&mut self, asm: &mut Masm, function: FunctionId, kind: KindId) {
         asm.mark(push_script(function, kind, false));
         let frame = self.function_frame(function, kind);
-        self.prologue(asm, frame, self.enter_hook(function, kind));
+        self.prologue(asm, frame, self.plan.enter_hook(function, kind));
         asm.jump(self.request(Job::Arrival(function, kind, 0)));
     }
 

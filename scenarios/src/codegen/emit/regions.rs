@@ -3,11 +3,14 @@
 use unwind_core::KindId;
 
 use super::{
-    Generator, exit_stub,
-    program::{Code, Entry},
-    transfer::{BAILOUT, OSR},
+    Generator,
+    code::{Code, Entry},
 };
-use crate::{assembler::Item, engine::TableEntry};
+use crate::{
+    assembler::Item,
+    codegen::names::{BAILOUT, EXIT_STUB, OSR},
+    engine::TableEntry,
+};
 
 impl Generator<'_> {
     /// Runs once all the code is generated.
@@ -42,13 +45,14 @@ impl Generator<'_> {
         match &code.entry {
             Entry::InlineCache { owner, .. } => owner == symbol,
             Entry::Glue if code.kind_name == BAILOUT => code.kind == *kind,
-            Entry::Glue => [exit_stub::NAME, OSR].contains(&&*code.kind_name),
+            Entry::Glue => [EXIT_STUB, OSR].contains(&&*code.kind_name),
             Entry::Script { function, .. } => {
                 let routine = &self.plan[*function];
                 is_bailed_out_to
                     || routine.catches()
                     || routine.is_generator
-                    || osr_targets.contains(&code.asm.symbol) && self.osr_hook(code.kind).is_empty()
+                    || osr_targets.contains(&code.asm.symbol)
+                        && self.plan.osr_hook(code.kind).is_empty()
             }
             _ => is_bailed_out_to,
         }
