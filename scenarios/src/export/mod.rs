@@ -8,7 +8,6 @@ mod javascript;
 mod start;
 
 use elf::{PAGE, Part};
-pub(crate) use javascript::Dialect;
 pub use javascript::Script;
 use stepwind_emu::{
     Program,
@@ -55,7 +54,8 @@ pub fn executable(program: &Program) -> Result<Vec<u8>, Error> {
     let mut parts: Vec<_> = segments.map(|segment| part(program, segment)).collect();
     parts.extend(join_eh_frames(&tables, end + PAGE).into_iter().map(table));
     let functions: Vec<_> = program.functions.iter().chain([&start_function]).collect();
-    Ok(elf::write(program.process.arch, end, &parts, &functions))
+    elf::write(program.process.arch, end, &parts, &functions)
+        .map_err(|cause| Error::new(format!("cannot export `{}`: {cause}", program.name)))
 }
 
 fn part(program: &Program, segment: &Segment) -> Part {

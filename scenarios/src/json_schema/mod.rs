@@ -41,14 +41,6 @@ pub fn json_schema(shelf: Shelf) -> String {
     lay_out(&schema, 0) + "\n"
 }
 
-pub(crate) fn archs(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-    schemars::json_schema!({ "type": "array", "items": { "$ref": "#/definitions/Arch" } })
-}
-
-pub(crate) fn systems(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-    schemars::json_schema!({ "type": "array", "items": { "$ref": "#/definitions/Os" } })
-}
-
 fn generate<T: JsonSchema>() -> Value {
     SchemaSettings::draft07().into_generator().into_root_schema_for::<T>().to_value()
 }

@@ -4,6 +4,7 @@
 //! A recipe runs shell commands, so no scenario can name one.
 
 mod build;
+mod dialect;
 mod fetch;
 
 use std::{
@@ -19,9 +20,9 @@ use serde::Deserialize;
 use stepwind_emu::Fault;
 use unwind_core::{Arch, Os};
 
+pub(crate) use self::dialect::{Dialect, Tier};
 use crate::{
     Error,
-    export::Dialect,
     files::{Document, Location, RECIPES, RECIPES_FOLDER, is_yaml},
     yaml::{Located, Origin, Target},
 };

@@ -26,10 +26,10 @@ pub struct Scenario {
     /// The scenario that it starts from: a built-in one's name, or a path relative to this file.
     pub extends: Option<String>,
     /// The architectures that it runs on. The default is both.
-    #[schemars(schema_with = "crate::json_schema::archs")]
+    #[schemars(schema_with = "archs")]
     pub arch: Option<Located<Vec<Arch>>>,
     /// The systems that it runs on. The default is `linux`.
-    #[schemars(schema_with = "crate::json_schema::systems")]
+    #[schemars(schema_with = "systems")]
     pub os: Option<Located<Vec<Os>>>,
     /// A built-in engine's name, or a path relative to this file.
     pub engine: Option<Located<String>>,
@@ -201,4 +201,12 @@ fn check_code_exists(tree: &Node) -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+fn archs(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({ "type": "array", "items": { "$ref": "#/definitions/Arch" } })
+}
+
+fn systems(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({ "type": "array", "items": { "$ref": "#/definitions/Os" } })
 }

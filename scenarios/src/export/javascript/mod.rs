@@ -11,55 +11,22 @@ mod wasm;
 
 use std::{collections::BTreeMap, fmt};
 
-use indexmap::IndexMap;
 use plan::Plan;
-use serde::Deserialize;
 use stepwind_emu::Run;
 
 use crate::{
     Error,
     engine::Engine,
     limits,
-    recipe::{Recipe, beside},
+    recipe::{Dialect, Recipe, Tier, beside},
     schema::{Chain, Scenario},
-    yaml::{Located, Origin},
+    yaml::Origin,
 };
 
 /// Values keep only these bits, so that they stay small integers in every tier.
 const VALUE_MASK: u64 = 0xf_ffff;
 
 const REFUSAL: &str = "JavaScript cannot ask for";
-
-/// The `script` of a recipe.
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
-pub(crate) struct Dialect {
-    /// A file that defines `warmUp` and `turnsTo`.
-    prelude: Located<String>,
-    /// The kind that is WebAssembly.
-    wasm: Option<String>,
-    /// The engine's own script function through which a generator is resumed.
-    resumer: String,
-    /// By kind.
-    tiers: IndexMap<String, Tier>,
-    /// The tier to which a function that is only ever inlined is warmed up.
-    inlined_from: String,
-    /// A statement that makes optimised code bail out when it first runs.
-    bailout: String,
-    /// This many bailouts invalidate the code.
-    bailouts_to_invalidate: u8,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
-struct Tier {
-    /// Whether a function that starts in it can be inlined, or have others inlined into it.
-    inlines: bool,
-    /// Whether a generator can run in it.
-    generators: bool,
-    /// A function with more parameters never reaches it.
-    most_params: Option<u8>,
-}
 
 /// A scenario for a real engine. It displays as its source, which the engine's stock shell runs too.
 #[derive(Clone, Debug)]

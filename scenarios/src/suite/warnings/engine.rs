@@ -8,10 +8,10 @@ use super::{
     hint,
 };
 use crate::{
-    UNWINDERS, codegen,
+    codegen,
     engine::{CONDITIONS, FIELDS, Role},
     files::Document,
-    registry,
+    registry::{self, UNWINDERS},
     schema::Step,
     suite::Selection,
     yaml::{Node, Target, find_word},
