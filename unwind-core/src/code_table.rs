@@ -34,6 +34,17 @@ pub struct CodeEntry {
     pub code: CodeKind,
     /// Where its frame is not whole, for code whose prologues and epilogues have a fixed shape.
     pub states: Vec<(Range<u64>, FrameState)>,
+    /// Its frame's size, for code of which no more than that is recorded.
+    pub size: Option<FrameSize>,
+}
+
+/// The one size that a frame has once its prologue is over. Nothing is said of epilogues.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FrameSize {
+    /// The address at which the prologue is over.
+    pub whole_from: u64,
+    /// The bytes from the frame's stack pointer to its caller's.
+    pub bytes: u32,
 }
 
 /// What a piece of JIT code was compiled from.
@@ -82,7 +93,7 @@ pub enum FrameState {
 impl CodeEntry {
     /// Code whose frame is whole throughout, or whose shape is not recorded.
     pub fn new(range: Range<u64>, frame: KindId, code: CodeKind) -> Self {
-        Self { range, frame, code, states: Vec::new() }
+        Self { range, frame, code, states: Vec::new(), size: None }
     }
 
     /// The state of the frame at `pc`, or `None` where it is whole.

@@ -20,7 +20,7 @@ use alloc::string::String;
 
 pub use answer::{Answer, CodeAddress, Ending, Frame, Location, Method, ScriptFrame, View};
 pub use code_table::{
-    CodeEntry, CodeKind, CodeTable, FrameState, InlineRegion, KindId, LabelId, ScriptId,
+    CodeEntry, CodeKind, CodeTable, FrameSize, FrameState, InlineRegion, KindId, LabelId, ScriptId,
 };
 pub use error::UnwindError;
 pub use process::{Module, Process, Section};

@@ -23,6 +23,9 @@ pub struct Process {
     pub jit_region: Range<u64>,
     /// The names of the JIT's frame kinds, indexed by [`KindId`](crate::KindId).
     pub kinds: Vec<String>,
+    /// How many bytes below sp its runtime keeps from signal handlers and has profilers copy. The
+    /// system's own [red zone](Arch::red_zone) may be larger.
+    pub red_zone: u64,
 }
 
 /// An executable image, as loaded.
@@ -56,7 +59,16 @@ impl Process {
     /// A process with no modules, no runtime and no pointer authentication.
     pub fn new(arch: Arch, os: Os) -> Self {
         let (modules, kinds) = (Vec::new(), Vec::new());
-        Self { arch, os, modules, signature_mask: 0, runtime: None, jit_region: 0..0, kinds }
+        Self {
+            arch,
+            os,
+            modules,
+            signature_mask: 0,
+            runtime: None,
+            jit_region: 0..0,
+            kinds,
+            red_zone: 0,
+        }
     }
 }
 

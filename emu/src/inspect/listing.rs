@@ -124,6 +124,7 @@ impl Listing<'_> {
                 format!(".mark_set_return_address {}", operand(to, &code))
             }
             Mark::PopsArguments(bytes) => format!(".mark_pops_arguments {bytes}"),
+            Mark::MoveFrame(bytes) => format!(".mark_move_frame {bytes}"),
             Mark::UnwindTo { keep } => format!(".mark_unwind_to {keep}"),
         }
     }

@@ -26,9 +26,11 @@ impl<'a> SampledMemory<'a> {
         let Moment { tracee, process, sp, stack_words: lent, .. } = *moment;
         let stack = moment.context.bounds();
         let intact = match sampler {
-            Sampler::Signal => sp.saturating_sub(process.arch.red_zone(process.os)),
+            Sampler::Signal => {
+                sp.saturating_sub(process.arch.red_zone(process.os).max(process.red_zone))
+            }
             Sampler::Suspend => stack.start,
-            Sampler::Copy => sp,
+            Sampler::Copy => sp.saturating_sub(process.red_zone),
         };
         let spoilt = intact.saturating_sub(lent.address).div_ceil(8);
         let words = lent.words.get(spoilt as usize..).unwrap_or_default();

@@ -50,6 +50,11 @@ impl Context<'_> {
             }
             Mark::SetReturnAddress(address) => self.set_return_address(address, scene)?,
             Mark::PopsArguments(bytes) => self.top()?.pops = bytes.into(),
+            Mark::MoveFrame(bytes) => {
+                let top = self.top()?;
+                top.caller_sp = top.caller_sp.saturating_add_signed(bytes.into());
+                top.moved = top.moved.saturating_add(bytes);
+            }
             Mark::UnwindTo { keep } => {
                 self.land_at_sp(scene)?;
                 self.logical.trim(self.depth(), keep)?;

@@ -353,8 +353,9 @@ impl Context<'_> {
 
     /// Whether an answer may give `frame` this sp: the one at its call, or the one that it will get back.
     pub(crate) fn allows_sp(&self, frame: &TrueFrame, sp: u64, arch: Arch) -> bool {
-        let pops = self.physical.frames().get(frame.depth).map_or(0, |callee| callee.pops);
-        frame.sp.is_some_and(|own| sp == own || sp == own + pops)
+        let callee = self.physical.frames().get(frame.depth);
+        let (pops, moved) = callee.map_or((0, 0), |callee| (callee.pops, i64::from(callee.moved)));
+        frame.sp.is_some_and(|own| [own, own + pops, own.wrapping_add_signed(-moved)].contains(&sp))
             || self.is_unowed(frame, arch.stack_pointer())
     }
 

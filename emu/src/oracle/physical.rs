@@ -17,6 +17,8 @@ pub(super) struct Frame {
     pub(super) local: bool,
     /// How many bytes of the caller's stack it has said that it will pop.
     pub(super) pops: u64,
+    /// How far up the stack it has moved since its call, taking `caller_sp` along.
+    pub(super) moved: i32,
     /// Whether it has made a call from inside its caller's frame, as libffi does.
     pub(super) borrows_callers_stack: bool,
     /// Whether a call made it, and so its caller's registers are known.
@@ -38,6 +40,7 @@ impl Frame {
             caller_is_native: false,
             local: false,
             pops: 0,
+            moved: 0,
             borrows_callers_stack: false,
             called: false,
             is_interrupted: false,

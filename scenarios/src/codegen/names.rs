@@ -12,13 +12,14 @@ pub(super) const BAILOUT: &str = "bailout";
 pub(super) const OSR: &str = "osr";
 
 /// Its regions, and the functions and kinds that no file defines.
-pub(crate) const NAMES: [&str; 29] = [
+pub(crate) const NAMES: [&str; 32] = [
     "after-osr",
     "after-pop",
     "after-unrecorded",
     "bailout",
     "bookkeeping",
     "call",
+    "calls-untracked",
     "catching",
     "dispatch",
     "epilogue",
@@ -30,6 +31,7 @@ pub(crate) const NAMES: [&str; 29] = [
     "prologue",
     "resume",
     "resuming",
+    "runtime::bailout",
     "runtime::discard",
     "runtime::find_handler",
     "runtime::invalidate",
@@ -38,6 +40,7 @@ pub(crate) const NAMES: [&str; 29] = [
     "runtime::throw",
     "starts-off",
     "suppressed",
+    "tail-call",
     "unlinked",
     "unrecorded",
     Program::ROOT,

@@ -16,7 +16,7 @@ pub type Hook = Vec<Located<Action>>;
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Action {
-    /// Stores values in fields of the state, in order. An activation's field is that of the frame's
+    /// Stores values in fields of the state or in named slots, in order. An activation's field is that of the frame's
     /// own activation if it has one, and else that of `profiling-activation`.
     Set(IndexMap<String, Value>),
     /// Adds numbers to fields.
@@ -33,9 +33,13 @@ pub enum Action {
     FlagOsr,
     /// Clears that flag.
     UnflagOsr,
+    /// One instruction that does nothing: the jump over a hook, which a running profiler patches out.
+    Toggle,
+    /// In a bailout, calls the runtime's C++ through this glue.
+    CallRuntime(Vec<String>),
 }
 
-/// What `set` stores.
+/// What `set` stores, or a named slot holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Value {
@@ -49,9 +53,9 @@ pub enum Value {
     Activation,
     /// `here`: an address within this bookkeeping.
     Here,
-    /// `return-address`: in the exit stub, where the frame that it found will continue.
+    /// `return-address`: the frame's own, or in the exit stub the one into the frame that it found.
     ReturnAddress,
-    /// What another field holds.
+    /// Any other name: a field, or else a word such as `sp`, or else one of the frame's slots.
     Field(String),
 }
 
@@ -64,6 +68,19 @@ impl Value {
         ("here", Self::Here),
         ("return-address", Self::ReturnAddress),
     ];
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Field(name) => f.pad(name),
+            _ => Self::WORDS
+                .iter()
+                .filter(|(_, value)| value == self)
+                .try_for_each(|(word, _)| f.pad(word)),
+        }
+    }
 }
 
 impl<'de> Deserialize<'de> for Value {
@@ -99,8 +116,8 @@ impl JsonSchema for Value {
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         json_schema!({
-            "description": "A number, an address that the code knows, or another field.",
-            "anyOf": [{ "enum": Self::WORDS.map(|(word, _)| word) }, { "type": ["string", "integer"] }],
+            "description": "A number, an address that the code knows, a field or a slot.",
+            "anyOf": [{ "enum": super::operand::words().collect::<Vec<_>>() }, { "type": ["string", "integer"] }],
         })
     }
 }

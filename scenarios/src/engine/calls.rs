@@ -5,8 +5,11 @@ use serde::Deserialize;
 use stepwind_emu::expectation::{OneOrMany, one_or_many};
 use unwind_core::KindId;
 
-use super::{Engine, Role};
-use crate::{Error, yaml::Located};
+use super::{Action, Engine, Role};
+use crate::{
+    Error,
+    yaml::{Located, Origin},
+};
 
 /// The conditions that the code generator knows. Any other is a call's `as` word.
 pub(crate) const CONDITIONS: [&str; 4] =
@@ -89,11 +92,27 @@ impl Engine {
         rule.via.iter().map(glue).collect()
     }
 
-    /// Every pair of kinds of which the first can call the second directly.
+    /// The glue of a `call-runtime` action.
+    pub(crate) fn way_to_runtime(
+        &self,
+        names: &[String],
+        origin: &Origin,
+    ) -> Result<Vec<KindId>, Error> {
+        let glue = |name: &String| match self
+            .kind(&Located { value: name.clone(), origin: origin.clone() })?
+        {
+            kind if self.frame(kind).role == Role::Glue && !self.frame(kind).shared => Ok(kind),
+            _ => Err(Error::at(origin, format!("`{name}` is no glue that can call C++"))),
+        };
+        names.iter().map(glue).collect()
+    }
+
+    /// Every pair of kinds of which the first can be the second's caller on the stack.
     pub(crate) fn direct_calls(&self) -> Result<Vec<(KindId, KindId)>, Error> {
         let mut pairs = Vec::new();
         for (from, to, rule) in self.chosen_rules() {
-            let chain = [vec![from], self.via(&self.calls[rule])?, vec![to]].concat();
+            let mut chain = [vec![from], self.via(&self.calls[rule])?, vec![to]].concat();
+            chain.retain(|&kind| self.frame(kind).role != Role::Adapter);
             pairs.extend(chain.windows(2).map(|pair| (pair[0], pair[1])));
         }
         pairs.sort_unstable();
@@ -136,6 +155,11 @@ impl Engine {
                 return Err(Error::unknown(&rule.origin, "kind of function", name, known));
             }
             self.via(rule)?;
+        }
+        for action in self.hooks().flatten() {
+            if let Action::CallRuntime(names) = &action.value {
+                self.way_to_runtime(names, &action.origin)?;
+            }
         }
         Ok(())
     }

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use unwind_core::{Arch, KindId, Os, Register, jit::Bits};
+use unwind_core::{
+    Arch, KindId, Os, Register,
+    jit::{Bits, Link},
+};
 
-use super::{Engine, EnteredBy, Role, Shape, Slot, shape::spare_register};
+use super::{Engine, EnteredBy, Frame, Role, Shape, Slot, shape::spare_register};
 use crate::{Error, yaml::Located};
 
 impl Engine {
@@ -17,7 +20,11 @@ impl Engine {
         self.check_descriptor()?;
         self.check_roles(arch, os)?;
         self.check_registers(arch, &shapes)?;
-        self.exit_stub.stops_at.iter().try_for_each(|name| self.kind(name).map(drop))?;
+        self.exit_stub
+            .stops_at
+            .iter()
+            .chain(&self.exit_stub.ends_at)
+            .try_for_each(|name| self.kind(name).map(drop))?;
         for (kind, shape) in self.kinds().zip(&shapes) {
             let frame = self.frame(kind);
             if frame.entered_by == EnteredBy::Jump && frame.role.runs_functions() {
@@ -35,20 +42,11 @@ impl Engine {
                     format!("only a native frame with a slot `{name}` can keep its value there"),
                 ));
             }
-            if let Some(name) = &frame.bails_out_to {
-                let lower = self.check_move(kind, name, &shapes)?;
-                if frame.is_shared()
-                    || self.frame(lower).inlines
-                    || self.frame(lower).bails_out_to.is_some()
-                {
-                    let message = "a bailout goes from compiled code to a tier that neither inlines nor bails out";
-                    return Err(Error::at(&name.origin, message));
-                }
-            }
+            self.check_stores(kind, shape)?;
         }
-        for osr in &self.osr {
-            self.check_move(self.kind(&osr.from)?, &osr.to, &shapes)?;
-        }
+        self.check_moves(&shapes)?;
+        self.check_glue(&shapes)?;
+        self.check_walk(&shapes)?;
         Ok(shapes)
     }
 
@@ -68,7 +66,7 @@ impl Engine {
     fn check_roles(&self, arch: Arch, os: Os) -> Result<(), Error> {
         let in_frames =
             self.frames.values().flat_map(|f| f.clobbers.iter().chain(&f.keeps_value_in));
-        for name in self.registers.frame.iter().chain(in_frames) {
+        for name in self.registers.frame.iter().chain(&self.registers.caller_sp).chain(in_frames) {
             if !arch.callee_saved(os).contains(&spare_register(name, arch)?) {
                 return Err(Error::at(
                     &name.origin,
@@ -96,6 +94,9 @@ impl Engine {
         if let Some(name) = &self.registers.stack {
             entries().try_for_each(|entry| require(entry, name, stack))?;
         }
+        if let Some(name) = &self.registers.caller_sp {
+            entries().try_for_each(|entry| require(entry, name, spare_register(name, arch)?))?;
+        }
         for kind in self.kinds() {
             for name in &self.frame(kind).clobbers {
                 let register = spare_register(name, arch)?;
@@ -109,6 +110,78 @@ impl Engine {
                     entries().try_for_each(|entry| require(entry, name, register))?;
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// Rejects glue that cannot pass a call on to what follows it.
+    fn check_glue(&self, shapes: &[Shape]) -> Result<(), Error> {
+        let shape = |kind: KindId| &shapes[usize::from(kind.0)];
+        let is_special = |frame: &Located<Frame>| {
+            frame.role == Role::Adapter || frame.shared && frame.role != Role::Script
+        };
+        if !self.frames.values().any(is_special) {
+            return Ok(());
+        }
+        for (_, to, rule) in self.chosen_rules() {
+            let (rule, chain) =
+                (&self.calls[rule], [self.via(&self.calls[rule])?, vec![to]].concat());
+            for (name, pair) in rule.via.iter().zip(chain.windows(2)) {
+                let (glue, next) = (self.frame(pair[0]), self.frame(pair[1]));
+                let (own, theirs) = (shape(pair[0]), shape(pair[1]));
+                let problem = if glue.role == Role::Adapter {
+                    if next.role.is_called_as_cpp()
+                        || next.role == Role::Adapter
+                        || next.entered_by == EnteredBy::Jump
+                    {
+                        "an adapter jumps to JIT code that is entered by a call, and has a frame"
+                    } else if theirs.words.contains(&Slot::Descriptor) {
+                        "an adapter does not know its caller, so it cannot write a descriptor"
+                    } else if own.stack_register != theirs.stack_register {
+                        "they use different stack pointers"
+                    } else {
+                        continue;
+                    }
+                } else if glue.shared && (next.role != Role::Script || !theirs.takes_arguments) {
+                    "shared glue comes last, before a script that has `arguments`"
+                } else if glue.shared
+                    && (own.stack_register != theirs.stack_register
+                        || theirs.link == Link::Descriptor)
+                {
+                    "shared glue needs a callee with its own stack pointer, and no size in its descriptor"
+                } else {
+                    continue;
+                };
+                let next = self.name(pair[1]);
+                return Err(Error::at(
+                    &name.origin,
+                    format!("`{name}` cannot lead to `{next}`: {problem}"),
+                ));
+            }
+        }
+        for kind in self
+            .kinds()
+            .filter(|&kind| self.frame(kind).shared && self.frame(kind).role != Role::Script)
+        {
+            let (frame, shape) = (self.frame(kind), shape(kind));
+            let header = &shape.words[..shape.by_caller];
+            let has_count = header.contains(&Slot::ArgumentCount)
+                || header.contains(&Slot::Descriptor) && self.descriptor.argument_count.is_some();
+            let need =
+                if !(shape.takes_arguments && has_count && header.contains(&Slot::CalleeToken)) {
+                    "its caller must push `arguments`, their count and a `callee-token`"
+                } else if frame.frame_pointer.is_none()
+                    || frame.pops_arguments
+                    || frame.entered_by == EnteredBy::Jump
+                {
+                    "it needs a `frame-pointer`, and cannot pop arguments or be entered by a jump"
+                } else {
+                    continue;
+                };
+            return Err(Error::at(
+                &frame.origin,
+                format!("`{}` serves every callee, so {need}", self.name(kind)),
+            ));
         }
         Ok(())
     }
@@ -129,39 +202,5 @@ impl Engine {
             used |= bits.mask() << low;
         }
         Ok(())
-    }
-
-    /// A JIT frame that changes tier keeps its place on the stack, and all that its caller pushed.
-    fn check_move(
-        &self,
-        from: KindId,
-        name: &Located<String>,
-        shapes: &[Shape],
-    ) -> Result<KindId, Error> {
-        let to = self.kind(name)?;
-        let header = |kind: KindId| {
-            let (frame, shape) = (self.frame(kind), &shapes[usize::from(kind.0)]);
-            let pushed = (shape.takes_arguments, &shape.words[..shape.by_caller]);
-            (frame.role, frame.pops_arguments, pushed, shape.stack_register)
-        };
-        if self.frame(to).role != Role::Script {
-            return Err(Error::at(
-                &name.origin,
-                format!("a running function cannot move to `{name}`: its role is not `script`"),
-            ));
-        }
-        let phase = |kind: KindId| shapes[usize::from(kind.0)].phase;
-        let problem = if self.frame(from).role == Role::Interpreter {
-            return Ok(to);
-        } else if header(from) != header(to) {
-            "their headers differ, so give both the same slots above the return address"
-        } else if phase(from) != phase(to) {
-            "their addresses cannot both be 16-byte aligned, so give them the same `address`"
-        } else {
-            return Ok(to);
-        };
-        let message =
-            format!("a `{}` frame cannot become a `{name}` frame: {problem}", self.name(from));
-        Err(Error::at(&name.origin, message))
     }
 }

@@ -48,6 +48,7 @@ impl Engine {
             }
             Slot::Register(register) => format!("saved {register}"),
             Slot::Constant(name, value) => format!("{name} = {value}"),
+            Slot::Holds(name, value) if *name != value.to_string() => format!("{name} = {value}"),
             other => other.to_string(),
         }
     }

@@ -9,7 +9,7 @@ use serde::{
 };
 use unwind_core::jit::Link;
 
-use super::Hook;
+use super::{Hook, Value};
 use crate::yaml::Located;
 
 /// One kind of frame. Prologues, epilogues and offsets follow from its slots.
@@ -48,12 +48,18 @@ pub struct Frame {
     pub code_table: Option<TableEntry>,
     /// The same, for code that is on the stack when the profiler starts.
     pub code_table_when_off: Option<TableEntry>,
-    /// Whether one body of code runs all its scripts, from their bytecode.
+    /// Whether one body of code runs all its scripts from their bytecode, or as glue serves all callees.
     pub shared: bool,
+    /// Whether an interpreter runs the scripts that it calls in the native frame that it has.
+    pub one_frame: bool,
+    /// Whether random chains make tail calls from it.
+    pub tail_calls: bool,
     /// Whether the `inline` step inlines here.
     pub inlines: bool,
     /// The kind that it bails out to.
     pub bails_out_to: Option<Located<String>>,
+    /// The kind that it moves to when it catches an exception, if it never bails out.
+    pub catches_in: Option<Located<String>>,
     /// Whether it returns through the exit stub.
     pub tracked: bool,
     /// Runs in the prologue: in JIT code as soon as the frame has its address, else at the end.
@@ -94,6 +100,8 @@ pub enum Role {
     Glue,
     /// Glue that passes exactly as many arguments as the callee has parameters.
     Rectifier,
+    /// Glue with no frame. It turns what its caller pushed into what its callee takes, and jumps.
+    Adapter,
 }
 
 /// Whose code builds part of a frame.
@@ -133,6 +141,8 @@ pub enum TableEntry {
     Entry,
     /// That, and how much of its frame exists at each instruction.
     FixedShape,
+    /// What it was compiled from, the size of its frame, and where its prologue ends.
+    FrameSize,
 }
 
 /// A word, or a run of words, in a frame.
@@ -163,6 +173,8 @@ pub enum Slot {
     Reserved(u8),
     /// `NAME: N`: a constant, under any other name.
     Constant(String, u32),
+    /// `NAME: VALUE`: any other value, which the frame's own prologue stores.
+    Holds(String, Value),
 }
 
 impl Role {
@@ -191,6 +203,7 @@ impl Role {
             Self::Entry => "entry",
             Self::Glue => "glue",
             Self::Rectifier => "rectifier",
+            Self::Adapter => "adapter",
         }
     }
 }
@@ -199,6 +212,19 @@ impl Frame {
     /// Whether its functions run from bytecode.
     pub(crate) fn is_shared(&self) -> bool {
         self.shared || self.role == Role::Interpreter
+    }
+
+    /// Whether a walk finds it by the size in the code table.
+    pub(crate) fn is_sized(&self) -> bool {
+        self.table_entry() == TableEntry::FrameSize && self.frame_pointer.is_none()
+    }
+
+    /// Each of its hooks.
+    pub(crate) fn hooks(&self) -> impl Iterator<Item = &Hook> {
+        let others = [&self.resume, &self.r#yield, &self.osr_enter].into_iter().flatten();
+        [&self.enter, &self.leave, &self.before_call, &self.before_osr, &self.after_osr]
+            .into_iter()
+            .chain(others)
     }
 
     pub(crate) fn table_entry(&self) -> TableEntry {
@@ -225,7 +251,7 @@ impl Slot {
 impl fmt::Display for Slot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Register(name) | Self::Constant(name, _) => f.pad(name),
+            Self::Register(name) | Self::Constant(name, _) | Self::Holds(name, _) => f.pad(name),
             Self::Reserved(_) => f.pad("reserved"),
             _ => Self::WORDS
                 .iter()
@@ -247,10 +273,13 @@ impl<'de> Visitor<'de> for SlotVisitor {
     type Value = Slot;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a slot such as `saved-fp`, a register, or one name with a number")
+        f.write_str("a slot such as `saved-fp`, a register, or one name with a value")
     }
 
     fn visit_str<E: de::Error>(self, name: &str) -> Result<Slot, E> {
+        if name == "caller-sp" {
+            return Ok(Slot::Holds(name.into(), Value::Field(name.into())));
+        }
         let word = Slot::WORDS.into_iter().find(|(word, _)| *word == name);
         Ok(word.map_or_else(|| Slot::Register(name.into()), |(_, slot)| slot))
     }
@@ -258,7 +287,10 @@ impl<'de> Visitor<'de> for SlotVisitor {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Slot, A::Error> {
         let slot = match map.next_key::<String>()? {
             Some(name) if name == "reserved" => Slot::Reserved(map.next_value()?),
-            Some(name) => Slot::Constant(name, map.next_value()?),
+            Some(name) => match map.next_value()? {
+                Value::Number(number) => Slot::Constant(name, number),
+                value => Slot::Holds(name, value),
+            },
             None => return Err(de::Error::invalid_length(0, &self)),
         };
         match map.next_key::<String>()? {
@@ -273,15 +305,15 @@ impl JsonSchema for Slot {
         "Slot".into()
     }
 
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
         json_schema!({
-            "description": "A named slot, a saved register, `reserved: N` words, or `NAME: N`, a constant.",
+            "description": "A named slot, a saved register, `reserved: N` words, or `NAME: VALUE`.",
             "anyOf": [
                 { "enum": Self::WORDS.map(|(word, _)| word) },
                 { "type": "string" },
                 {
                     "type": "object",
-                    "additionalProperties": { "type": "integer", "minimum": 0 },
+                    "additionalProperties": generator.subschema_for::<Value>(),
                     "minProperties": 1,
                     "maxProperties": 1,
                 },

@@ -6,7 +6,10 @@ use unwind_core::{
 };
 
 use super::{Action, Engine, Frame, Role, Slot, TableEntry, Value};
-use crate::{Error, yaml::Origin};
+use crate::{
+    Error,
+    yaml::{Located, Origin},
+};
 
 /// The fields of the state that have a meaning.
 pub(crate) const FIELDS: [&str; 9] = [
@@ -29,6 +32,13 @@ impl Engine {
             self.kinds().map(|kind| self.layout(kind, arch)).collect::<Result<_, _>>()?;
         layouts.descriptor = *self.descriptor;
         layouts.fields = self.fields();
+        if let Some(walk) = &self.walk {
+            layouts.starts = walk
+                .start
+                .as_ref()
+                .map_or(layouts.starts, |starts| starts.iter().map(|start| **start).collect());
+            layouts.follows_entries = layouts.fields.profiling_activation.is_none();
+        }
         Ok(layouts)
     }
 
@@ -44,6 +54,12 @@ impl Engine {
         fields.exit_frame = state.field("exit-frame");
         fields.last_profiling_frame = state.field("last-profiling-frame");
         fields.last_profiling_call_site = state.field("last-profiling-call-site");
+        if let Some(walk) = &self.walk {
+            let field = |name: &Option<Located<String>>| state.field(name.as_ref()?);
+            fields.exit_frame = field(&walk.anchor.frame).or(fields.exit_frame);
+            (fields.anchor_sp, fields.anchor_fp) = (field(&walk.anchor.sp), field(&walk.anchor.fp));
+            (fields.anchor_pc, fields.end) = (field(&walk.anchor.pc), field(&walk.ends_at));
+        }
         fields
     }
 
@@ -54,7 +70,7 @@ impl Engine {
 
     /// That tag, and where the store was written.
     pub(crate) fn exit_store<'a>(&self, frame: &'a Frame) -> Option<(u64, &'a Origin)> {
-        let exit_frame = self.state.field("exit-frame")?;
+        let exit_frame = self.fields().exit_frame?;
         frame.enter.iter().chain(&frame.before_call).find_map(|action| {
             let Action::Set(stores) = &action.value else { return None };
             stores.iter().find_map(|(field, value)| match value {
@@ -75,7 +91,9 @@ impl Engine {
             Role::Interpreter => FrameRole::Interpreter,
             Role::Script => FrameRole::Script,
             Role::Entry => FrameRole::Entry,
-            Role::Native | Role::NativeGlue | Role::Glue | Role::Rectifier => FrameRole::Glue,
+            Role::Native | Role::NativeGlue | Role::Glue | Role::Rectifier | Role::Adapter => {
+                FrameRole::Glue
+            }
         };
         layout.type_code = frame.r#type.map(u64::from);
         layout.return_address = offset(Slot::ReturnAddress).unwrap_or(0);
@@ -92,6 +110,19 @@ impl Engine {
         layout.inlines = frame.inlines;
         layout.fixed_shape = frame.table_entry() == TableEntry::FixedShape;
         layout.exit_tag = self.exit_tag(frame);
+        let place = |word| i64::from(shape.offset(word) - shape.offset(shape.address));
+        layout.sized = frame.is_sized();
+        layout.top = -i64::from(shape.offset(shape.address));
+        layout.caller_sp = shape.keeps_sp.map(|(_, word)| place(word));
+        layout.named_by =
+            self.walk.as_ref().and_then(|walk| shape.named(walk.named_by.as_ref()?)).map(place);
+        for (word, slot) in shape.words.iter().enumerate().filter(|_| frame.role == Role::Entry) {
+            if let Slot::Holds(_, Value::Field(name)) = slot {
+                layout
+                    .saved_fields
+                    .extend(self.state.field(name).map(|field| (field, place(word))));
+            }
+        }
         Ok(layout)
     }
 }

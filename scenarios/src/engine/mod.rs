@@ -8,7 +8,11 @@ mod check;
 mod design;
 mod frame;
 mod layouts;
+mod moves;
+mod operand;
 mod shape;
+mod stores;
+mod walk;
 
 pub use action::{Action, Hook, Value};
 pub(crate) use calls::CONDITIONS;
@@ -17,6 +21,7 @@ pub(crate) use design::design;
 pub use frame::{Builder, EnteredBy, Frame, Role, Slot, TableEntry};
 use indexmap::IndexMap;
 pub(crate) use layouts::FIELDS;
+pub(crate) use operand::Operand;
 use schemars::JsonSchema;
 use serde::Deserialize;
 pub use shape::Shape;
@@ -25,6 +30,7 @@ use unwind_core::{
     KindId,
     jit::{Descriptor, Field},
 };
+pub use walk::{Anchor, Walk};
 
 use crate::{Error, yaml::Located};
 
@@ -39,6 +45,10 @@ pub struct Engine {
     pub registers: Registers,
     /// Whether JIT code has unwind tables, unless its kind or function says otherwise.
     pub tables: bool,
+    /// How many bytes below sp its threads keep from signal handlers, and have a profiler copy.
+    pub red_zone: u16,
+    /// How `jit` walks. Without it, `jit` needs a list of activations.
+    pub walk: Option<Located<Walk>>,
     /// Where each field of the profiler's state lives.
     pub state: State,
     /// The lowest and highest bit of each field of a `descriptor` slot.
@@ -80,6 +90,9 @@ pub struct Registers {
     /// On aarch64, a second stack pointer that need not stay aligned. The real one never lies
     /// above it, and equals it at every call and return.
     pub stack: Option<Located<String>>,
+    /// What carries the caller's sp past an adapter, to a frame that has a slot for it. Such a
+    /// frame returns with that sp.
+    pub caller_sp: Option<Located<String>>,
 }
 
 /// The records that hold the profiler's state: lists of 64-bit fields, in address order.
@@ -115,6 +128,8 @@ pub struct ExitStub {
     pub on_entry: Hook,
     /// Kinds of glue that it takes for script frames.
     pub stops_at: Vec<Located<String>>,
+    /// Kinds of glue that it takes for entry frames.
+    pub ends_at: Vec<Located<String>>,
 }
 
 /// Bookkeeping around a bailout.

@@ -2,7 +2,7 @@
 
 use unwind_core::{Arch, KindId, Register, jit::Link};
 
-use super::{Builder, Engine, Frame, Role, Slot};
+use super::{Builder, Engine, EnteredBy, Frame, Operand, Role, Slot};
 use crate::{Error, yaml::Located};
 
 /// The most words in a frame's slots, which keeps every offset within one instruction's reach.
@@ -41,6 +41,8 @@ pub struct Shape {
     /// The remainder of its CFA divided by 16.
     pub(crate) phase: i32,
     pub(crate) link: Link,
+    /// The register in which it is told its caller's sp, and the word in which it keeps that.
+    pub(crate) keeps_sp: Option<(Register, usize)>,
     arch: Arch,
 }
 
@@ -60,7 +62,8 @@ impl Engine {
         let takes_arguments = frame.slots.first().is_some_and(|slot| **slot == Slot::Arguments);
         let mut words =
             self.words(&frame.slots[usize::from(takes_arguments)..], arch, frame_register)?;
-        if arch == Arch::X86_64 && words.is_empty() {
+        let is_adapter = frame.role == Role::Adapter;
+        if (arch == Arch::X86_64 || is_adapter) && words.is_empty() {
             words.push(Slot::ReturnAddress);
         }
         let return_address = words.iter().position(|word| *word == Slot::ReturnAddress);
@@ -75,7 +78,7 @@ impl Engine {
             return Err(fail("runs scripts, so its caller must build its header"));
         }
         let by_caller = if by_callee { 0 } else { return_address.unwrap_or(0) };
-        if in_pairs && (words.len() - by_caller) % 2 == 1 {
+        if in_pairs && !is_adapter && (words.len() - by_caller) % 2 == 1 {
             words.push(Slot::Reserved(1));
         }
 
@@ -90,6 +93,9 @@ impl Engine {
         let sized = self.descriptor.size.is_some() && words.contains(&Slot::Descriptor);
         let link = frame.link.unwrap_or(if sized { Link::Descriptor } else { Link::SavedFp });
 
+        let holds_sp = |word: &Slot| matches!(word, Slot::Holds(_, value) if self.operand(value, None) == Ok(Operand::CallerSp));
+        let keeps_sp = self.caller_sp_register(arch)?.zip(words.iter().position(holds_sp));
+
         let mut shape = Shape {
             words,
             takes_arguments,
@@ -101,9 +107,10 @@ impl Engine {
             in_pairs,
             phase: 0,
             link,
+            keeps_sp: keeps_sp.filter(|_| !as_cpp && !is_adapter),
             arch,
         };
-        if !(real || in_pairs) {
+        if !(real || in_pairs || frame.is_sized()) {
             shape.phase = (-shape.offset(address)).rem_euclid(16);
         }
         shape.problem(frame).map_or(Ok(shape), |problem| Err(fail(problem)))
@@ -127,6 +134,18 @@ impl Engine {
         }
     }
 
+    pub(crate) fn caller_sp_register(&self, arch: Arch) -> Result<Option<Register>, Error> {
+        let Some(name) = &self.registers.caller_sp else { return Ok(None) };
+        let (register, (frame, stack)) = (spare_register(name, arch)?, self.jit_registers(arch)?);
+        if [frame, stack, arch.frame_pointer()].contains(&register) {
+            return Err(Error::at(
+                &name.origin,
+                format!("`{name}` is already a frame or stack pointer"),
+            ));
+        }
+        Ok(Some(register))
+    }
+
     fn words(&self, slots: &[Located<Slot>], arch: Arch, fp: Register) -> Result<Vec<Slot>, Error> {
         let mut words = Vec::new();
         for slot in slots {
@@ -146,7 +165,13 @@ impl Engine {
                 }
                 other => (other.clone(), 1),
             };
-            if !matches!(word, Slot::Reserved(_) | Slot::Constant(..)) && words.contains(&word) {
+            let is_namesake = |other: &Slot| {
+                [other, &word].iter().any(|it| matches!(it, Slot::Holds(..)))
+                    && other.to_string() == word.to_string()
+            };
+            if !matches!(word, Slot::Reserved(_) | Slot::Constant(..)) && words.contains(&word)
+                || words.iter().any(is_namesake)
+            {
                 return fail("is in the frame twice");
             }
             words.extend(vec![word; count]);
@@ -194,6 +219,18 @@ impl Shape {
         8 * header.count() as i32
     }
 
+    /// The word of the slot with this name.
+    pub(crate) fn named(&self, name: &str) -> Option<usize> {
+        self.words.iter().position(|word| {
+            !matches!(word, Slot::Reserved(_) | Slot::Activation) && word.to_string() == name
+        })
+    }
+
+    /// Whether its prologue works out the values of some slots, once the frame has its full size.
+    pub(crate) fn computes_slots(&self) -> bool {
+        self.words.iter().any(|word| matches!(word, Slot::Holds(..)))
+    }
+
     /// The register that a word saves.
     pub(crate) fn saves(&self, word: &Slot) -> Option<Register> {
         match word {
@@ -206,7 +243,8 @@ impl Shape {
 
     fn problem(&self, frame: &Frame) -> Option<&'static str> {
         let (by_caller, by_callee) = self.words.split_at(self.by_caller);
-        let passed = [Slot::This, Slot::CalleeToken, Slot::ArgumentCount];
+        let passed = [Slot::This, Slot::ArgumentCount];
+        let is_glue = matches!(frame.role, Role::Glue | Role::Rectifier);
         if by_caller.iter().any(|word| self.saves(word).is_some() || *word == Slot::Activation) {
             Some(
                 "has a saved register or an activation above its return address: it needs `header-by: callee`",
@@ -219,12 +257,39 @@ impl Shape {
             Some("has many callers, so its `descriptor` must be above its return address")
         } else if frame.is_shared() && by_callee.iter().any(|word| passed.contains(word)) {
             Some("runs many scripts, so its caller must push the slots that describe the call")
-        } else if frame.shared && !by_caller.contains(&Slot::CalleeToken) {
+        } else if frame.shared && !self.words.contains(&Slot::CalleeToken) {
             Some("runs many scripts, so it needs a `callee-token` slot")
         } else if frame.shared && frame.inlines {
             Some("runs from bytecode, so it cannot inline")
-        } else if frame.role != Role::Script && (frame.shared || frame.inlines || frame.tracked) {
+        } else if frame.role != Role::Script
+            && (frame.shared && !is_glue || frame.inlines || frame.tracked)
+        {
             Some("needs `role: script` to be shared, tracked or to inline")
+        } else if frame.role != Role::Script && (frame.tail_calls || frame.catches_in.is_some()) {
+            Some("needs `role: script` to have `tail-calls` or `catches-in`")
+        } else if frame.one_frame && frame.role != Role::Interpreter {
+            Some("needs `role: interpreter` to have `one-frame`")
+        } else if frame.role == Role::Adapter
+            && (by_callee.len() > 1 || by_callee[0] != Slot::ReturnAddress)
+        {
+            Some(
+                "is an adapter, so its slots are only what its caller pushes, down to the return address",
+            )
+        } else if frame.role == Role::Adapter
+            && (frame.pops_arguments
+                || frame.entered_by == EnteredBy::Jump
+                || !frame.clobbers.is_empty()
+                || frame.hooks().any(|hook| !hook.is_empty()))
+        {
+            Some(
+                "is an adapter, which has no frame: it cannot have hooks, `clobbers`, `pops-arguments` or `entered-by`",
+            )
+        } else if self.keeps_sp.is_some()
+            && (frame.pops_arguments || frame.tracked || frame.entered_by == EnteredBy::Jump)
+        {
+            Some(
+                "returns with the sp that it has kept, so it cannot be `tracked`, pop arguments or be entered by a jump",
+            )
         } else {
             None
         }

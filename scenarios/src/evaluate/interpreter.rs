@@ -168,6 +168,7 @@ impl<'a> Interpreter<'a> {
         let (function, physical) = (&self.chain.functions[callee], &self.stack[self.host()..]);
         Ok(self.tiers[physical[0].tier].inlines
             && function.asm.is_none()
+            && function.all_steps().all(|step| !matches!(step.value, Step::TailCall(_)))
             && self.tiers[self.tiers.declared(function)?].is_script
             && physical.iter().all(|frame| frame.function != callee))
     }
@@ -263,7 +264,10 @@ impl<'a> Interpreter<'a> {
         let thrown = self.top().value;
         while let Some(frame) = self.stack.last_mut() {
             if frame.catch(thrown) {
-                return self.bail_out();
+                return match self.tiers[frame.tier].catches_in {
+                    Some(lower) => self.move_to(lower),
+                    None => self.bail_out(),
+                };
             }
             self.pop();
         }

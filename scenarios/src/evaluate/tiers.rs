@@ -16,6 +16,7 @@ pub(super) struct Tier {
     pub is_script: bool,
     pub inlines: bool,
     pub bails_out_to: Option<KindId>,
+    pub catches_in: Option<KindId>,
 }
 
 pub(super) struct Tiers {
@@ -27,8 +28,9 @@ impl Tiers {
     pub fn of(engine: &Engine) -> Result<Self, Error> {
         let tiers = engine.frames.iter().map(|(name, frame)| {
             let bails_out_to = frame.bails_out_to.as_ref().map(|to| engine.kind(to)).transpose()?;
+            let catches_in = frame.catches_in.as_ref().map(|to| engine.kind(to)).transpose()?;
             let is_script = frame.role != Role::Native;
-            Ok((name.clone(), Tier { is_script, inlines: frame.inlines, bails_out_to }))
+            Ok((name.clone(), Tier { is_script, inlines: frame.inlines, bails_out_to, catches_in }))
         });
         let osr = engine.osr.iter().map(|osr| Ok((engine.kind(&osr.from)?, engine.kind(&osr.to)?)));
         Ok(Self {

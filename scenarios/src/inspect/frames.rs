@@ -5,7 +5,7 @@ use unwind_core::{Arch, KindId};
 
 use crate::{
     Error,
-    engine::{Engine, Role, Shape},
+    engine::{Engine, Role, Shape, Slot},
 };
 
 /// One row of a diagram.
@@ -29,6 +29,9 @@ pub fn frame_diagrams(
         let title = Tone::Strong.of(format!("{} frame", engine.name(kind)));
         page.gap();
         page.line(title.then(Tone::Dim, format!("  role {}, on {arch}", role.name())));
+        if role == Role::Adapter {
+            page.line("  no frame: this is what it is called with");
+        }
         if shape.words.is_empty() {
             page.line("  no slots: the return address stays in the link register");
         } else {
@@ -46,6 +49,9 @@ fn rows(engine: &Engine, shape: &Shape, role: Role, arch: Arch) -> Vec<Row> {
             shape.frame_pointer.map(|base| format!("{fp}{:+}", offset - shape.offset(base)));
         let remark = match word {
             _ if shape.frame_pointer == Some(word) => format!("<- {fp}").into(),
+            _ if word < shape.by_caller && matches!(shape.words[word], Slot::Holds(..)) => {
+                Tone::Dim.of("stored by the callee")
+            }
             _ if word < shape.by_caller => Tone::Dim.of("pushed by the caller"),
             _ => Line::default(),
         };

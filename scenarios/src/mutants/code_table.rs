@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use stepwind_emu::Program;
-use unwind_core::{CodeEntry, CodeKind, FrameState, InlineRegion, KindId};
+use unwind_core::{CodeEntry, CodeKind, FrameSize, FrameState, InlineRegion, KindId};
 
 use super::change::{Change, Class, Found};
 
@@ -42,6 +42,18 @@ fn variants(entry: &CodeEntry, kinds: usize) -> Vec<(Class, String, Option<CodeE
     for (verb, index, states) in rows(&entry.states, alter_state) {
         let name = format!("{verb} frame state {index}, {:?}", entry.states[index].1);
         all.push((Class::FrameState, name, with(&|e| e.states.clone_from(&states))));
+    }
+    if let Some(size) = entry.size {
+        for (what, size) in [
+            ("drop the frame's size", None),
+            (
+                "delay the end of the prologue",
+                Some(FrameSize { whole_from: size.whole_from + 1, ..size }),
+            ),
+            ("alter the frame's size", Some(FrameSize { bytes: size.bytes + 8, ..size })),
+        ] {
+            all.push((Class::FrameState, what.into(), with(&|e| e.size = size)));
+        }
     }
     if let CodeKind::Script { script, inlined } = &entry.code {
         let regions: Vec<_> =

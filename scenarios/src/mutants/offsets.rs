@@ -3,7 +3,7 @@
 use unwind_core::jit::{Field, Layouts, Link};
 
 use super::change::{Change, Class, Found};
-use crate::engine::Engine;
+use crate::engine::{Engine, Role};
 
 /// Moves one number by one step.
 pub(super) struct Shift {
@@ -13,6 +13,9 @@ pub(super) struct Shift {
     step: i8,
 }
 
+const SAVED_FIELDS: [&str; 4] =
+    ["saved field 0", "saved field 1", "saved field 2", "saved field 3"];
+
 enum Number<'a> {
     Slot(&'a mut i64),
     /// An offset or a size, in bytes.
@@ -21,13 +24,17 @@ enum Number<'a> {
     Bit(&'a mut u8),
 }
 
-/// `jit` never steps through a C++ frame, and walks nothing in an engine that keeps no state.
+/// `jit` never steps through a C++ frame or an adapter, and walks nothing in an engine that keeps no state.
 pub(super) fn find(name: &str, engine: &Engine, mut layouts: Layouts, found: &mut Found) {
-    if layouts.fields.profiling_activation.is_none() {
+    if !engine.can_be_walked() {
         return;
     }
     for (owner, number, value) in numbers(&mut layouts) {
-        if engine.frames.get(owner).is_some_and(|frame| frame.role.is_cpp()) {
+        if engine
+            .frames
+            .get(owner)
+            .is_some_and(|frame| frame.role.is_cpp() || frame.role == Role::Adapter)
+        {
             continue;
         }
         for step in value.steps() {
@@ -71,7 +78,7 @@ impl Number<'_> {
 /// Those that a walk can read. It has no use for the argument count.
 fn numbers(layouts: &mut Layouts) -> Vec<(&str, &'static str, Number<'_>)> {
     let Layouts { frames, descriptor, fields, .. } = layouts;
-    let mut all = Vec::new();
+    let (mut all, has_sizes) = (Vec::new(), frames.iter().any(|frame| frame.sized));
     for frame in frames {
         let reads_header_size = frame.link == Link::Descriptor && descriptor.header_words.is_none();
         let numbers = [
@@ -82,9 +89,17 @@ fn numbers(layouts: &mut Layouts) -> Vec<(&str, &'static str, Number<'_>)> {
             ("frame-pointer", frame.frame_pointer.as_mut().map(Number::Slot)),
             ("header-size", reads_header_size.then_some(Number::Bytes(&mut frame.header_size))),
             ("type", frame.type_code.as_mut().map(Number::Code)),
+            ("top", has_sizes.then_some(Number::Slot(&mut frame.top))),
+            ("caller-sp", frame.caller_sp.as_mut().map(Number::Slot)),
+            ("named-by", frame.named_by.as_mut().map(Number::Slot)),
             ("exit-tag", frame.exit_tag.as_mut().map(Number::Code)),
         ];
         all.extend(numbers.map(|(name, value)| (frame.name.as_str(), name, value)));
+        let saved = SAVED_FIELDS.into_iter().zip(&mut frame.saved_fields);
+        all.extend(
+            saved
+                .map(|(name, saved)| (frame.name.as_str(), name, Some(Number::Slot(&mut saved.1)))),
+        );
     }
     for (low, high, bits) in [
         ("type.low", "type.high", &mut descriptor.r#type),
@@ -106,6 +121,10 @@ fn numbers(layouts: &mut Layouts) -> Vec<(&str, &'static str, Number<'_>)> {
         ("exit-frame", fields.exit_frame.as_mut().map(offset)),
         ("last-profiling-frame", fields.last_profiling_frame.as_mut().map(offset)),
         ("last-profiling-call-site", fields.last_profiling_call_site.as_mut().map(offset)),
+        ("anchor.sp", fields.anchor_sp.as_mut().map(offset)),
+        ("anchor.fp", fields.anchor_fp.as_mut().map(offset)),
+        ("anchor.pc", fields.anchor_pc.as_mut().map(offset)),
+        ("ends-at", fields.end.as_mut().map(offset)),
     ];
     all.extend(state.map(|(name, value)| ("state", name, value.map(Number::Bytes))));
     all.into_iter().filter_map(|(owner, name, value)| Some((owner, name, value?))).collect()

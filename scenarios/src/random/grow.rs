@@ -27,7 +27,7 @@ const EDITS: [(usize, Edit); 16] = [
     (2, |e| e.call_again()),
     (2, |e| e.work()),
     (4, |e| e.call_new(Step::Inline, |frame| frame.inlines)),
-    (1, |e| e.call_new(Step::TailCall, |frame| frame.role == Role::Native)),
+    (1, |e| e.tail_call()),
     (2, |e| e.repeat()),
     (3, |e| e.osr()),
     (3, |e| e.bail_out()),
@@ -84,6 +84,16 @@ impl Editor<'_, '_> {
         let callee = self.add_function()?;
         let call = self.call(callee);
         self.insert(caller, [step(call)])
+    }
+
+    fn tail_call(&mut self) -> Option<()> {
+        let suits = |frame: &Frame| frame.role == Role::Native || frame.tail_calls;
+        self.call_new(Step::TailCall, suits)?;
+        let is_allowed = |function: &Function| {
+            self.engine.frames.get(function.kind_name()).is_some_and(|frame| suits(frame))
+                || function.all_steps().all(|step| !matches!(**step, Step::TailCall(_)))
+        };
+        self.chain.functions.values().all(|function| is_allowed(function)).then_some(())
     }
 
     fn call_again(&mut self) -> Option<()> {

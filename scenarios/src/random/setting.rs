@@ -98,11 +98,17 @@ impl Setting {
     }
 }
 
-/// An engine that keeps no state for a profiler can only be walked by its tables.
+/// An engine that keeps no state for a profiler can only be walked by its tables. `gecko` places
+/// frames by their activations.
 fn default_unwinders(file: &Document) -> Result<Vec<String>, Error> {
     let engine: Engine = file.tree(Target { arch: Arch::X86_64, os: Os::default() })?.read()?;
-    let has_profiler = engine.fields().profiling_activation.is_some();
-    Ok(if has_profiler { vec!["jit".into(), "gecko".into()] } else { vec!["dwarf".into()] })
+    let has_activations = engine.fields().profiling_activation.is_some();
+    let names: &[&str] = match (has_activations, engine.can_be_walked()) {
+        (true, _) => &["jit", "gecko"],
+        (false, true) => &["jit"],
+        (false, false) => &["dwarf"],
+    };
+    Ok(names.iter().map(|&name| name.into()).collect())
 }
 
 /// The way from the folder `from` to `path`. Both are absolute.

@@ -14,7 +14,10 @@ pub(super) enum Clue {
     LastFrameAndPc,
     LastFrameAndCallSite,
     LastFrameAlone,
+    Anchor,
     Callee,
+    /// However it was found, one of its slots names it.
+    Slot,
 }
 
 impl Clue {
@@ -58,6 +61,8 @@ pub(super) fn rule(answer: &[Frame], index: usize, found: &[JitFrame]) -> Option
         Clue::LastFrameAndPc => "the last profiling frame, named by the pc",
         Clue::LastFrameAndCallSite => "the last profiling frame, named by the last call site",
         Clue::LastFrameAlone => "the last profiling frame, which neither pc nor call site fits",
+        Clue::Anchor => "found and named by the anchor",
+        Clue::Slot => "named by the code address in its own frame",
         Clue::Callee => "found from its callee and named by the return address",
     };
     let Some(Step { return_address, link, link_offset }) = frame.step else {

@@ -14,6 +14,8 @@ pub(super) struct Cursor<'a> {
     pub layout: &'a FrameLayout,
     pub address: u64,
     pub pc: CodeAddress,
+    /// What the frame register holds, in a frame that is found by its size.
+    pub fp: Option<u64>,
 }
 
 /// Reads the frames of one sample.
@@ -22,6 +24,12 @@ pub(super) struct Frames<'a> {
     pub layouts: &'a Layouts,
     pub process: &'a Process,
     pub sample: &'a Sample<'a>,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(layout: &'a FrameLayout, address: u64, pc: CodeAddress) -> Self {
+        Self { layout, address, pc, fp: None }
+    }
 }
 
 impl<'a> Frames<'a> {
@@ -62,7 +70,37 @@ impl<'a> Frames<'a> {
         pc: CodeAddress,
     ) -> Cursor<'a> {
         let address = fp.wrapping_add_signed(layout.frame_pointer.unwrap_or(0).wrapping_neg());
-        Cursor { layout, address, pc }
+        Cursor::new(layout, address, pc)
+    }
+
+    /// The frame whose registers these are. Only the one that its kind is found by need be known.
+    pub fn at_registers(
+        &self,
+        layout: &'a FrameLayout,
+        sp: Option<u64>,
+        fp: Option<u64>,
+        pc: CodeAddress,
+    ) -> Result<Cursor<'a>, UnwindError> {
+        let unknown = |what| {
+            UnwindError::Other(format!(
+                "a frame of kind `{}` is found by its {what}, which is not known",
+                layout.name
+            ))
+        };
+        if !layout.sized {
+            return Ok(self.at_frame_pointer(
+                layout,
+                fp.ok_or_else(|| unknown("frame pointer"))?,
+                pc,
+            ));
+        }
+        let size = self.sample.code_table.find(pc.for_lookup()).and_then(|entry| entry.size);
+        let size = size.ok_or_else(|| unknown("size"))?.bytes;
+        let top = sp.ok_or_else(|| unknown("stack pointer"))?.wrapping_add(size.into());
+        Ok(Cursor {
+            fp,
+            ..Cursor::new(layout, top.wrapping_add_signed(layout.top.wrapping_neg()), pc)
+        })
     }
 
     /// The caller of `frame`. A descriptor gives its kind; without one, the code table does.
@@ -79,6 +117,13 @@ impl<'a> Frames<'a> {
             None => self.layout_of_code(pc)?,
         };
         let caller = match own.link {
+            _ if layout.sized || own.sized => {
+                let saved =
+                    |offset: Option<i64>| offset.map(|offset| self.slot(frame, offset)).transpose();
+                let sp =
+                    saved(own.caller_sp)?.unwrap_or(frame.address.wrapping_add_signed(own.top));
+                self.at_registers(layout, Some(sp), saved(own.saved_fp)?.or(frame.fp), pc)?
+            }
             Link::SavedFp => {
                 let saved =
                     own.saved_fp.ok_or_else(|| lacks("a saved frame pointer", &own.name))?;
@@ -87,11 +132,7 @@ impl<'a> Frames<'a> {
             Link::Descriptor => {
                 let size = field(format.size).ok_or_else(|| lacks("a size", &own.name))?;
                 let header = field(format.header_words).map_or(own.header_size, |n| n << 3);
-                Cursor {
-                    layout,
-                    address: frame.address.wrapping_add(header).wrapping_add(size),
-                    pc,
-                }
+                Cursor::new(layout, frame.address.wrapping_add(header).wrapping_add(size), pc)
             }
         };
         // An entry frame ends the walk, and C++ need not keep the JIT's frame register.
@@ -114,10 +155,10 @@ impl<'a> Frames<'a> {
             }
         }?);
         let fp = sample.register(self.layouts.frame_register)?;
-        Ok(self.at_frame_pointer(self.layout_of_code(pc)?, fp, pc))
+        self.at_registers(self.layout_of_code(pc)?, None, Some(fp), pc)
     }
 
-    fn layout_of_code(&self, pc: CodeAddress) -> Result<&'a FrameLayout, UnwindError> {
+    pub fn layout_of_code(&self, pc: CodeAddress) -> Result<&'a FrameLayout, UnwindError> {
         let entry = self.sample.code_table.find(pc.for_lookup());
         self.layout(entry.ok_or_else(|| not_in_table(pc))?.frame)
     }

@@ -16,6 +16,28 @@ pub struct Layouts {
     pub descriptor: Descriptor,
     /// Where the profiler's state is.
     pub fields: Fields,
+    /// The ways to find the youngest frame. The first that applies is taken.
+    pub starts: Vec<Start>,
+    /// Whether each entry frame leads to the next older anchor, where no list of activations does.
+    pub follows_entries: bool,
+}
+
+/// A way to find the youngest frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize), serde(rename_all = "kebab-case"))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub enum Start {
+    /// From the registers, where the code table says how much of the frame exists.
+    Registers,
+    /// From the frame pointer, in any code that the code table lists but an entry frame's.
+    FramePointer,
+    /// From the last profiling frame.
+    LastFrame,
+    /// From what the latest call of C++ stored.
+    Anchor,
+    /// Declines, if the thread is in JIT code.
+    GiveUp,
 }
 
 /// One kind of frame. Offsets are in bytes from the frame's address.
@@ -52,6 +74,16 @@ pub struct FrameLayout {
     pub fixed_shape: bool,
     /// The low bit with which an activation's exit frame names a frame of this kind.
     pub exit_tag: Option<u64>,
+    /// Whether it is found from its stack pointer, by the size in the code table.
+    pub sized: bool,
+    /// Where its caller's stack pointer points, unless an adapter has moved the frame.
+    pub top: i64,
+    /// Where its caller's stack pointer is saved.
+    pub caller_sp: Option<i64>,
+    /// Where the code address is that names it, in place of its callee's return address.
+    pub named_by: Option<i64>,
+    /// Where an entry frame has saved the older value of each of these fields.
+    pub saved_fields: Vec<(Field, i64)>,
 }
 
 /// What a kind of frame means to a walk.
@@ -127,6 +159,14 @@ pub struct Fields {
     pub last_profiling_frame: Option<Field>,
     /// A recent position in that frame's code.
     pub last_profiling_call_site: Option<Field>,
+    /// The stack pointer of the frame that last called C++, where no exit frame is stored.
+    pub anchor_sp: Option<Field>,
+    /// That frame's frame pointer.
+    pub anchor_fp: Option<Field>,
+    /// A position in its code.
+    pub anchor_pc: Option<Field>,
+    /// The address from which on frames are taken for the entry's, and not reported.
+    pub end: Option<Field>,
 }
 
 /// The offset of a word in one of the engine's records.
@@ -142,7 +182,15 @@ impl Layouts {
     /// An engine with no frames and no state.
     pub fn new(frame_register: Register) -> Self {
         let (descriptor, fields) = Default::default();
-        Self { frames: Vec::new(), frame_register, descriptor, fields }
+        let starts = [Start::Registers, Start::LastFrame, Start::Anchor].into();
+        Self {
+            frames: Vec::new(),
+            frame_register,
+            descriptor,
+            fields,
+            starts,
+            follows_entries: false,
+        }
     }
 }
 

@@ -8,11 +8,13 @@ mod explain;
 mod frames;
 mod gecko;
 mod labels;
+mod last_frame;
 mod layouts;
 mod merge;
 mod scripts;
+mod starts;
 
 pub use gecko::{Gecko, GeckoSettings};
 pub use labels::LabelEntry;
-pub use layouts::{Bits, Descriptor, Field, Fields, FrameLayout, FrameRole, Layouts, Link};
+pub use layouts::{Bits, Descriptor, Field, Fields, FrameLayout, FrameRole, Layouts, Link, Start};
 pub use scripts::{Jit, JitSettings, MissingEntry};

@@ -4,7 +4,7 @@ use alloc::{string::String, vec::Vec};
 
 use super::{
     Layouts,
-    activations::{Found, Walk},
+    activations::{Found, Halt, Walk},
     explain,
     frames::Frames,
     labels::{self, Label},
@@ -73,8 +73,15 @@ impl Jit {
         }
         let frames = Frames { layouts: &self.layouts, process, sample };
         labels::read(&frames, runtime, &mut self.labels)?;
-        Walk::new(frames, self.settings.missing_entry, runtime, &mut self.found).run()?;
-        Ok(Ending::Root)
+        match Walk::new(frames, self.settings.missing_entry, runtime, &mut self.found).run() {
+            Ok(()) => Ok(Ending::Root),
+            Err(Halt::Failed(error)) => Err(error),
+            Err(Halt::GaveUp) => {
+                self.found.frames.clear();
+                self.labels.clear();
+                Ok(Ending::Declined)
+            }
+        }
     }
 
     /// What [`collect`](Self::collect) found, interleaved with `native`, innermost first.

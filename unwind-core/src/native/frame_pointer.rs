@@ -22,6 +22,7 @@ use crate::{
 pub struct FramePointer {
     arch: Arch,
     signature_mask: u64,
+    red_zone: u64,
 }
 
 const RECORD_BYTES: u64 = 16;
@@ -30,7 +31,7 @@ const ALIGNMENT: u64 = 4;
 
 impl Default for FramePointer {
     fn default() -> Self {
-        Self { arch: Arch::X86_64, signature_mask: 0 }
+        Self { arch: Arch::X86_64, signature_mask: 0, red_zone: 0 }
     }
 }
 
@@ -40,7 +41,8 @@ impl Unwinder for FramePointer {
     }
 
     fn attach(&mut self, process: &Process) -> Result<(), UnwindError> {
-        *self = Self { arch: process.arch, signature_mask: process.signature_mask };
+        let Process { arch, signature_mask, red_zone, .. } = *process;
+        *self = Self { arch, signature_mask, red_zone };
         Ok(())
     }
 
@@ -76,7 +78,7 @@ impl NativeWalker for FramePointer {
             let usable = fp >= lowest && fits && fp.is_multiple_of(ALIGNMENT);
             if fp == 0 || usable { Ok(()) } else { Err(UnwindError::BadFramePointer(fp)) }
         };
-        check(fp, sp)?;
+        check(fp, sp.saturating_sub(self.red_zone))?;
         let word = sample.word_reader();
         while fp != 0 {
             let link = word(fp)?;

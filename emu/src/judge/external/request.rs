@@ -113,10 +113,14 @@ fn code_entry(entry: &CodeEntry) -> Value {
         };
         json!({ "range": range(addresses), "state": name, "offset": offset })
     });
-    json!({
+    let mut object = json!({
         "range": range(&entry.range),
         "kind": entry.frame.0,
         "code": code,
         "states": states.collect::<Value>(),
-    })
+    });
+    if let Some(size) = entry.size {
+        object["frame_size"] = json!({ "whole_from": Word(size.whole_from), "bytes": size.bytes });
+    }
+    object
 }

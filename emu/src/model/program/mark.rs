@@ -64,6 +64,9 @@ pub enum Mark<A = u64> {
     /// The top physical frame will pop this many bytes of its caller's stack as it returns.
     /// x86-64's `ret N` needs no mark.
     PopsArguments(u32),
+    /// The top physical frame has moved up the stack by this many bytes, or down. It will return
+    /// with its caller's stack pointer moved as far.
+    MoveFrame(i32),
     /// An exception has landed in the top physical frame, which keeps only this many of the
     /// logical frames that it hosts.
     UnwindTo {
@@ -93,6 +96,7 @@ impl<A> Mark<A> {
             }
             Self::SetReturnAddress(address) => Mark::SetReturnAddress(map(address)?),
             Self::PopsArguments(bytes) => Mark::PopsArguments(bytes),
+            Self::MoveFrame(bytes) => Mark::MoveFrame(bytes),
             Self::UnwindTo { keep } => Mark::UnwindTo { keep },
         })
     }

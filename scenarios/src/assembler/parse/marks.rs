@@ -31,6 +31,7 @@ pub(super) const DIRECTIVES: &[Directive<Mark<String>>] = &[
     }),
     (".mark_set_return_address", |o| address(o).map(Mark::SetReturnAddress)),
     (".mark_pops_arguments", |o| o.integer().map(Mark::PopsArguments)),
+    (".mark_move_frame", |o| o.integer().map(Mark::MoveFrame)),
     (".mark_unwind_to", |o| Ok(Mark::UnwindTo { keep: o.integer()? })),
 ];
 

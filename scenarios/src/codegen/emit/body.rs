@@ -42,6 +42,7 @@ impl Generator<'_> {
             self.prologue(&mut asm, frame, &plan.frame(kind).enter);
             asm.mark(Mark::Settle);
         }
+        self.note_whole(&mut asm, kind);
         let mut body = self.body(function, kind, 0);
         if routine.catches() {
             asm.begin("catching");
@@ -154,10 +155,12 @@ impl Generator<'_> {
             Op::Start => self.start_value(asm, body),
             Op::Work => asm.times_5(roles.value),
             Op::Call(site) => self.call_site(asm, body, site, line),
-            Op::TailCall(site) => {
-                let call = self.route(kind, site, plan[site.callee].kind, None, &line.origin);
-                self.tail_call(asm, kind, &call);
-            }
+            Op::TailCall(site) => self.for_current_tier(asm, site.callee, |this, asm, tier| {
+                match plan.tail_route(kind, site, tier, &line.origin) {
+                    Ok(call) => this.tail_call(asm, function, kind, &call),
+                    Err(error) => drop(this.error.get_or_insert(error)),
+                }
+            }),
             Op::Absorb => {
                 asm.load(roles.a, self.saved_value(asm, body));
                 asm.times_3(roles.a);
@@ -213,12 +216,12 @@ impl Generator<'_> {
                 if frame.role != Role::Native {
                     asm.mark(Mark::Leave);
                 }
-                self.epilogue(
-                    asm,
-                    kind,
-                    self.plan.leave_hook(function, kind),
-                    plan.popped(kind, routine.params),
-                );
+                let hook = plan.leave_hook(function, kind);
+                if frame.one_frame {
+                    self.return_within_frame(asm, kind, hook, Some(Mark::Pop));
+                } else {
+                    self.epilogue(asm, kind, hook, plan.popped(kind, routine.params));
+                }
             }
         }
     }
@@ -260,11 +263,24 @@ impl Generator<'_> {
         {
             return self.inline(asm, body, site.callee);
         }
-        let (call, returns_to) =
-            (self.route(kind, site, plan[site.callee].kind, None, &line.origin), asm.label());
         let region = if plan[site.callee].is_generator { "resuming" } else { "call" };
         asm.begin(region);
-        self.call(asm, kind.into(), &call, &returns_to);
+        self.for_current_tier(asm, site.callee, |this, asm, tier| {
+            let (call, returns_to) =
+                (this.route(kind, site, tier, None, &line.origin), asm.label());
+            let is_jit = |kind: &KindId| !plan.frame(*kind).role.is_called_as_cpp();
+            if plan.frame(kind).tracked
+                && !plan.frame(tier).tracked
+                && call.via.iter().chain([&tier]).all(is_jit)
+            {
+                this.call_untracked.push(asm.symbol.clone());
+            }
+            if plan.frame(kind).one_frame && tier == kind && call.via.is_empty() {
+                this.call_within_frame(asm, &call, &returns_to);
+            } else {
+                this.call(asm, kind.into(), &call, &returns_to);
+            }
+        });
         asm.end(region);
         if plan.frame(kind).role.is_cpp() && plan[site.callee].throws {
             let test =

@@ -1,18 +1,16 @@
-//! Call sequences, and the glue that passes a call on.
+//! Call sequences.
 
 use unwind_core::KindId;
 
 use super::{
-    Generator, Job,
-    code::{Code, Entry},
-    data,
-    routes::{Call, Caller, Glue, Hop, return_label},
+    Generator, Job, data,
+    routes::{Caller, Hop},
     scene::Scene,
 };
 use crate::{
     codegen::{
-        masm::{Address, Masm, Source, State},
-        plan::{FunctionId, REGISTER_ARGUMENTS},
+        masm::{Address, Masm, Source, State, When},
+        plan::{Call, FunctionId, REGISTER_ARGUMENTS},
     },
     engine::{EnteredBy, Role, Slot},
 };
@@ -21,21 +19,29 @@ impl Generator<'_> {
     /// Makes the next hop of `call`, and leaves its result in the value register.
     pub fn call(&mut self, asm: &mut Masm, caller: Caller, call: &Call, returns_to: &str) {
         let hop = self.hop(asm, caller, call);
+        let frame = self.plan.frame(caller.kind);
+        if frame.is_sized()
+            && (!hop.words.is_empty() || self.plan.frame(hop.kind).role.is_called_as_cpp())
+        {
+            let (own, next) = (self.plan.engine.name(caller.kind), self.plan.engine.name(hop.kind));
+            self.fail(&frame.origin, format!("`{own}` has one size, so it can push nothing for `{next}`, and cannot call C++ itself: put an adapter or other glue between them"));
+        }
         match &hop.glue {
             Some(glue) if self.plan.frame(glue.kind).entered_by == EnteredBy::Jump => {
                 self.jump_to_glue(asm, &hop, glue, returns_to);
             }
             _ => {
                 self.push_header(asm, &hop);
-                let scene = Scene { toggled: true, ..Scene::of(self.plan, asm, caller.kind) };
-                self.bookkeep(asm, &self.plan.frame(caller.kind).before_call, &scene);
+                if caller.keeps_books {
+                    self.before_call(asm, caller.kind);
+                }
                 self.load_arguments(asm, &hop);
                 match call.osr {
                     Some(index) if hop.glue.is_none() => {
                         self.enter_by_osr(asm, call, index, returns_to)
                     }
-                    None if hop.glue.is_none() && self.resumes_in_caller(call.callee) => {
-                        self.resume_here(asm, call.callee, returns_to);
+                    None if hop.glue.is_none() && self.plan.resumes_in_caller(call.callee) => {
+                        self.resume_here(asm, call, returns_to);
                     }
                     _ => {
                         let target = self.target(asm, &hop, call);
@@ -51,15 +57,32 @@ impl Generator<'_> {
         }
     }
 
-    /// Leaves a native function for the next hop of `call`.
-    pub fn tail_call(&mut self, asm: &mut Masm, kind: KindId, call: &Call) {
-        let hop = self.hop(asm, kind.into(), call);
-        self.load_arguments(asm, &hop);
-        let target = self.target(asm, &hop, call);
-        self.leave_by(asm, kind, &self.plan.frame(kind).leave, |this, asm| {
-            this.pop_frame(asm, kind);
-            asm.jump(target);
-        });
+    pub fn before_call(&mut self, asm: &mut Masm, kind: KindId) {
+        let scene = Scene { toggled: true, ..Scene::of(self.plan, asm, kind) };
+        self.bookkeep(asm, &self.plan.frame(kind).before_call, &scene);
+    }
+
+    /// Runs `emit` for the tier that a call of `callee` will find it in. Once it is invalidated that is
+    /// another, which needs code of its own here only if callers push something else for it.
+    pub fn for_current_tier(
+        &mut self,
+        asm: &mut Masm,
+        callee: FunctionId,
+        mut emit: impl FnMut(&mut Self, &mut Masm, KindId),
+    ) {
+        let tier = self.plan[callee].kind;
+        let lower = self.plan.tier_once_invalid(callee);
+        let Some(lower) = lower.filter(|&lower| !self.plan.has_same_header(tier, lower)) else {
+            return emit(self, asm, tier);
+        };
+        let (valid, done, state) = (asm.label(), asm.label(), asm.state());
+        asm.branch_on_zero(&data::invalidated(callee), When::Equal, &valid);
+        emit(self, asm, lower);
+        asm.jump(done.as_str());
+        asm.assume(state);
+        asm.bind(&valid);
+        emit(self, asm, tier);
+        asm.bind(&done);
     }
 
     pub fn push_header(&mut self, asm: &mut Masm, hop: &Hop) {
@@ -68,6 +91,9 @@ impl Generator<'_> {
             asm.switch_stack(stack);
         }
         asm.push(&hop.words);
+        if let Some((register, _)) = self.plan.shape(hop.kind).keeps_sp {
+            asm.load(register, asm.stack());
+        }
     }
 
     /// The state in which `hop`'s call would return, had it been made.
@@ -86,8 +112,13 @@ impl Generator<'_> {
         {
             asm.load(asm.stack(), real);
         }
-        asm.callee_popped(hop.popped);
-        asm.reserve(hop.popped - 8 * hop.words.len() as i32);
+        if !hop.moves_stack {
+            asm.callee_popped(hop.popped);
+            asm.reserve(hop.popped - 8 * hop.words.len() as i32);
+        } else if !asm.reset_stack(asm.depth() - 8 * hop.words.len() as i32) {
+            let (own, next) = (self.plan.engine.name(caller), self.plan.engine.name(hop.kind));
+            self.fail(&self.plan.frame(caller).origin, format!("`{own}` needs a frame pointer that survives calls: `{next}` may return with sp moved, after a tail call, an adapter or a change of header"));
+        }
         asm.switch_stack(self.plan.shape(caller).stack_register);
         // A script's tier may change while it runs, so only glue can be relied on to restore.
         let restores =
@@ -98,7 +129,7 @@ impl Generator<'_> {
     }
 
     /// The first argument goes last, because on aarch64 it takes the value's place.
-    fn load_arguments(&mut self, asm: &mut Masm, hop: &Hop) {
+    pub fn load_arguments(&mut self, asm: &mut Masm, hop: &Hop) {
         for (index, word) in hop.in_registers.iter().enumerate().rev() {
             let Some(source) = asm.source(word) else { continue };
             match self.argument(asm, index, asm.roles.a) {
@@ -120,17 +151,16 @@ impl Generator<'_> {
     }
 
     /// What to call for `hop`. Code that runs many scripts is told which in the callee register.
-    fn target(&mut self, asm: &mut Masm, hop: &Hop, call: &Call) -> Source {
+    pub fn target(&mut self, asm: &mut Masm, hop: &Hop, call: &Call) -> Source {
         let (plan, callee) = (self.plan, call.callee);
         if let Some(glue) = &hop.glue {
-            return self.request(Job::Glue(glue.clone())).into();
+            return self.glue_label(glue).into();
         }
         if plan[callee].is_generator && plan.frame(call.tier).role == Role::Script {
-            return self.request(Job::Resume(callee)).into();
+            return self.request(Job::Resume(callee, call.tier)).into();
         }
         let code = self.code_of(callee, call.tier);
-        let replaceable =
-            plan.tier_once_invalid(callee).is_some() && call.tier == plan[callee].kind;
+        let replaceable = plan.replacement(callee, call.tier).is_some();
         if replaceable || plan.frame(call.tier).is_shared() {
             asm.load(asm.roles.callee, data::record(callee));
         }
@@ -141,43 +171,5 @@ impl Generator<'_> {
     pub fn code_of(&mut self, function: FunctionId, kind: KindId) -> String {
         let body = self.request(Job::Body(function, kind));
         if self.plan.frame(kind).is_shared() { self.request(Job::Interpreter(kind)) } else { body }
-    }
-
-    pub fn glue(&mut self, glue: &Glue, symbol: String) {
-        let mut asm = self.start(glue.kind, symbol);
-        self.pass_on(&mut asm, glue);
-        self.add_glue(asm, glue, Entry::Glue);
-    }
-
-    /// The glue starts in its owner's frame, and makes its own as if it had been called.
-    fn jump_to_glue(&mut self, asm: &mut Masm, hop: &Hop, glue: &Glue, rejoin: &str) {
-        let mut stub = asm.fork(self.symbol(self.plan.engine.name(glue.kind)));
-        asm.jump(stub.symbol.as_str());
-        self.push_header(&mut stub, hop);
-        asm.assume(stub.pretend_call(rejoin, self.plan.on_entry(glue.kind), 0));
-        asm.bind_return_address(rejoin);
-        self.pass_on(&mut stub, glue);
-        let (owner, rejoin) = (asm.symbol.clone(), rejoin.into());
-        self.add_glue(stub, glue, Entry::InlineCache { owner, rejoin });
-    }
-
-    fn pass_on(&mut self, asm: &mut Masm, glue: &Glue) {
-        let (plan, frame) = (self.plan, self.plan.frame(glue.kind));
-        self.prologue(asm, plan.glue_frame(glue.kind, glue.header()), &frame.enter);
-        let (caller, returns_to) = (self.as_caller(glue), return_label(&asm.symbol));
-        let call =
-            |this: &mut Self, asm: &mut Masm| this.call(asm, caller, &glue.call, &returns_to);
-        if frame.role == Role::Entry && plan[glue.call.callee].throws {
-            self.catch_all(asm, call);
-        } else {
-            call(self, asm);
-        }
-        self.epilogue(asm, glue.kind, &frame.leave, plan.popped(glue.kind, glue.count));
-    }
-
-    fn add_glue(&mut self, asm: Masm, glue: &Glue, entry: Entry) {
-        let name =
-            format!("{}:{}", self.plan.engine.name(glue.kind), self.plan[glue.call.callee].name);
-        self.add(Code { entry, ..Code::new(self.plan, name, glue.kind, asm) });
     }
 }

@@ -1,6 +1,6 @@
 //! A generated function, with all that linking needs to know of it.
 
-use unwind_core::KindId;
+use unwind_core::{KindId, jit::Start};
 
 use crate::{
     codegen::{
@@ -75,12 +75,16 @@ impl Code {
         }
     }
 
-    /// Glue that runs in frames of `kind`. It is listed only if their shape is, for a walk that
-    /// starts from the registers.
+    /// Glue that runs in frames of `kind`. It is listed only for a walk that can start from the
+    /// registers there.
     pub fn shared_glue(plan: &Plan<'_>, name: &str, kind: KindId, asm: Masm) -> Self {
         let code = Self::new(plan, name.into(), kind, asm);
-        let listed =
-            if code.listed == TableEntry::FixedShape { code.listed } else { TableEntry::None };
+        let trusts_fp = plan.engine.starts_from(Start::FramePointer);
+        let listed = if code.listed == TableEntry::FixedShape || trusts_fp {
+            code.listed
+        } else {
+            TableEntry::None
+        };
         Self { kind_name: name.into(), listed, ..code }
     }
 

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use indexmap::IndexSet;
 use unwind_core::KindId;
 
-use crate::codegen::{masm::Target, plan::FunctionId};
+use crate::codegen::{
+    masm::Target,
+    plan::{FunctionId, Plan},
+};
 
 pub const BASE: u64 = 0x2000_0000;
 
@@ -21,6 +24,10 @@ pub const HANDLER_SIZE: i32 = 48;
 pub const OVERFLOW: &str = "overflow_arguments";
 /// The locals of the frames that are changing tier.
 pub const TRANSFER: &str = "transfer_buffer";
+/// The value of a function whose bailout calls the runtime.
+pub const BAILING_VALUE: &str = "bailing_value";
+/// The address of the first free word of the stack on which an interpreter keeps its callers.
+pub const INTERPRETED_TOP: &str = "interpreted_top";
 /// What a `stub-pointer` slot points at.
 pub const STUB: &str = "stub_record";
 /// What assembly calls the top of a stack that it may switch to.
@@ -32,6 +39,16 @@ pub const CODE: i32 = 0;
 /// The offset in a script's record of its bytecode for `kind`.
 pub fn bytecode(kind: KindId) -> i32 {
     8 + 8 * i32::from(kind.0)
+}
+
+/// The offset there of the code that shared glue calls. Only an engine that has such glue has this.
+pub fn entry(plan: &Plan<'_>) -> i32 {
+    8 + 8 * plan.engine.frames.len() as i32
+}
+
+/// The same for the number of the script's parameters.
+pub fn parameters(plan: &Plan<'_>) -> i32 {
+    entry(plan) + 8
 }
 
 pub fn record(function: FunctionId) -> String {

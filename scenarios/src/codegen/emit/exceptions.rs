@@ -9,12 +9,15 @@ use unwind_core::{KindId, Register};
 use super::{
     Generator, data,
     place::{Body, Level},
-    routes::Call,
     scene::Scene,
 };
-use crate::codegen::{
-    masm::{Address, Masm, Source, When},
-    plan::{Point, Service},
+use crate::{
+    codegen::{
+        masm::{Address, Masm, Source, When},
+        names::BAILOUT,
+        plan::{Call, Point, Service, Site},
+    },
+    engine::Hook,
 };
 
 /// A handler's record: the frame's address (zero unless it is tracked), where to land, and the
@@ -83,8 +86,7 @@ impl Generator<'_> {
         let (normal, unreached, state) = (asm.label(), asm.label(), asm.state());
         asm.branch_on_zero(data::PENDING, When::Equal, &normal);
         let callee = self.plan.services[&Service::FindHandler];
-        let call =
-            Call { callee, tier: self.plan[callee].kind, args: 0, osr: None, via: Vec::new() };
+        let call = Call::direct(&Site::new(callee, 0), self.plan[callee].kind);
         // A handler may be in this very frame. With room between, the jump to it is no tail call.
         asm.reserve(16);
         self.call(asm, kind.into(), &call, &unreached);
@@ -133,6 +135,12 @@ impl Generator<'_> {
         let pending = asm.global(data::PENDING);
         asm.store(pending, 0);
         self.load_exception(asm);
-        self.bail_out(asm, body);
+        match self.plan.catches_in(body.kind) {
+            Some(to) => {
+                let glue = self.transfer(asm, body, BAILOUT, to, (&Hook::new(), &Hook::new()));
+                asm.jump(glue);
+            }
+            None => self.bail_out(asm, body),
+        }
     }
 }

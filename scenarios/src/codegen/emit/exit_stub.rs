@@ -18,6 +18,7 @@ use crate::{
         plan::Header,
     },
     engine::{Hook, Role, Slot},
+    yaml::Located,
 };
 
 /// The labels of one walk.
@@ -30,7 +31,7 @@ struct Walk {
 
 impl Generator<'_> {
     pub fn exit_stub(&mut self, kind: KindId, popped: i32, symbol: String) {
-        let (plan, shape) = (self.plan, self.plan.shape(kind));
+        let plan = self.plan;
         // Frames of any depth arrive here, so the stub is described by one that is merely deep.
         let mut arriving = self.start(kind, String::new());
         let mut frame = plan.glue_frame(kind, Header::default());
@@ -40,8 +41,19 @@ impl Generator<'_> {
             arriving.pop_to(plan.header_depth(kind));
         }
 
-        let (mut asm, hooks) = (arriving.fork(symbol), &plan.engine.exit_stub);
-        self.instrumented(&mut asm, true, |this, asm| {
+        let mut asm = arriving.fork(symbol);
+        self.keep_exit_books(&mut asm, kind);
+        asm.begin("epilogue");
+        asm.pop_frame();
+        asm.ret(popped);
+        asm.end("epilogue");
+        self.add(Code::shared_glue(plan, EXIT_STUB, kind, asm));
+    }
+
+    /// Notes the script frame that a frame of `kind` is about to leave as the youngest.
+    pub fn keep_exit_books(&mut self, asm: &mut Masm, kind: KindId) {
+        let (shape, hooks) = (self.plan.shape(kind), &self.plan.engine.exit_stub);
+        self.instrumented(asm, true, |this, asm| {
             asm.load(asm.roles.walked, Source::sum(asm.at(shape.offset(shape.address))));
             this.walk_to_script(
                 asm,
@@ -50,11 +62,6 @@ impl Generator<'_> {
                 (&hooks.on_frame, &hooks.on_entry),
             );
         });
-        asm.begin("epilogue");
-        asm.pop_frame();
-        asm.ret(popped);
-        asm.end("epilogue");
-        self.add(Code::shared_glue(plan, EXIT_STUB, kind, asm));
     }
 
     /// Walks from the frame of kind `start` in the `walked` register. Runs the first of `hooks` at
@@ -66,14 +73,14 @@ impl Generator<'_> {
         scene: &Scene,
         hooks: (&Hook, &Hook),
     ) {
-        let pairs = self.plan.engine.direct_calls().unwrap_or_default();
+        let pairs = self.plan.direct_calls();
         let steps = IndexMap::from([(start, asm.label())]);
         let (mut walk, done) =
             (Walk { steps, found_frame: asm.label(), found_entry: asm.label() }, asm.label());
         let mut next = 0;
         while let Some((&kind, label)) = walk.steps.get_index(next) {
             asm.bind(label);
-            self.step(asm, kind, &self.callers_by_type(kind, &pairs), &mut walk);
+            self.step(asm, kind, &self.callers_by_type(kind, pairs), &mut walk);
             next += 1;
         }
         asm.bind(&walk.found_entry);
@@ -146,11 +153,12 @@ impl Generator<'_> {
             if plan.frame(kind).tracked { "script" } else { engine.name(kind) },
             engine.name(caller)
         );
-        let stops_here = engine.exit_stub.stops_at.iter().any(|name| **name == engine.name(caller));
+        let is_among =
+            |names: &[Located<String>]| names.iter().any(|name| **name == engine.name(caller));
         asm.begin(&region);
-        if plan.frame(caller).role.is_called_as_cpp() {
+        if plan.frame(caller).role.is_called_as_cpp() || is_among(&engine.exit_stub.ends_at) {
             asm.jump(walk.found_entry.as_str());
-        } else if plan.frame(caller).role == Role::Script || stops_here {
+        } else if plan.frame(caller).role == Role::Script || is_among(&engine.exit_stub.stops_at) {
             let return_address =
                 plan.shape(kind).relative_to_address(&Slot::ReturnAddress).unwrap_or(0);
             asm.load(roles.a, Address::new(roles.walked, return_address));

@@ -8,17 +8,20 @@ use crate::{
         masm::{Masm, State, Word},
         plan::{FunctionId, Header, MISSING_ARGUMENT, NewFrame, Plan},
     },
-    engine::{Hook, Slot},
+    engine::{Hook, Slot, TableEntry},
 };
 
 impl Plan<'_> {
-    pub fn word(&self, kind: KindId, slot: &Slot, header: Header) -> Word {
+    pub fn word(&self, asm: &Masm, kind: KindId, slot: &Slot, header: Header) -> Word {
         let number = |number: u64| Word::Value(number.into());
         match *slot {
             Slot::This => number(MISSING_ARGUMENT),
             Slot::ArgumentCount => number(header.args.into()),
             Slot::CalleeToken => {
-                header.callee.map_or(Word::Unset, |f| Word::Value(data::record(f).into()))
+                // Code that runs many scripts is told which.
+                Word::Value(
+                    header.callee.map_or(asm.roles.callee.into(), |f| data::record(f).into()),
+                )
             }
             Slot::Descriptor => number(header.descriptor),
             Slot::StubPointer => Word::Value(data::STUB.into()),
@@ -47,21 +50,39 @@ impl Generator<'_> {
     /// Builds a frame that has just been called, and runs `hook`.
     pub fn prologue(&mut self, asm: &mut Masm, frame: NewFrame, hook: &Hook) {
         asm.begin("prologue");
-        self.build_from(asm, frame, self.plan.shape(frame.kind).by_caller, hook);
+        self.build_from(asm, frame, None, hook);
         asm.end("prologue");
     }
 
-    /// Builds a frame whose first `built` words are in place.
-    pub fn build_from(&mut self, asm: &mut Masm, frame: NewFrame, built: usize, hook: &Hook) {
+    /// Tells the code table, if it asks, that the prologue is over.
+    pub fn note_whole(&self, asm: &mut Masm, kind: KindId) {
+        if self.plan.frame(kind).table_entry() == TableEntry::FrameSize {
+            asm.whole = Some((asm.here(), asm.depth()));
+        }
+    }
+
+    /// Builds a frame, of which this many words may have been `kept` from another kind's.
+    pub fn build_from(
+        &mut self,
+        asm: &mut Masm,
+        frame: NewFrame,
+        kept: Option<usize>,
+        hook: &Hook,
+    ) {
         let (plan, kind) = (self.plan, frame.kind);
-        let role = plan.frame(kind).role;
-        let (early, late) =
-            if role.is_called_as_cpp() { (&Hook::new(), hook) } else { (hook, &Hook::new()) };
+        let (role, shape) = (plan.frame(kind).role, plan.shape(kind));
+        let built = kept.unwrap_or(shape.by_caller);
+        let (early, late) = if role.is_called_as_cpp() || shape.computes_slots() {
+            (&Hook::new(), hook)
+        } else {
+            (hook, &Hook::new())
+        };
         if role.is_cpp() {
             asm.windows_prologue(|asm| self.push_slots(asm, frame, built, early));
         } else {
             self.push_slots(asm, frame, built, early);
         }
+        self.fill_slots(asm, frame, kept.unwrap_or(0));
         plan.clobbers(kind).for_each(|register| asm.clobber(register));
         self.bookkeep(asm, late, &Scene::of(plan, asm, kind));
     }
@@ -70,7 +91,7 @@ impl Generator<'_> {
         let (plan, kind) = (self.plan, frame.kind);
         let shape = plan.shape(kind);
         let mut words: Vec<_> =
-            shape.words.iter().map(|slot| plan.word(kind, slot, frame.header)).collect();
+            shape.words.iter().map(|slot| plan.word(asm, kind, slot, frame.header)).collect();
         match shape.words.iter().position(|slot| *slot == Slot::ReturnAddress) {
             Some(_) if plan.target.arch == Arch::Aarch64 => asm.sign(),
             Some(return_address) if built <= return_address => {

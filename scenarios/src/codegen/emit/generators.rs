@@ -8,61 +8,48 @@ use super::{
     data,
     place::{Body, push_script},
 };
-use crate::{
-    codegen::{
-        masm::{Masm, When},
-        plan::{FunctionId, Point},
-    },
-    engine::{Builder, Role, TableEntry},
+use crate::codegen::{
+    masm::{Masm, When},
+    plan::{Call, FunctionId, Point},
 };
 
 impl Generator<'_> {
-    /// Whether the code that resumes `function` also builds its frame. A frame of fixed shape is
-    /// always built by code of its own kind.
-    pub fn resumes_in_caller(&self, function: FunctionId) -> bool {
-        let (routine, frame) = (&self.plan[function], self.plan.frame(self.plan[function].kind));
-        let by_caller = self.plan.engine.resumed_by == Builder::Caller
-            && frame.table_entry() != TableEntry::FixedShape;
-        routine.is_generator && frame.role == Role::Script && by_caller
-    }
-
     /// Calls a label of this function, so that the generator will return here.
-    pub fn resume_here(&mut self, asm: &mut Masm, function: FunctionId, returns_to: &str) {
+    pub fn resume_here(&mut self, asm: &mut Masm, call: &Call, returns_to: &str) {
+        let (function, kind) = (call.callee, call.tier);
         let (inside, done) = (asm.label(), asm.label());
         asm.call(inside.as_str());
         asm.bind(returns_to);
         let caller = asm.state();
         let mut returned = asm.fork(String::new());
-        returned
-            .callee_popped(self.plan.popped(self.plan[function].kind, self.plan[function].params));
+        returned.callee_popped(self.plan.popped(kind, self.plan[function].params));
         asm.assume(returned.state());
         asm.jump(done.as_str());
 
-        asm.assume(self.plan.on_entry(self.plan[function].kind));
+        asm.assume(self.plan.on_entry(kind));
         asm.bind(&inside);
         asm.begin("resume");
-        self.build_generator_frame(asm, function);
+        self.build_generator_frame(asm, function, kind);
         asm.end("resume");
         asm.assume(caller);
         asm.bind(&done);
     }
 
-    pub fn resume_stub(&mut self, function: FunctionId, symbol: String) {
-        let (plan, kind) = (self.plan, self.plan[function].kind);
+    pub fn resume_stub(&mut self, function: FunctionId, kind: KindId, symbol: String) {
         let mut asm = self.start(kind, symbol);
-        self.build_generator_frame(&mut asm, function);
-        self.add(Code::transition(plan, "resume", function, kind, asm));
+        self.build_generator_frame(&mut asm, function, kind);
+        self.add(Code::transition(self.plan, "resume", function, kind, asm));
     }
 
-    fn build_generator_frame(&mut self, asm: &mut Masm, function: FunctionId) {
-        if let Some(lower) = self.plan.tier_once_invalid(function) {
+    fn build_generator_frame(&mut self, asm: &mut Masm, function: FunctionId, kind: KindId) {
+        if let Some(lower) = self.plan.replacement(function, kind) {
             let (valid, on_entry) = (asm.label(), asm.state());
             asm.branch_on_zero(&data::invalidated(function), When::Equal, &valid);
             self.enter_generator(asm, function, lower);
             asm.assume(on_entry);
             asm.bind(&valid);
         }
-        self.enter_generator(asm, function, self.plan[function].kind);
+        self.enter_generator(asm, function, kind);
     }
 
     fn enter_generator(&mut self, asm: &mut Masm, function: FunctionId, kind: KindId) {

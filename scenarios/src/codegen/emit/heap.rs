@@ -6,9 +6,13 @@ use super::{
     Generator, Job,
     data::{self, Datum},
 };
-use crate::codegen::plan::{FunctionId, Op};
+use crate::{
+    codegen::plan::{FunctionId, Op, Service},
+    limits,
+};
 
 const HANDLERS: &str = "handlers";
+const INTERPRETED: &str = "interpreted";
 const LABEL_STACK: &str = "label_stack";
 
 impl Generator<'_> {
@@ -47,6 +51,14 @@ impl Generator<'_> {
         let entries = (2 * (scopes + 1) * (yields + 1)).min(1 << 16);
         self.data.zeros(LABEL_STACK, entries * usize::from(LabelEntry::SIZE) / 8);
         self.data.zeros(HANDLERS, entries * data::HANDLER_SIZE as usize / 8);
+        if plan.services.contains_key(&Service::Bailout) {
+            self.data.zeros(data::BAILING_VALUE, 1);
+        }
+        if plan.engine.frames.values().any(|frame| frame.one_frame) {
+            self.data.define(data::INTERPRETED_TOP, [Datum::Label(INTERPRETED.into())]);
+            self.data
+                .zeros(INTERPRETED, entries.min(limits::CALL_DEPTH) * plan.interpreted_words());
+        }
         if self.data.has_second_stack {
             // 32 KiB below a top that is aligned to 16, and 256 bytes above.
             self.data.skip_aligned(4096);
@@ -60,8 +72,20 @@ impl Generator<'_> {
         let bytecode =
             plan.engine.kinds().map(|kind| body(kind).filter(|_| plan.frame(kind).is_shared()));
         let words = [body(routine.kind)].into_iter().chain(bytecode);
-        let words: Vec<_> =
+        let mut words: Vec<_> =
             words.map(|label| label.map_or(Datum::Number(0), Datum::Label)).collect();
+        if plan.has_shared_glue() {
+            let is_shared = plan.frame(routine.kind).is_shared();
+            let code = self.labels.get(&if is_shared {
+                Job::Interpreter(routine.kind)
+            } else {
+                Job::Body(function, routine.kind)
+            });
+            words.extend([
+                code.cloned().map_or(Datum::Number(0), Datum::Label),
+                Datum::Number(routine.params.into()),
+            ]);
+        }
         self.data.define(&data::record(function), words);
         self.data.zeros(&data::invalidated(function), 1);
         if routine.is_invalidated && (routine.is_discarded || routine.reuses.is_some()) {

@@ -5,14 +5,15 @@ use unwind_core::jit::{Field, LabelEntry};
 
 use super::{Generator, data, scene::Scene};
 use crate::{
+    Error,
     assembler::Item,
     codegen::{
         masm::{Address, Masm, Source, When},
         names::BOOKKEEPING,
-        plan::Plan,
+        plan::{NewFrame, Plan},
     },
-    engine::{Action, Hook, Value},
-    yaml::Origin,
+    engine::{Action, Operand, Slot, Value},
+    yaml::{Located, Origin},
 };
 
 /// Compiles one hook.
@@ -33,9 +34,46 @@ enum Record {
 }
 
 impl Generator<'_> {
-    pub fn bookkeep(&mut self, asm: &mut Masm, hook: &Hook, scene: &Scene) {
+    pub fn bookkeep(&mut self, asm: &mut Masm, hook: &[Located<Action>], scene: &Scene) {
         if !hook.is_empty() {
             self.instrumented(asm, scene.toggled, |this, asm| this.actions(asm, hook, scene));
+        }
+    }
+
+    /// Stores the slots that have a value to work out. The first `kept` words keep theirs, unless
+    /// that names the code.
+    pub fn fill_slots(&mut self, asm: &mut Masm, frame: NewFrame, kept: usize) {
+        let (plan, shape) = (self.plan, self.plan.shape(frame.kind));
+        for slot in &plan.frame(frame.kind).slots {
+            let Slot::Holds(name, value) = &slot.value else { continue };
+            let (Some(word), Ok(operand)) =
+                (shape.named(name), plan.engine.operand(value, Some(shape)))
+            else {
+                continue;
+            };
+            if operand == Operand::Unset
+                || word < kept && !matches!(operand, Operand::Code | Operand::Here)
+            {
+                continue;
+            }
+            let mut scene = Scene::of(plan, asm, frame.kind);
+            scene.code = Some(match frame.header.callee {
+                Some(function) if plan.frame(frame.kind).role.runs_functions() => {
+                    self.code_of(function, frame.kind)
+                }
+                _ => asm.symbol.clone(),
+            });
+            let origin = slot.origin.clone();
+            let mut keeper = Keeper { plan, asm, scene: &scene, loaded: None, origin };
+            match keeper.value(value) {
+                Ok(value) => keeper.asm.store(keeper.asm.at(shape.offset(word)), value),
+                Err(message) => self.fail(&slot.origin, message),
+            }
+            if shape.keeps_sp.is_some_and(|kept| kept.1 == word) {
+                asm.saved_caller_sp(shape.offset(word));
+            } else {
+                asm.items.push(Item::Bookkeeping(slot.origin.clone(), name.clone()));
+            }
         }
     }
 
@@ -63,7 +101,7 @@ impl Generator<'_> {
     }
 
     /// A hook's code alone.
-    pub fn actions(&mut self, asm: &mut Masm, hook: &Hook, scene: &Scene) {
+    pub fn actions(&mut self, asm: &mut Masm, hook: &[Located<Action>], scene: &Scene) {
         let mut keeper =
             Keeper { plan: self.plan, asm, scene, loaded: None, origin: Origin::default() };
         for action in hook {
@@ -80,7 +118,7 @@ impl Keeper<'_> {
         match action {
             Action::Set(stores) => stores.iter().try_for_each(|(name, value)| {
                 let value = self.value(value)?;
-                let field = self.field(name)?;
+                let field = self.place(name)?;
                 self.asm.store(field, value);
                 self.stored(name);
                 Ok(())
@@ -98,28 +136,48 @@ impl Keeper<'_> {
                 self.push_entry(LabelEntry::SCRIPT, Some(script))
             }
             Action::PopEntry => self.add("label-count", -1),
+            Action::Toggle => {
+                self.asm.nop();
+                Ok(())
+            }
+            Action::CallRuntime(_) => {
+                Err("only `bailout.start` and `bailout.finish` can call the runtime".into())
+            }
             Action::FlagOsr => self.change_top_flags(LabelEntry::OSR as i32),
             Action::UnflagOsr => self.change_top_flags(-(LabelEntry::OSR as i32)),
         }
     }
 
     fn value(&mut self, value: &Value) -> Result<Source, String> {
-        Ok(match value {
-            Value::Number(number) => Source::Number((*number).into()),
-            Value::Frame => Source::sum(available(&self.scene.frame, "frame")?),
-            Value::TaggedFrame => {
-                Source::sum(available(&self.scene.frame, "tagged-frame")?.plus(1))
-            }
-            Value::Activation => Source::sum(available(&self.scene.activation, "activation")?),
-            Value::ReturnAddress => available(&self.scene.return_address, "return-address")?.into(),
-            Value::Here => {
+        let (scene, name) = (self.scene, &value.to_string());
+        let own = scene.kind.map(|kind| self.plan.shape(kind));
+        let shape = || available(&own, name);
+        Ok(match self.plan.engine.operand(value, own)? {
+            Operand::Number(number) => Source::Number(number.into()),
+            Operand::Frame(tag) => Source::sum(available(&scene.frame, name)?.plus(tag)),
+            Operand::Activation => Source::sum(available(&scene.activation, name)?),
+            Operand::ReturnAddress => match scene.return_address {
+                Some(register) => register.into(),
+                None => {
+                    self.asm.at(available(&shape()?.offset_of(&Slot::ReturnAddress), name)?).into()
+                }
+            },
+            Operand::Here => {
                 // The label follows an instruction of this hook, as a return address follows its call.
                 let label = self.asm.label();
                 self.asm.load(self.asm.roles.b, label.as_str());
                 self.asm.bind(&label);
                 self.asm.roles.b.into()
             }
-            Value::Field(name) => {
+            Operand::Sp => self.asm.stack().into(),
+            Operand::CallerSp => shape().map(|_| self.asm.caller_sp())?,
+            Operand::CallerFp => self.asm.caller_fp(shape()?.frame_register),
+            Operand::Code => {
+                scene.code.clone().ok_or("only a slot can hold `code`: a hook has `here`")?.into()
+            }
+            Operand::Unset => return Err("only a slot can be `unset`".into()),
+            Operand::Slot(word) => self.asm.at(shape()?.offset(word)).into(),
+            Operand::Field(name) => {
                 let field = self.field(name)?;
                 self.asm.load(self.asm.roles.b, field);
                 self.asm.roles.b.into()
@@ -127,12 +185,21 @@ impl Keeper<'_> {
         })
     }
 
+    /// Where a field or one of the frame's slots is.
+    fn place(&mut self, name: &str) -> Result<Address, String> {
+        let shape = self.scene.kind.map(|kind| self.plan.shape(kind));
+        match shape.zip(self.plan.engine.stored_slot(name, shape)?) {
+            Some((shape, word)) => Ok(self.asm.at(shape.offset(word))),
+            None => self.field(name),
+        }
+    }
+
     /// Where a field is. It uses only register `a`.
     fn field(&mut self, name: &str) -> Result<Address, String> {
         let state = &self.plan.engine.state;
         let unknown = || {
             let known = state.runtime.iter().chain(&*state.activation).map(String::as_str);
-            crate::Error::unknown(&Default::default(), "field of the state", name, known)
+            Error::unknown(&Default::default(), "field of the state", name, known)
                 .message()
                 .to_owned()
         };
@@ -157,7 +224,7 @@ impl Keeper<'_> {
     }
 
     fn add(&mut self, name: &str, number: i32) -> Result<(), String> {
-        let field = self.field(name)?;
+        let field = self.place(name)?;
         self.asm.increase(field, number);
         self.stored(name);
         Ok(())

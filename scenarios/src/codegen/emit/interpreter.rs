@@ -56,6 +56,7 @@ impl Generator<'_> {
         {
             Some(token) => {
                 self.prologue(&mut asm, plan.shared_frame(kind), &frame.enter);
+                self.note_whole(&mut asm, kind);
                 asm.mark(Mark::Settle);
                 asm.load(roles.a, asm.at(token));
                 roles.a
@@ -63,6 +64,9 @@ impl Generator<'_> {
             // The C++ interpreter's bookkeeping names the script, so it is each script's first op.
             None => {
                 self.prologue(&mut asm, plan.shared_frame(kind), &Hook::new());
+                if frame.one_frame {
+                    asm.store(self.link_local(&asm, kind), 0);
+                }
                 roles.callee
             }
         };
@@ -148,7 +152,7 @@ impl Generator<'_> {
         asm.bind(&label);
         self.op(asm, body);
         match self.plan[body.level.function].lines[body.level.index].op {
-            Op::Return | Op::Jump(_) => {}
+            Op::Return | Op::Jump(_) | Op::TailCall(_) => {}
             // An exception lands with the bytecode pointer still at the call that threw.
             Op::Catch => self.go_to(asm, body, body.level.index + 1),
             _ => asm.jump(next_label(&asm.symbol)),

@@ -12,14 +12,18 @@ mod exceptions;
 mod exit_stub;
 mod frames;
 mod generators;
+mod glue;
 mod heap;
 mod hooks;
 mod interpreter;
+mod one_frame;
 mod place;
 mod regions;
 mod routes;
 mod runtime;
 mod scene;
+mod shared_glue;
+mod tail_calls;
 mod transfer;
 
 use std::collections::{HashMap, VecDeque};
@@ -70,8 +74,10 @@ enum Job {
     /// The prologue and dispatch loop of a tier that runs bytecode.
     Interpreter(KindId),
     Glue(Glue),
+    /// Glue of the first kind, for every callee that has the header of the second.
+    SharedGlue(KindId, KindId),
     /// The code that builds a resumed generator's frame.
-    Resume(FunctionId),
+    Resume(FunctionId, KindId),
     /// Where a function that has been moved into a tier continues, at this op.
     Arrival(FunctionId, KindId, usize),
     /// Where the frames that a bailout rebuilt return to the call at this op.
@@ -94,6 +100,8 @@ struct Generator<'a> {
     patch_sites: HashMap<FunctionId, Vec<(String, String)>>,
     /// Each function that an OSR moves, with the tier that it arrives in.
     osr_targets: Vec<(FunctionId, KindId)>,
+    /// The symbols of tracked code that calls an untracked script with no C++ between.
+    call_untracked: Vec<String>,
     discards: Vec<Discard>,
     data: Data,
     /// The first fault found. Generation goes on to the end of the job, so that it needs no `?`.
@@ -115,6 +123,7 @@ impl<'a> Generator<'a> {
             handlers,
             patch_sites,
             osr_targets: Vec::new(),
+            call_untracked: Vec::new(),
             discards,
             data,
             error: None,
@@ -151,8 +160,8 @@ impl<'a> Generator<'a> {
                 self.request(Job::Interpreter(kind));
                 self.symbol(&plan[function].name)
             }
-            Job::Body(function, _) | Job::Resume(function) => self.symbol(&plan[function].name),
-            Job::Interpreter(kind) | Job::Glue(Glue { kind, .. }) => {
+            Job::Body(function, _) | Job::Resume(function, _) => self.symbol(&plan[function].name),
+            Job::Interpreter(kind) | Job::SharedGlue(kind, _) | Job::Glue(Glue { kind, .. }) => {
                 self.symbol(plan.engine.name(kind))
             }
             Job::ExitStub(..) => self.symbol(EXIT_STUB),
@@ -177,7 +186,8 @@ impl<'a> Generator<'a> {
                 },
                 Job::Interpreter(kind) => self.interpreter(kind, label),
                 Job::Glue(glue) => self.glue(&glue, label),
-                Job::Resume(function) => self.resume_stub(function, label),
+                Job::SharedGlue(kind, like) => self.shared_glue(kind, like, label),
+                Job::Resume(function, kind) => self.resume_stub(function, kind, label),
                 Job::Arrival(function, kind, index) => self.arrival(function, kind, index, &label),
                 Job::Rejoin(function, kind, index) => self.rejoin(function, kind, index, &label),
                 Job::ExitStub(kind, popped) => self.exit_stub(kind, popped, label),

@@ -18,6 +18,8 @@ impl Generator<'_> {
         let targets = std::mem::take(&mut self.osr_targets).into_iter();
         let targets: Vec<_> = targets.map(|(function, to)| self.code_of(function, to)).collect();
         self.cover("osr-target", |_, code| targets.contains(&code.asm.symbol));
+        let callers = std::mem::take(&mut self.call_untracked);
+        self.cover("calls-untracked", |_, code| callers.contains(&code.asm.symbol));
 
         let dummies = self.code.values().filter(|code| code.listed == TableEntry::Dummy);
         let dummies: Vec<_> = dummies.map(|code| (code.asm.symbol.clone(), code.kind)).collect();

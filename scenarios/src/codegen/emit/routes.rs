@@ -6,25 +6,11 @@ use super::Generator;
 use crate::{
     codegen::{
         masm::{Address, Masm, Source, Word},
-        plan::{FunctionId, Header, MISSING_ARGUMENT, Site},
+        plan::{Call, Header, MISSING_ARGUMENT, Site},
     },
-    engine::{Circumstances, Role, Slot},
+    engine::{Role, Slot},
     yaml::Origin,
 };
-
-/// A call on its way to its callee.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Call {
-    pub callee: FunctionId,
-    /// The kind that the callee will run in.
-    pub tier: KindId,
-    /// How many arguments it was written with.
-    pub args: u8,
-    /// The op at which the callee continues, if it is already running in the interpreter.
-    pub osr: Option<usize>,
-    /// The glue that is still to come.
-    pub via: Vec<KindId>,
-}
 
 /// One piece of glue.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -44,6 +30,8 @@ pub(super) struct Caller {
     pub kind: KindId,
     /// How many of the call's arguments it holds. Without them, it has the value they come from.
     pub arguments: Option<u8>,
+    /// Whether its kind's `before-call` hook runs. A bailout has its frame, but none of its code.
+    pub keeps_books: bool,
 }
 
 /// What one frame does to call the next.
@@ -54,10 +42,14 @@ pub(super) struct Hop {
     pub header: Header,
     /// All that it pushes, highest first.
     pub words: Vec<Word>,
+    /// How many of the first of those only keep the stack aligned, or leave Win64 its shadow space.
+    pub padding: usize,
     /// The arguments that go in registers.
     pub in_registers: Vec<Word>,
     /// How many bytes of `words` the next frame pops.
     pub popped: i32,
+    /// Whether it may return with sp anywhere.
+    pub moves_stack: bool,
 }
 
 /// The label after the call that a piece of glue makes.
@@ -67,7 +59,7 @@ pub(super) fn return_label(glue: &str) -> String {
 
 impl From<KindId> for Caller {
     fn from(kind: KindId) -> Self {
-        Self { kind, arguments: None }
+        Self { kind, arguments: None, keeps_books: true }
     }
 }
 
@@ -78,7 +70,7 @@ impl Glue {
 }
 
 impl Generator<'_> {
-    /// The call that `site` makes from `from`, with its callee running in `tier`.
+    /// [`Plan::route`], which leaves its error for later.
     pub fn route(
         &mut self,
         from: KindId,
@@ -87,35 +79,10 @@ impl Generator<'_> {
         osr: Option<usize>,
         origin: &Origin,
     ) -> Call {
-        let (engine, callee) = (self.plan.engine, &self.plan[site.callee]);
-        let special = osr.map(|_| "osr").or(callee.is_generator.then_some("resume"));
-        let circumstances = Circumstances {
-            args: special.map_or(site.args, |_| callee.params),
-            params: callee.params,
-            word: special.map(str::to_owned).or(site.word.clone()),
-        };
-        let mut call = Call { callee: site.callee, tier, args: site.args, osr, via: Vec::new() };
-        let Some(rule) = engine.rule(from, tier, &circumstances).map(|index| &engine.calls[index])
-        else {
-            let (from, to) = (engine.name(from), engine.name(tier));
-            let hint = "a list keeps the rules that it overrides only if it has `inherit`";
-            let message =
-                format!("the engine has no rule in `calls` from `{from}` to `{to}`: {hint}");
-            self.fail(origin, message);
-            return call;
-        };
-        call.via = engine.via(rule).unwrap_or_default();
-        for pair in [&[from], &call.via[..], &[tier]].concat().windows(2) {
-            if engine.frame(pair[0]).role.is_cpp() && !engine.frame(pair[1]).role.is_called_as_cpp()
-            {
-                let (from, to) = (engine.name(pair[0]), engine.name(pair[1]));
-                self.fail(
-                    &rule.origin,
-                    format!("`{from}` is C++, so it needs an entry frame to call `{to}`"),
-                );
-            }
-        }
-        call
+        self.plan.route(from, site, tier, osr, origin).unwrap_or_else(|error| {
+            self.error.get_or_insert(error);
+            Call::direct(site, tier)
+        })
     }
 
     /// The frame of `glue`, as the caller of the next.
@@ -123,6 +90,7 @@ impl Generator<'_> {
         Caller {
             kind: glue.kind,
             arguments: self.plan.shape(glue.kind).takes_arguments.then_some(glue.count),
+            keeps_books: true,
         }
     }
 
@@ -158,8 +126,8 @@ impl Generator<'_> {
         let shadow = frame.role.is_called_as_cpp() && !plan.frame(caller.kind).role.is_cpp();
         let size = 8 * (on_stack.len() + shape.by_caller) as i32
             + if shadow { plan.shadow_space() } else { 0 };
-        let padding =
-            (plan.shape(caller.kind).phase - asm.depth() - size - shape.phase).rem_euclid(16);
+        let phase = plan.shape(call.first_frame(plan)).phase;
+        let padding = (plan.shape(caller.kind).phase - asm.depth() - size - phase).rem_euclid(16);
         let described = shape.words.contains(&Slot::Descriptor);
         let descriptor = if described {
             self.descriptor(caller.kind, kind, call.args, asm.depth() + padding + size)
@@ -168,11 +136,11 @@ impl Generator<'_> {
         };
         let header = Header { callee: Some(call.callee), args: call.args, descriptor };
 
-        let mut words =
-            vec![Word::Unset; (padding + size) as usize / 8 - on_stack.len() - shape.by_caller];
+        let padding = (padding + size) as usize / 8 - on_stack.len() - shape.by_caller;
+        let mut words = vec![Word::Unset; padding];
         words.extend(on_stack.into_iter().rev());
         words.extend(
-            shape.words[..shape.by_caller].iter().map(|slot| plan.word(kind, slot, header)),
+            shape.words[..shape.by_caller].iter().map(|slot| plan.word(asm, kind, slot, header)),
         );
         let glue = rest.map(|rest| Glue {
             kind,
@@ -184,11 +152,12 @@ impl Generator<'_> {
                 0
             },
         });
-        Hop { kind, glue, header, words, in_registers, popped: plan.popped(kind, count) }
+        let (popped, moves_stack) = (plan.popped(kind, count), plan.moves_stack(call));
+        Hop { kind, glue, header, words, padding, in_registers, popped, moves_stack }
     }
 
     /// The descriptor of a `callee` frame whose CFA is `depth` below its caller's.
-    fn descriptor(&mut self, caller: KindId, callee: KindId, args: u8, depth: i32) -> u64 {
+    pub fn descriptor(&mut self, caller: KindId, callee: KindId, args: u8, depth: i32) -> u64 {
         let (engine, outer, inner) =
             (self.plan.engine, self.plan.shape(caller), self.plan.shape(callee));
         let header_end = inner.offset(inner.address) + inner.header_size() - depth;

@@ -20,6 +20,7 @@ impl Generator<'_> {
     pub fn serve(&mut self, asm: &mut Masm, service: Service) {
         match service {
             Service::Throw => set(asm, data::PENDING),
+            Service::Bailout => asm.nop(),
             Service::FindHandler => self.jump_to_handler(asm),
             Service::Invalidate(function) => self.invalidate(asm, function),
             Service::StartProfiler => self.start_profiler(asm),
@@ -30,11 +31,16 @@ impl Generator<'_> {
     /// No return address changes: the code that each call returns to is overwritten.
     fn invalidate(&mut self, asm: &mut Masm, function: FunctionId) {
         set(asm, &data::invalidated(function));
-        if let Some(lower) =
-            self.plan.tier_once_invalid(function).filter(|_| !self.plan[function].is_generator)
+        if let Some(lower) = self
+            .plan
+            .replacement(function, self.plan[function].kind)
+            .filter(|_| !self.plan[function].is_generator)
         {
             let record = asm.global(&data::record(function));
             asm.store(record.plus(data::CODE), self.code_of(function, lower));
+            if self.plan.has_shared_glue() {
+                asm.store(record.plus(data::entry(self.plan)), self.code_of(function, lower));
+            }
         }
         // Where the code has been freed, or is not there yet, the sites are another function's.
         let (routine, done) = (&self.plan[function], asm.label());

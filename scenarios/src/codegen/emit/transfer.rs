@@ -11,17 +11,17 @@ use super::{
     code::Code,
     data,
     place::{Body, Level},
-    routes::{Call, Caller, return_label},
+    routes::{Caller, return_label},
     scene::Scene,
 };
 use crate::{
     codegen::{
-        masm::{Masm, When},
+        masm::{Masm, When, Word},
         names::{BAILOUT, OSR},
-        plan::{FunctionId, Site},
+        plan::{Call, FunctionId, Header, MISSING_ARGUMENT, Service, Site},
     },
-    engine::{Hook, Role, Slot},
-    yaml::Origin,
+    engine::{Action, Hook, Role, Slot},
+    yaml::{Located, Origin},
 };
 
 impl Generator<'_> {
@@ -65,7 +65,7 @@ impl Generator<'_> {
     }
 
     /// Generates the glue that moves `body`'s functions, each of which goes on after its op.
-    fn transfer(
+    pub fn transfer(
         &mut self,
         from: &Masm,
         body: &Body,
@@ -80,22 +80,64 @@ impl Generator<'_> {
         let open = levels.iter().map(|level| plan[level.function].lines[level.index].tries.len());
         self.close_handlers(&mut asm, open.sum());
         self.copy_locals_out(&mut asm, body);
-        let scene = Scene::of(plan, &asm, body.kind);
-        self.bookkeep(&mut asm, hooks.0, &scene);
-
-        let (kept, frame) = (self.common_words(body.kind, to), self.function_frame(owner, to));
-        asm.pop_to(8 * (kept - plan.shape(to).by_caller) as i32);
-        self.build_from(&mut asm, frame, kept, &Hook::new());
+        self.transfer_hook(&mut asm, hooks.0, body.kind, why);
+        self.change_frame(&mut asm, owner, body.kind, to);
         for (depth, level) in levels.iter().enumerate() {
             self.copy_locals_in(&mut asm, level, to);
             if depth + 1 < levels.len() {
                 self.rebuild_call(&mut asm, level, to, (levels.len() - depth - 1) as u16);
             }
         }
-        self.arrive(&mut asm, &body.level, to, hooks.1);
+        self.transfer_hook(&mut asm, hooks.1, to, why);
+        asm.jump(self.request(Job::Arrival(body.level.function, to, body.level.index + 1)));
         let symbol = asm.symbol.clone();
         self.add(Code::transition(plan, why, owner, body.kind, asm));
         symbol
+    }
+
+    /// A hook that runs in a frame of `kind`, and in a bailout may call the runtime.
+    fn transfer_hook(&mut self, asm: &mut Masm, hook: &Hook, kind: KindId, why: &str) {
+        let plan = self.plan;
+        let is_call = |action: &Located<Action>| {
+            why == BAILOUT && matches!(action.value, Action::CallRuntime(_))
+        };
+        for actions in hook.chunk_by(|one, next| !is_call(one) && !is_call(next)) {
+            let (Action::CallRuntime(names), true) = (&actions[0].value, is_call(&actions[0]))
+            else {
+                self.bookkeep(asm, actions, &Scene::of(plan, asm, kind));
+                continue;
+            };
+            let callee = plan.services[&Service::Bailout];
+            let via = plan.engine.way_to_runtime(names, &actions[0].origin).unwrap_or_default();
+            let call = Call { via, ..Call::direct(&Site::new(callee, 0), plan[callee].kind) };
+            let (saved, returns_to) = (asm.global(data::BAILING_VALUE), asm.label());
+            asm.store(saved, asm.roles.value);
+            self.call(asm, Caller { keeps_books: false, ..kind.into() }, &call, &returns_to);
+            let saved = asm.global(data::BAILING_VALUE);
+            asm.load(asm.roles.value, saved);
+        }
+    }
+
+    /// Turns `function`'s frame into one of another kind. Its arguments have been read by now.
+    fn change_frame(&mut self, asm: &mut Masm, function: FunctionId, from: KindId, to: KindId) {
+        let (plan, frame, shape) =
+            (self.plan, self.function_frame(function, to), self.plan.shape(to));
+        if plan.has_same_header(from, to) && shape.keeps_sp.is_none() {
+            let kept = self.common_words(from, to);
+            asm.pop_to(8 * (kept - shape.by_caller) as i32);
+            return self.build_from(asm, frame, Some(kept), &Hook::new());
+        }
+        let header = Header { args: plan[function].params, ..frame.header };
+        let mut words = vec![
+            Word::Value(MISSING_ARGUMENT.into());
+            if shape.takes_arguments { header.args.into() } else { 0 }
+        ];
+        words.extend(
+            shape.words[..shape.by_caller].iter().map(|slot| plan.word(asm, to, slot, header)),
+        );
+        let by = Masm::distance(plan.words_above(function, from), words.len()).min(0);
+        self.replace_frame(asm, from, to, by, header, &words);
+        self.build_from(asm, frame, None, &Hook::new());
     }
 
     /// How many words of its slots a frame keeps when it changes kind.
@@ -133,11 +175,6 @@ impl Generator<'_> {
         }
     }
 
-    fn arrive(&mut self, asm: &mut Masm, level: &Level, kind: KindId, hook: &Hook) {
-        self.bookkeep(asm, hook, &Scene::of(self.plan, asm, kind));
-        asm.jump(self.request(Job::Arrival(level.function, kind, level.index + 1)));
-    }
-
     /// The call at op `index`, as it would have been had both sides run in `kind`.
     fn call_within_tier(
         &mut self,
@@ -164,13 +201,18 @@ impl Generator<'_> {
         let mut caller = Caller::from(kind);
         let mut returns_to = self.request(Job::Rejoin(level.function, kind, level.index));
         loop {
-            let hop = self.hop(asm, caller, &call);
+            let mut hop = self.hop(asm, caller, &call);
             self.push_header(asm, &hop);
             asm.pretend_call(&returns_to, self.plan.on_entry(hop.kind), scripts);
+            if let Some(adapter) =
+                hop.glue.take_if(|glue| self.plan.frame(glue.kind).role == Role::Adapter)
+            {
+                hop = self.adapt(asm, &adapter);
+            }
             let Some(glue) = hop.glue else { break };
             self.prologue(asm, self.plan.glue_frame(glue.kind, hop.header), &Hook::new());
             (caller, call) = (self.as_caller(&glue), glue.call.clone());
-            returns_to = return_label(&self.request(Job::Glue(glue)));
+            returns_to = return_label(&self.glue_label(&glue));
         }
         let frame = self.function_frame(call.callee, kind);
         self.prologue(asm, frame, &Hook::new());
@@ -212,7 +254,11 @@ impl Generator<'_> {
         asm.end("osr");
         asm.begin("after-osr");
         self.bookkeep(asm, &plan.frame(kind).after_osr, &scene);
-        self.epilogue(asm, kind, self.plan.leave_hook(function, kind), 0);
+        if plan.frame(kind).one_frame {
+            self.return_within_frame(asm, kind, plan.leave_hook(function, kind), None);
+        } else {
+            self.epilogue(asm, kind, plan.leave_hook(function, kind), 0);
+        }
         asm.end("after-osr");
     }
 
@@ -225,7 +271,8 @@ impl Generator<'_> {
         let caller = asm.pretend_call(returns_to, self.plan.on_entry(call.tier), 1);
         self.prologue(asm, frame, &Hook::new());
         self.copy_locals_in(asm, &level, call.tier);
-        self.arrive(asm, &level, call.tier, self.plan.osr_hook(call.tier));
+        self.transfer_hook(asm, self.plan.osr_hook(call.tier), call.tier, OSR);
+        asm.jump(self.request(Job::Arrival(call.callee, call.tier, index + 1)));
         asm.end("osr");
         asm.assume(caller);
         asm.bind_return_address(returns_to);

@@ -1,7 +1,7 @@
 //! What the oracle and the code table are told of a linked function.
 
 use stepwind_emu::program::{Function, Region};
-use unwind_core::{CodeEntry, CodeKind, InlineRegion, ScriptId};
+use unwind_core::{CodeEntry, CodeKind, FrameSize, InlineRegion, ScriptId};
 
 use super::Addresses;
 use crate::{
@@ -70,6 +70,10 @@ impl Code {
             let states = stretches(&self.asm.frame_states, linked, labels);
             entry.states = states.filter_map(|(range, state)| Some((range, (*state)?))).collect();
         }
+        entry.size = self.asm.whole.as_ref().map(|(label, depth)| FrameSize {
+            whole_from: labels[label],
+            bytes: depth.unsigned_abs(),
+        });
         Some(entry)
     }
 }

@@ -61,6 +61,7 @@ impl Emitted<'_> {
         let mut process = Process::new(chain.arch, chain.os);
         process.runtime = Some(labels[data::RUNTIME]);
         process.jit_region = JIT_CODE..SLOTS + MAX_SLOTS as u64 * SLOT_SIZE;
+        process.red_zone = plan.engine.red_zone.into();
         process.kinds = plan.engine.frames.keys().cloned().collect();
         let mut program = Program::new(&chain.name, process, labels[&self.entry]);
         program.arguments = plan.entry_arguments().0;

@@ -114,6 +114,14 @@ impl Isa for Aarch64 {
         code!("add {0}, {0}, {0}, lsl #{shift:#x}", name(register))
     }
 
+    fn subtract(&self, from: Register, amount: Register) -> Code {
+        code!("sub {0}, {0}, {1}", name(from), name(amount))
+    }
+
+    fn shift_left(&self, register: Register, bits: u8) -> Code {
+        code!("lsl {0}, {0}, #{bits:#x}", name(register))
+    }
+
     fn shift_right(&self, register: Register, bits: u8) -> Code {
         code!("lsr {0}, {0}, #{bits:#x}", name(register))
     }
@@ -123,8 +131,13 @@ impl Isa for Aarch64 {
     }
 
     fn branch(&self, left: Register, when: When, right: &Source, label: &str) -> Code {
-        let (on_zero, condition) = if when == When::Equal { ("cbz", "eq") } else { ("cbnz", "ne") };
-        if *right == Source::Number(0) {
+        let (on_zero, condition) = match when {
+            When::Equal => (Some("cbz"), "eq"),
+            When::NotEqual => (Some("cbnz"), "ne"),
+            When::Below => (None, "lo"),
+            When::AtLeast => (None, "hs"),
+        };
+        if let (Some(on_zero), Source::Number(0)) = (on_zero, right) {
             return code!("{on_zero} {}, {label}", name(left));
         }
         [self.with_operand(&format!("cmp {},", name(left)), right), code!("b.{condition} {label}")]

@@ -47,6 +47,9 @@ pub(crate) struct Roles {
 pub(crate) enum When {
     Equal,
     NotEqual,
+    /// Unsigned, as is the next.
+    Below,
+    AtLeast,
 }
 
 /// Instructions, in order.
@@ -58,10 +61,12 @@ pub(super) trait Isa {
     fn load(&self, to: Register, from: &Source) -> Code;
     fn store(&self, to: Address, from: &Source) -> Code;
     fn add(&self, to: Register, from: &Source) -> Code;
+    fn subtract(&self, from: Register, amount: Register) -> Code;
     /// Adds eight times one register to another.
     fn add_words(&self, to: Register, count: Register) -> Code;
     /// Adds to a register itself shifted left.
     fn scale(&self, register: Register, shift: u8) -> Code;
+    fn shift_left(&self, register: Register, bits: u8) -> Code;
     fn shift_right(&self, register: Register, bits: u8) -> Code;
     /// Keeps the lowest bits of a register.
     fn keep_bits(&self, register: Register, bits: u8) -> Code;
@@ -103,7 +108,12 @@ impl Source {
 
 impl When {
     pub fn negated(self) -> Self {
-        if self == Self::Equal { Self::NotEqual } else { Self::Equal }
+        match self {
+            Self::Equal => Self::NotEqual,
+            Self::NotEqual => Self::Equal,
+            Self::Below => Self::AtLeast,
+            Self::AtLeast => Self::Below,
+        }
     }
 }
 

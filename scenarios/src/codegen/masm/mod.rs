@@ -5,6 +5,7 @@
 
 mod aarch64;
 mod isa;
+mod slide;
 mod stack;
 mod state;
 mod windows;
@@ -37,6 +38,8 @@ pub(super) struct Masm {
     pub items: Vec<Item>,
     /// The code table's frame state from each label on.
     pub frame_states: Vec<(String, Option<FrameState>)>,
+    /// The label at which its prologue is over and the frame's depth there, if the code table asks.
+    pub whole: Option<(String, i32)>,
     pub roles: Roles,
     target: Target,
     isa: &'static dyn Isa,
@@ -73,6 +76,7 @@ impl Masm {
             symbol,
             items: Vec::new(),
             frame_states: Vec::new(),
+            whole: None,
             roles: target.isa().roles(),
             target,
             isa: target.isa(),
@@ -109,7 +113,7 @@ impl Masm {
     pub fn bind(&mut self, label: &str) {
         // A mark applies on every arrival at its address, but this one belongs to the code before.
         if self.marked {
-            self.emit(code!("nop"));
+            self.nop();
         }
         self.items.push(Item::Label(label.into()));
     }
@@ -117,7 +121,7 @@ impl Masm {
     /// Binds a return address that no call precedes. Tables are searched for the byte before a
     /// return address, so that byte must be described like the code after it.
     pub fn bind_return_address(&mut self, label: &str) {
-        self.emit(code!("nop"));
+        self.nop();
         self.bind(label);
     }
 
@@ -177,6 +181,16 @@ impl Masm {
 
     pub fn add_words(&mut self, to: Register, count: Register) {
         self.emit(self.isa.add_words(to, count));
+    }
+
+    pub fn shift_left(&mut self, register: Register, bits: u8) {
+        if bits != 0 {
+            self.emit(self.isa.shift_left(register, bits));
+        }
+    }
+
+    pub fn nop(&mut self) {
+        self.emit(code!("nop"));
     }
 
     pub fn times_3(&mut self, register: Register) {
@@ -251,7 +265,8 @@ impl Masm {
         }
         // Even a leaf states a rule, since on Windows a function with none gets no DWARF entry.
         self.items.extend(is_first.then(|| Item::Cfi(self.described.cfa_rule())));
-        self.items.extend(self.state.changes_from(&self.described).into_iter().map(Item::Cfi));
+        self.items
+            .extend(self.state.changes_from(&self.described, arch).into_iter().map(Item::Cfi));
         match (self.described.frame.is_none() && !is_first, self.state.frame.is_none()) {
             (false, true) => self.begin(UNLINKED),
             (true, false) => self.end(UNLINKED),

@@ -51,7 +51,7 @@ impl Masm {
         self.state.stack
     }
 
-    fn through_stack(&self, offset: i32) -> Address {
+    pub(super) fn through_stack(&self, offset: i32) -> Address {
         Address::new(self.state.stack, offset + self.state.depth)
     }
 
@@ -89,7 +89,7 @@ impl Masm {
     }
 
     /// Brings the real stack pointer to the second one.
-    fn synchronise_stack(&mut self) {
+    pub(super) fn synchronise_stack(&mut self) {
         self.load(self.target.arch.stack_pointer(), self.state.stack);
     }
 
@@ -280,6 +280,7 @@ impl Masm {
 
     /// Takes down all that the call did not build, and leaves the return address ready.
     pub fn pop_frame(&mut self) {
+        self.reload_kept_sp();
         if let Some(&Rule::SavedAt(sunk @ ..-8)) =
             self.state.rules.get(&RIP).filter(|_| self.target.arch == Arch::X86_64)
         {
@@ -297,6 +298,7 @@ impl Masm {
         if self.state.signed {
             self.toggle_signature();
         }
+        self.return_to_kept_sp();
     }
 
     /// Returns, popping `popped` bytes of the caller's stack.
@@ -333,7 +335,7 @@ impl Masm {
             None => self.push(&[Word::Value(return_address.into())]),
         }
         let (return_address, below) =
-            (Operand::Constant(return_address.into()), caller.depth.unsigned_abs());
+            (Operand::Constant(return_address.into()), (caller.depth + caller.slid).unsigned_abs());
         self.mark(Mark::PushFrame { return_address, below, scripts });
         self.state = callee;
         caller

@@ -20,6 +20,10 @@ pub(crate) struct State {
     pub(super) frame: Option<FramePointer>,
     /// Where the caller's registers are, if not in place.
     pub(super) rules: BTreeMap<Register, Rule>,
+    /// Where the caller's sp is, in a frame that returns with it wherever its CFA is.
+    pub(super) kept_sp: Option<KeptSp>,
+    /// How far this very code has moved the CFA below that sp.
+    pub(super) slid: i32,
     /// Whether the link register holds this frame's return address.
     pub(super) in_link_register: bool,
     pub(super) signed: bool,
@@ -38,10 +42,19 @@ pub(super) struct FramePointer {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct KeptSp {
+    /// What brings it, and takes it back.
+    pub register: Register,
+    /// Its slot, once it is there.
+    pub saved_at: Option<i32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Rule {
     SavedAt(i32),
     /// Its value was the CFA.
     Cfa,
+    In(Register),
     Lost,
 }
 
@@ -56,6 +69,8 @@ impl State {
             depth: if on_stack { 8 } else { 0 },
             frame: None,
             rules: return_address.into_iter().chain(second_stack).collect(),
+            kept_sp: None,
+            slid: 0,
             in_link_register: !on_stack,
             signed: false,
             volatile: Vec::new(),
@@ -68,10 +83,18 @@ impl State {
         Self { volatile, is_cpp: false, ..self }
     }
 
+    /// The same, in a frame that is told its caller's sp in `register`.
+    pub fn keeping_sp(self, register: Option<Register>) -> Self {
+        Self { kept_sp: register.map(|register| KeptSp { register, saved_at: None }), ..self }
+    }
+
     /// The rules that a table states.
-    fn stated_rules(&self) -> BTreeMap<Register, Rule> {
+    fn stated_rules(&self, arch: Arch) -> BTreeMap<Register, Rule> {
         let lost = self.volatile.iter().map(|&register| (register, Rule::Lost));
-        self.rules.clone().into_iter().chain(lost).collect()
+        let sp = self.kept_sp.map(|kept| {
+            (arch.stack_pointer(), kept.saved_at.map_or(Rule::In(kept.register), Rule::SavedAt))
+        });
+        self.rules.clone().into_iter().chain(lost).chain(sp).collect()
     }
 
     pub(super) fn trusted_frame(&self) -> Option<FramePointer> {
@@ -88,18 +111,19 @@ impl State {
     }
 
     /// The directives that turn the rules of `before` into these.
-    pub(super) fn changes_from(&self, before: &Self) -> Vec<Cfi> {
+    pub(super) fn changes_from(&self, before: &Self, arch: Arch) -> Vec<Cfi> {
         let mut changes = Vec::new();
         if self.cfa() != before.cfa() {
             changes.push(self.cfa_rule());
         }
-        let (old, now) = (before.stated_rules(), self.stated_rules());
+        let (old, now) = (before.stated_rules(arch), self.stated_rules(arch));
         let gone = old.keys().filter(|register| !now.contains_key(register));
         changes.extend(gone.map(|&register| Cfi::Restore(register)));
         let new = now.iter().filter(|&(register, rule)| old.get(register) != Some(rule));
         changes.extend(new.map(|(&register, rule)| match *rule {
             Rule::SavedAt(offset) => Cfi::Offset(register, offset),
             Rule::Cfa => Cfi::ValOffset(register, 0),
+            Rule::In(other) => Cfi::Register(register, other),
             Rule::Lost => Cfi::Undefined(register),
         }));
         changes.extend((self.signed != before.signed).then_some(Cfi::NegateRaState));

@@ -100,6 +100,14 @@ impl Isa for X86_64 {
         code!("lea {0}, [{0} + {0}*{1:#x}]", name(register), 1 << shift)
     }
 
+    fn subtract(&self, from: Register, amount: Register) -> Code {
+        code!("sub {}, {}", name(from), name(amount))
+    }
+
+    fn shift_left(&self, register: Register, bits: u8) -> Code {
+        code!("shl {}, {bits:#x}", name(register))
+    }
+
     fn shift_right(&self, register: Register, bits: u8) -> Code {
         code!("shr {}, {bits:#x}", name(register))
     }
@@ -109,7 +117,12 @@ impl Isa for X86_64 {
     }
 
     fn branch(&self, left: Register, when: When, right: &Source, label: &str) -> Code {
-        let mnemonic = if when == When::Equal { "je" } else { "jne" };
+        let mnemonic = match when {
+            When::Equal => "je",
+            When::NotEqual => "jne",
+            When::Below => "jb",
+            When::AtLeast => "jae",
+        };
         [
             self.with_operand(&format!("cmp {},", name(left)), right, true),
             code!("{mnemonic} {label}"),

@@ -55,6 +55,12 @@ impl Plan<'_> {
         self.routines().map(|(function, _)| self.own_locals(function)).max().unwrap_or(0)
     }
 
+    /// The words that an interpreter with one frame saves of a script that calls: its locals, its
+    /// bytecode pointer, the link to its own caller's words, and where to go on.
+    pub fn interpreted_words(&self) -> usize {
+        self.bytecode_local() + 3
+    }
+
     /// Whether `inline` inlines `callee` in `kind`, where `around` are inlined already.
     pub fn inlines(
         &self,
@@ -63,6 +69,7 @@ impl Plan<'_> {
         mut around: impl Iterator<Item = FunctionId>,
     ) -> bool {
         let is_steps = !self.is_native(callee) && self[callee].assembly().is_none();
+        let is_steps = is_steps && !self[callee].tail_calls();
         self.frame(kind).inlines && is_steps && around.all(|function| function != callee)
     }
 
@@ -89,6 +96,9 @@ impl Plan<'_> {
     fn depth(&self, kind: KindId, locals: usize, calls: bool) -> i32 {
         let depth = self.slots_depth(kind).unsigned_abs() + 8 * locals as u32;
         let calls_cpp = calls && self.frame(kind).role.is_cpp();
+        if self.frame(kind).is_sized() {
+            return depth.next_multiple_of(16) as i32;
+        }
         let aligned =
             if calls_cpp || self.shape(kind).in_pairs { depth.next_multiple_of(16) } else { depth };
         aligned as i32 + if calls_cpp { self.shadow_space() } else { 0 }
@@ -109,9 +119,21 @@ impl Plan<'_> {
     pub fn shared_frame(&self, kind: KindId) -> NewFrame {
         NewFrame {
             kind,
-            depth: self.depth(kind, self.bytecode_local() + 1, true),
+            depth: self.depth(
+                kind,
+                self.bytecode_local() + 1 + usize::from(self.frame(kind).one_frame),
+                true,
+            ),
             header: Header::default(),
         }
+    }
+
+    /// How many of the words above its CFA a frame of `function` may overwrite as it goes. One that
+    /// goes back to its caller's sp cannot tell.
+    pub fn words_above(&self, function: FunctionId, kind: KindId) -> usize {
+        let shape = self.shape(kind);
+        let arguments = if shape.takes_arguments { self[function].params.into() } else { 0 };
+        if shape.keeps_sp.is_some() { 0 } else { shape.by_caller + arguments }
     }
 
     /// The bytes that a frame pops as it returns, when it was passed `count` arguments.
@@ -128,12 +150,26 @@ impl Plan<'_> {
 
     /// The registers that some kind of JIT code overwrites without saving them.
     fn lost_in_jit(&self) -> impl Iterator<Item = Register> {
-        self.engine.kinds().filter(|&kind| !self.frame(kind).role.is_cpp()).flat_map(|kind| {
-            let shape = self.shape(kind);
-            let is_saved =
-                |register| shape.words.iter().any(|word| shape.saves(word) == Some(register));
-            self.clobbers(kind).filter(move |&register| !is_saved(register))
-        })
+        let carrier = self.shapes.iter().find_map(|shape| shape.keeps_sp).map(|kept| kept.0);
+        let clobbered =
+            self.engine.kinds().filter(|&kind| !self.frame(kind).role.is_cpp()).flat_map(|kind| {
+                let shape = self.shape(kind);
+                let is_saved =
+                    |register| shape.words.iter().any(|word| shape.saves(word) == Some(register));
+                self.clobbers(kind).filter(move |&register| !is_saved(register))
+            });
+        clobbered.chain(carrier)
+    }
+
+    /// Whether JIT code that ignores the second stack pointer can call code that moves it.
+    fn mixes_stack_pointers(&self) -> bool {
+        let uses_second = |kind| self.shape(kind).stack_register == self.jit_registers.1;
+        let mixes = |&(caller, callee): &(KindId, KindId)| {
+            !self.frame(caller).role.is_called_as_cpp()
+                && !uses_second(caller)
+                && uses_second(callee)
+        };
+        self.direct_calls().iter().any(mixes)
     }
 
     /// Whether a kind's frame pointer survives its own code and its callees'.
@@ -147,7 +183,10 @@ impl Plan<'_> {
     pub fn on_entry(&self, kind: KindId) -> State {
         let role = self.frame(kind).role;
         let state = State::on_entry(self.target.arch, self.shape(kind).stack_register);
-        let lost = self.lost_in_jit().filter(|_| !role.is_called_as_cpp());
+        let state = state.keeping_sp(self.shape(kind).keeps_sp.map(|kept| kept.0));
+        let second = Some(self.jit_registers.1)
+            .filter(|&it| it != self.shape(kind).stack_register && self.mixes_stack_pointers());
+        let lost = self.lost_in_jit().chain(second).filter(|_| !role.is_called_as_cpp());
         if role.is_cpp() { state } else { state.in_jit(lost.collect()) }
     }
 
@@ -161,7 +200,8 @@ impl Plan<'_> {
     pub fn function_frame(&self, function: FunctionId, kind: KindId) -> Result<NewFrame, Error> {
         let (routine, frame) = (&self[function], self.frame(kind));
         if frame.is_shared() {
-            return Ok(self.shared_frame(kind));
+            let header = Header { callee: Some(function), ..Header::default() };
+            return Ok(NewFrame { header, ..self.shared_frame(kind) });
         }
         let locals = if frame.role == Role::Native {
             // A label holds an address in the frame, which must lie above the stack pointer.

@@ -121,7 +121,14 @@ impl<'p, 'a> Lowering<'p, 'a> {
                 self.call(site, if is_assembly { Op::AbsorbZero } else { Op::Absorb })?;
             }
             Step::TailCall(call) => {
-                self.only_native("tail-call")?;
+                let routine = &self.plan[self.function];
+                if routine.is_generator {
+                    return Err(Error::at(origin, "a generator cannot take a `tail-call` step"));
+                } else if self.plan.frame(routine.kind).role == Role::Interpreter {
+                    return Err(
+                        self.misplaced("an interpreter in C++ cannot take a `tail-call` step")
+                    );
+                }
                 if let Some(enclosing) = self.enclosing {
                     return Err(Error::at(
                         origin,

@@ -3,8 +3,10 @@
 mod frames;
 mod lower;
 mod ops;
+mod routes;
 
 use std::{
+    cell::OnceCell,
     collections::HashMap,
     ops::{Index, IndexMut},
 };
@@ -16,12 +18,13 @@ use self::lower::Lowering;
 pub use self::{
     frames::{Header, NewFrame},
     ops::{FunctionId, Line, MISSING_ARGUMENT, Op, Point, Routine, Service, Site},
+    routes::Call,
 };
 use crate::{
     Error,
     assembler::may_name,
     codegen::masm::Target,
-    engine::{Engine, Frame, Role, Shape},
+    engine::{Action, Engine, Frame, Role, Shape},
     schema::{Chain, Step},
     yaml::{Located, Origin},
 };
@@ -45,6 +48,7 @@ pub struct Plan<'a> {
     pub services: HashMap<Service, FunctionId>,
     native: KindId,
     shapes: Vec<Shape>,
+    direct_calls: OnceCell<Vec<(KindId, KindId)>>,
     /// The scenario's functions, in its order, and then the runtime's.
     routines: Vec<Routine<'a>>,
 }
@@ -62,6 +66,7 @@ impl<'a> Plan<'a> {
             services: HashMap::new(),
             native: engine.kind(&String::from("native").into())?,
             shapes: engine.check(chain.arch, chain.os)?,
+            direct_calls: OnceCell::new(),
             routines: Vec::new(),
         };
         plan.declare()?;
@@ -71,6 +76,11 @@ impl<'a> Plan<'a> {
             }
         }
         plan.service(Service::FindHandler);
+        let mut actions = engine.bailout.start.iter().chain(&engine.bailout.finish);
+        if actions.any(|action| matches!(action.value, Action::CallRuntime(_))) {
+            plan.service(Service::Bailout);
+        }
+        plan.check_tail_calls()?;
         plan.link_reused_code()?;
         plan.add_runners()?;
         plan.propagate(|routine| &mut routine.throws, false);
@@ -186,6 +196,7 @@ impl<'a> Plan<'a> {
         let name = match service {
             Service::Throw => "runtime::throw".into(),
             Service::FindHandler => "runtime::find_handler".into(),
+            Service::Bailout => "runtime::bailout".into(),
             Service::StartProfiler => "runtime::start_profiler".into(),
             Service::Invalidate(target) => format!("runtime::invalidate:{}", self[target].name),
             Service::Discard(target) => format!("runtime::discard:{}", self[target].name),
@@ -266,6 +277,29 @@ impl<'a> Plan<'a> {
     /// The tier that later calls of `function` start in, if it can be invalidated.
     pub fn tier_once_invalid(&self, function: FunctionId) -> Option<KindId> {
         self.bails_out_to(self[function].kind).filter(|_| self[function].is_invalidated)
+    }
+
+    /// That tier, if a call made for `tier` can enter it just as well.
+    pub fn replacement(&self, function: FunctionId, tier: KindId) -> Option<KindId> {
+        let lower = self.tier_once_invalid(function).filter(|_| tier == self[function].kind);
+        lower.filter(|&lower| self.has_same_header(tier, lower))
+    }
+
+    /// Every pair of kinds of which the first can be the second's caller on the stack.
+    pub fn direct_calls(&self) -> &[(KindId, KindId)] {
+        self.direct_calls.get_or_init(|| self.engine.direct_calls().unwrap_or_default())
+    }
+
+    pub fn has_shared_glue(&self) -> bool {
+        self.engine.frames.values().any(|frame| frame.shared && frame.role != Role::Script)
+    }
+
+    pub fn catches_in(&self, kind: KindId) -> Option<KindId> {
+        self.engine.kind(self.frame(kind).catches_in.as_ref()?).ok()
+    }
+
+    pub fn has_same_header(&self, one: KindId, other: KindId) -> bool {
+        self.engine.has_same_header(&self.shapes, one, other)
     }
 
     pub fn has_osr(&self, from: KindId, to: KindId) -> bool {

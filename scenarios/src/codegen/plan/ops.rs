@@ -87,6 +87,8 @@ pub enum Service {
     Invalidate(FunctionId),
     StartProfiler,
     Discard(FunctionId),
+    /// What a bailout calls half-way.
+    Bailout,
 }
 
 /// An op in its surroundings.
@@ -183,6 +185,10 @@ impl<'a> Routine<'a> {
 
     pub fn index_of(&self, point: Point) -> usize {
         self.points[point.0]
+    }
+
+    pub fn tail_calls(&self) -> bool {
+        self.lines.iter().any(|line| matches!(line.op, Op::TailCall(_)))
     }
 
     /// Whether it makes a call that returns to it.

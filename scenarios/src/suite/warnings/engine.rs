@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     codegen,
-    engine::{CONDITIONS, FIELDS, Role},
+    engine::{Action, CONDITIONS, FIELDS, Role},
     files::Document,
     registry::{self, UNWINDERS},
     schema::Step,
@@ -54,7 +54,10 @@ fn review_kinds(reading: &Reading<'_>, ledger: &mut Ledger) {
     let Reading { engine, scenario, .. } = reading;
     for (name, frame) in &engine.frames {
         let (is_used, why) = if frame.role.runs_functions() {
-            let bailouts = engine.frames.values().filter_map(|frame| frame.bails_out_to.as_ref());
+            let bailouts = engine
+                .frames
+                .values()
+                .flat_map(|frame| frame.bails_out_to.iter().chain(&frame.catches_in));
             let mut moves = bailouts.chain(engine.osr.iter().map(|osr| &osr.to));
             let is_used = reading.original.get("frames").is_some_and(|all| all.get(name).is_some())
                 || scenario.functions.values().any(|function| function.kind_name() == name)
@@ -62,7 +65,7 @@ fn review_kinds(reading: &Reading<'_>, ledger: &mut Ledger) {
             (is_used, "no function runs in it")
         } else {
             let mut glue = engine.calls.iter().flat_map(|rule| &rule.via);
-            (glue.any(|via| **via == *name), "no rule in `calls` goes through it")
+            (glue.any(|via| **via == *name) || engine.hooks().flatten().any(|action| matches!(&action.value, Action::CallRuntime(via) if via.contains(name))), "no rule in `calls` goes through it")
         };
         ledger.note(Topic::Definition, &frame.origin, is_used, || {
             let hint = hint(name, engine.frames.keys().map(String::as_str));
@@ -96,7 +99,9 @@ fn review_state(reading: &Reading<'_>, ledger: &mut Ledger) {
     let lists = reading.tree.get("state").into_iter().flat_map(Node::entries);
     for field in lists.flat_map(|(_, list)| list.node.items()) {
         let name = field.text().unwrap_or_default();
-        ledger.note(Topic::Name, &field.origin, !is_slip(name, FIELDS), || {
+        let mut walked = reading.engine.walk.iter().flat_map(|walk| walk.fields());
+        let is_meant = !is_slip(name, FIELDS) || walked.any(|field| **field == name);
+        ledger.note(Topic::Name, &field.origin, is_meant, || {
             format!("no unwinder reads the field `{name}`{}", hint(name, FIELDS))
         });
     }
