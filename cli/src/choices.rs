@@ -57,7 +57,7 @@ pub struct Choices {
     /// Build, preload and judge an unwinder that people ship, such as libgcc (repeatable)
     #[arg(long, value_name = "RECIPE")]
     adapter: Vec<String>,
-    /// Run scenarios and scripts on a real engine, such as spidermonkey-128, and judge its own unwinder
+    /// Run scenarios and scripts on a real engine (a built-in recipe or a file), and judge its own unwinder
     #[arg(long, value_name = "RECIPE")]
     real_engine: Option<String>,
     /// Allow the real engine the faults that its recipe lists

@@ -213,6 +213,16 @@ known:
   - { <<: *baseline-prologue, under: starts-off, at-most: &tested { x86_64: 9, aarch64: 12 } }
   - { <<: *interpreter-prologue, under: starts-off, at-most: *tested }
 
+  # JavaScript makes no tail calls, but a scenario may. One keeps the exit stub's books, and then slides its frame.
+  - <<: *baseline-prologue
+    in: tail-call
+    at-most: null
+    reason: A tail call stores its caller as the last profiling frame, and then takes that one's place.
+  - <<: *interpreter-prologue
+    in: tail-call
+    at-most: null
+    reason: A tail call stores its caller as the last profiling frame, and then gives that one its own tier.
+
   - &false-tier
     unwinder: *both
     verdict: wrong
@@ -331,7 +341,7 @@ known:
   - &owner-shows
     unwinder: gecko
     verdict: wrong
-    in: [entry, wasm-entry, rectifier]
+    in: [entry, wasm-entry, rectifier, tail-call]
     under: activation
     missing: none
     extra: activation

@@ -13,18 +13,16 @@ use unwind_core::Arch;
 use super::Status;
 use crate::{console, error::Error};
 
-/// The engine that the others are measured against.
-const YARDSTICK: &str = "ideal";
-/// The built-in engines that keep no state for a profiler, and lack the library's tiers.
-const NO_BOOKS: [&str; 2] = ["native", "v8-like"];
+/// The yardstick, and then the engines that are held against it by default, one to a line.
+const ENGINES: &str = include_str!("bookkeeping.txt");
 
-/// Print what each engine spends on profiler bookkeeping, beside `ideal`
+/// Print what each engine spends on profiler bookkeeping, beside one that is always exact
 #[derive(Args)]
 pub struct Bookkeeping {
     /// Scenarios, folders or built-in names [default: the built-in library]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// A built-in engine or an engine file (repeatable) [default: the SpiderMonkey engines]
+    /// A built-in engine or an engine file (repeatable) [default: two that have the library's tiers]
     #[arg(long)]
     engine: Vec<String>,
     /// x86_64 or aarch64 (repeatable)
@@ -35,13 +33,14 @@ pub struct Bookkeeping {
 impl Bookkeeping {
     pub fn run(self) -> Result<Status, Error> {
         let mut names: Vec<&str> = self.engine.iter().map(String::as_str).collect();
+        let mut built_in = ENGINES.lines();
+        let yardstick = built_in.next();
         if names.is_empty() {
-            names.extend(Shelf::Engines.files().iter().map(|engine| engine.name()));
-            names.retain(|name| !NO_BOOKS.contains(name));
+            names.extend(built_in);
         }
-        names.retain(|&name| name != YARDSTICK);
+        names.retain(|&name| Some(name) != yardstick);
         let engines =
-            [YARDSTICK].iter().chain(&names).map(|name| Document::find(Shelf::Engines, name));
+            yardstick.iter().chain(&names).map(|name| Document::find(Shelf::Engines, name));
         let engines = engines.collect::<Result<Vec<_>, _>>()?;
         let mut selection = Selection::default();
         selection.archs = self.arch;

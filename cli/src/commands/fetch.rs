@@ -14,7 +14,7 @@ use crate::{console, error::Error};
 /// It installs nothing, and needs no privileges.
 #[derive(Args)]
 pub struct Fetch {
-    /// Built-in names, such as spidermonkey-128, or recipe files
+    /// Built-in recipes, as `stepwind list` names them, or recipe files
     #[arg(value_name = "RECIPE", required = true)]
     recipes: Vec<String>,
     /// x86_64 or aarch64 (repeatable) [default: this machine's]

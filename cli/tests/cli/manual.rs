@@ -27,6 +27,28 @@ fn each_transcript_is_what_its_command_prints() {
     }
 }
 
+/// Each block of YAML adds to the file, and each command passes unless it says that it fails.
+#[test]
+fn the_engine_of_the_how_to_grows_as_it_says() {
+    let (sandbox, mut engine, mut failures) = (Sandbox::new(), String::new(), 0);
+    for block in include_str!("../../../docs/describe-a-jit.md").split("```").skip(1).step_by(2) {
+        match block.split_once('\n').unwrap() {
+            ("yaml", more) => {
+                engine += more;
+                sandbox.write("toy.yaml", &engine);
+            }
+            (_, commands) => {
+                for line in commands.lines() {
+                    let command = line.strip_suffix("    # fails");
+                    sandbox.run(command.unwrap_or(line)).exits(command.is_some().into());
+                    failures += usize::from(command.is_some());
+                }
+            }
+        }
+    }
+    assert_eq!(failures, 1);
+}
+
 /// The rest of the first line, and the other lines, of each block that starts so.
 fn blocks<'a>(page: &'a str, start: &str) -> Vec<(&'a str, &'a str)> {
     let blocks = page.split(start).skip(1).filter_map(|rest| rest.split("```").next());

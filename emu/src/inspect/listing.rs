@@ -114,6 +114,7 @@ impl Listing<'_> {
             Mark::Settle => ".mark_settle".into(),
             Mark::Leave => ".mark_leave".into(),
             Mark::Pop => ".mark_pop".into(),
+            Mark::PopAfterJump => ".mark_pop_after_jump".into(),
             Mark::ChangeTier { tier, frames } => {
                 format!(".mark_change_tier {}, {frames}", kind(tier))
             }

@@ -61,6 +61,7 @@ pub(super) fn first_mismatch(answer: &Answer, view: View, moment: &Moment<'_>) -
                 truth.sp.filter(|_| !moment.context.allows_sp(truth, actual, moment.tracee.arch()));
             let expected = if register == sp { own_sp } else { saved() };
             if let Some(expected) = expected.filter(|&expected| expected != actual)
+                && !moment.context.has_moved_along(truth, expected, actual)
                 && !moment.context.may_be_unowed(truth, (register, actual), moment.tracee)
             {
                 return Some(Mismatch { index, register, expected, actual: Some(actual) });

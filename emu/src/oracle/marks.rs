@@ -38,6 +38,7 @@ impl Context<'_> {
             Mark::Settle => self.logical.settle(),
             Mark::Leave => self.logical.leave()?,
             Mark::Pop => self.logical.pop()?,
+            Mark::PopAfterJump => {}
             Mark::ChangeTier { tier, frames } => self.logical.change_tier(tier, frames)?,
             Mark::PushFrame { return_address, below, scripts } => {
                 if self.transit.is_some() {

@@ -359,6 +359,15 @@ impl Context<'_> {
             || self.is_unowed(frame, arch.stack_pointer())
     }
 
+    /// Whether a register of `frame` that `was` its sp, as a second stack pointer is, `is` the sp to
+    /// which its callee has moved.
+    pub(crate) fn has_moved_along(&self, frame: &TrueFrame, was: u64, is: u64) -> bool {
+        let callee = self.physical.frames().get(frame.depth);
+        callee.is_some_and(|callee| {
+            is == callee.caller_sp && is == was.wrapping_add_signed(callee.moved.into())
+        })
+    }
+
     /// Whether `frame` is the first of a stack that has a tail.
     pub(crate) fn begins_stack(&self, frame: &TrueFrame) -> bool {
         self.stacks.has_base(frame.depth)

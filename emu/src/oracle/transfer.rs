@@ -5,6 +5,7 @@ use unwind_core::{CodeAddress, Location};
 use super::{Context, Position, Scene, Transit, Violation, error::Error, physical::Frame};
 use crate::{
     code::{Flow, Site},
+    model::program::Mark,
     tracee::{SIGNATURE_MASK, Tracee},
 };
 
@@ -24,6 +25,9 @@ impl Context<'_> {
         let (from, to) = (&sites[before.site], &sites[scene.now.site]);
         let fail = |error| Violation::new(before.site, error);
         match from.instruction.flow {
+            Flow::Jump | Flow::IndirectJump if from.marks.contains(&Mark::PopAfterJump) => {
+                self.logical.pop().map_err(fail)?;
+            }
             Flow::Next if from.instruction.sets_link => self.relinked = self.moment,
             Flow::Next => {}
             Flow::Repeat if before.site == scene.now.site => return Ok(false),

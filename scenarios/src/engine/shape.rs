@@ -258,7 +258,7 @@ impl Shape {
         } else if frame.is_shared() && by_callee.iter().any(|word| passed.contains(word)) {
             Some("runs many scripts, so its caller must push the slots that describe the call")
         } else if frame.shared && !self.words.contains(&Slot::CalleeToken) {
-            Some("runs many scripts, so it needs a `callee-token` slot")
+            Some("is shared, so it needs a `callee-token` slot")
         } else if frame.shared && frame.inlines {
             Some("runs from bytecode, so it cannot inline")
         } else if frame.role != Role::Script

@@ -40,8 +40,8 @@ pub struct ChainTree {
 
 impl Chains {
     /// Scenarios for the selected engine, in which each selected unwinder may show only the engine's
-    /// known faults. The default unwinders are `jit` and `gecko`, or `dwarf` if the engine
-    /// keeps no state for a profiler.
+    /// known faults. The default unwinders are `jit` and `gecko` if the engine lists its
+    /// activations, `jit` if it has only a `walk`, and else `dwarf`.
     ///
     /// JIT code gets unwind tables if an unwinder may need them. With no system selected, the
     /// scenarios are for each whose tables all the unwinders read, which for a plug-in is Linux.

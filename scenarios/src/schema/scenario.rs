@@ -102,7 +102,7 @@ pub struct Signal {
 
 impl Scenario {
     /// The engine of a scenario that names none.
-    pub const DEFAULT_ENGINE: &str = "spidermonkey-frame-pointers";
+    pub const DEFAULT_ENGINE: &str = include_str!("../../engines/default").trim_ascii();
 
     /// Reads `document` for `target`.
     pub fn read(document: &Document, target: Target) -> Result<Self, Error> {

@@ -94,6 +94,8 @@ fn every_mark_has_a_directive() {
         .mark_push_frame 1f, 32, 1
         .mark_set_return_address rax
         .mark_pops_arguments 16
+        .mark_move_frame -32
+        .mark_pop_after_jump
         .mark_unwind_to 2
      1: ret"#;
     let (tier, at) = (KindId(2), |offset| Operand::Constant(BASE + offset));
@@ -110,6 +112,8 @@ fn every_mark_has_a_directive() {
         Mark::PushFrame { return_address: at(1), below: 32, scripts: 1 },
         Mark::SetReturnAddress(Operand::Register(Register(0))),
         Mark::PopsArguments(16),
+        Mark::MoveFrame(-32),
+        Mark::PopAfterJump,
         Mark::UnwindTo { keep: 2 },
     ];
     let expected = [&on_entry.map(|mark| (BASE, mark))[..], &later.map(|mark| (BASE + 1, mark))];

@@ -82,10 +82,10 @@ functions:
     assert_not_excused(Ending::Root, scenario);
 }
 
-/// Runs `functions` on both SpiderMonkey engines, with all that lengthens their code.
+/// Runs `functions` on each SpiderMonkey engine, with all that lengthens their code.
 #[track_caller]
 fn assert_within_bounds(functions: &str) {
-    for engine in ["spidermonkey-frame-pointers", "spidermonkey-descriptors"] {
+    for engine in ["spidermonkey-frame-pointers", "spidermonkey-descriptors", "spidermonkey-128"] {
         for start in ["work: 1", "start-profiler"] {
             let text = format!(
                 "engine: {engine}

@@ -1,6 +1,7 @@
 //! The built-in engines, the engine language and the code that comes of them.
 
 mod known;
+mod language;
 mod layers;
 mod library;
 mod machine_code;

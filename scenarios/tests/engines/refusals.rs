@@ -17,7 +17,8 @@ fn a_step_that_makes_no_sense_is_named() {
         ("native", "osr: ion", "only a script can take the step `osr`"),
         ("native", "bailout", "only a script can take the step `bailout`"),
         ("native", "yield", "only a script can take the step `yield`"),
-        ("ion", "tail-call: f", "only a native function can take a `tail-call` step"),
+        ("interpreter", "tail-call: f", "an interpreter in C++ cannot take a `tail-call` step"),
+        ("ion", "tail-call: n", "cannot make a tail call to `exit`"),
         ("ion", "label: { name: A, body: [] }", "only a native function can take a `label` step"),
         ("ion", "suppress: []", "only a native function can take a `suppress` step"),
         ("native", "try: { body: [tail-call: n] }", "`tail-call` cannot leave from inside `try`"),
@@ -106,7 +107,7 @@ fn an_engine_that_cannot_be_built_is_refused() {
             "unknown field of the state `last-frame`",
         ),
         (
-            "frames: { ion: { enter: [set: { previous: return-address }] } }",
+            "frames: { ion: { enter: [set: { previous: activation }] } }",
             "has no meaning in this hook",
         ),
         ("frames: { native: { keeps-value-in: r12 } }", "can keep its value there"),
@@ -139,5 +140,73 @@ fn jit_code_may_not_take_a_register_that_its_entry_frame_does_not_save() {
     assert_refused(
         "extends: rectifier\narch: aarch64\noverride: { frames: { ion: { clobbers: [x28] } } }",
         "is the stack pointer of JIT code",
+    );
+}
+
+/// Each is refused in the `override`, on the scenario's second line, whatever the scenario calls.
+#[test]
+fn an_engine_that_cannot_work_is_refused_at_its_place() {
+    let wrapper = |slots: &str, rest: &str| {
+        format!(
+            "frames: {{ native-wrapper: {{ slots: [return-address, saved-fp, {slots}], {rest} }} }}"
+        )
+    };
+    let exit = |rest: &str| format!("frames: {{ native-wrapper: {{ {rest} }} }}");
+    for (change, cause) in [
+        (
+            wrapper("a: unset", "leave: [set: { last-java-sp: a }]"),
+            "reads the slot `a` of `native-wrapper` before it is stored",
+        ),
+        (wrapper("a: b, b: sp", ""), "reads the slot `b` of `native-wrapper` before it is stored"),
+        (wrapper("a: 0", "enter: [set: { last-java-sp: a }]"), "that slot lies lower"),
+        (wrapper("a: unset", "enter: [add: { a: 1 }]"), "before it is stored"),
+        (wrapper("a: sp, a: 0", ""), "is in the frame twice"),
+        (wrapper("a: caller-ps", ""), "did you mean `caller-sp`"),
+        (exit("leave: [set: { saved-fp: 0 }]"), "no hook may store there"),
+        (exit("leave: [call-runtime: []]"), "only `bailout.start` and `bailout.finish`"),
+        (exit("shared: true"), "is shared, so it needs a `callee-token`"),
+        (exit("one-frame: true"), "needs `role: interpreter`"),
+        (
+            "frames: { c2i: { slots: [return-address, saved-fp] } }".into(),
+            "is an adapter, so its slots",
+        ),
+        ("frames: { c2i: { enter: [toggle] } }".into(), "cannot have hooks"),
+        (
+            "frames: { c1: { code-table: entry, address: saved-fp } }".into(),
+            "which needs a `frame-pointer`, or `code-table: frame-size`",
+        ),
+        ("frames: { call-stub: { code-table: none } }".into(), "needs a `code-table` entry"),
+        ("frames: { c1: { catches-in: interpreted } }".into(), "neither inlines nor bails out"),
+        (
+            "calls: [{ from: c1, to: native, via: [i2c] }, inherit]".into(),
+            "an adapter jumps to JIT code",
+        ),
+        ("bailout: { start: [call-runtime: [c1]] }".into(), "no glue that can call C++"),
+        ("registers: { caller-sp: rbp }".into(), "already a frame or stack pointer"),
+        (
+            "walk: { anchor: { pc: last-java-cp } }".into(),
+            "unknown field of the state `last-java-cp`",
+        ),
+        ("walk: { anchor: { pc: null } }".into(), "an anchor is either"),
+        ("walk: { ends-at: end }, state: { runtime: [inherit, end] }".into(), "no hook stores it"),
+        ("walk: { start: [last-frame] }".into(), "needs the field `last-profiling-frame`"),
+        ("walk: { named-by: method }".into(), "no kind has a slot `method: code`"),
+    ] {
+        let text = format!("extends: hotspot-anchor\noverride: {{ {change} }}");
+        let error = case(&text).compile().err().unwrap_or_else(|| panic!("{change} is taken"));
+        assert!(error.to_string().contains(cause), "`{cause}` is not in: {error}");
+        assert!(error.to_string().contains("test.yaml:2:"), "{error}");
+    }
+}
+
+#[test]
+fn a_frame_that_cannot_get_its_sp_back_is_refused() {
+    assert_refused(
+        "extends: hotspot-adapters\noverride: { registers: { caller-sp: null } }",
+        "needs a frame pointer that survives calls",
+    );
+    assert_refused(
+        "extends: hotspot-adapters\noverride: { calls: [{ from: c2, to: interpreted }, inherit] }",
+        "`c2` has one size",
     );
 }

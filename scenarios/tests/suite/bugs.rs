@@ -1,4 +1,4 @@
-//! The pairs in `library/bugs/` prove their fixes.
+//! The pairs of bugs prove their fixes.
 
 use std::path::Path;
 
@@ -11,7 +11,9 @@ use stepwind_scenarios::{
 #[test]
 fn no_fixed_scenario_expects_what_its_broken_twin_does() {
     let files = Shelf::Library.files();
-    let bugs = files.iter().filter(|file| file.path().starts_with("bugs"));
+    let bugs = files.iter().filter(|file| {
+        ["bugs", "firefox-128", "wasmtime"].iter().any(|it| file.path().starts_with(it))
+    });
     let pairs: Vec<_> =
         bugs.filter_map(|file| Some((file.name().strip_suffix("-fixed")?, file))).collect();
     assert!(!pairs.is_empty());

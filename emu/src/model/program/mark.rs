@@ -42,6 +42,8 @@ pub enum Mark<A = u64> {
     Leave,
     /// The innermost logical frame is gone.
     Pop,
+    /// The same, once the jump that has this mark is taken. It is how a script makes a tail call.
+    PopAfterJump,
     /// The innermost script frames are moving to another tier, each into a frame of its own. Their
     /// windows open: an answer may show each as it was, as it will be, or not at all.
     ChangeTier {
@@ -90,6 +92,7 @@ impl<A> Mark<A> {
             Self::Settle => Mark::Settle,
             Self::Leave => Mark::Leave,
             Self::Pop => Mark::Pop,
+            Self::PopAfterJump => Mark::PopAfterJump,
             Self::ChangeTier { tier, frames } => Mark::ChangeTier { tier, frames },
             Self::PushFrame { return_address, below, scripts } => {
                 Mark::PushFrame { return_address: map(return_address)?, below, scripts }

@@ -21,6 +21,7 @@ pub(super) const DIRECTIVES: &[Directive<Mark<String>>] = &[
     (".mark_settle", |_| Ok(Mark::Settle)),
     (".mark_leave", |_| Ok(Mark::Leave)),
     (".mark_pop", |_| Ok(Mark::Pop)),
+    (".mark_pop_after_jump", |_| Ok(Mark::PopAfterJump)),
     (".mark_change_tier", |o| {
         Ok(Mark::ChangeTier { tier: tier(o)?, frames: o.optional(Operands::integer)?.unwrap_or(1) })
     }),

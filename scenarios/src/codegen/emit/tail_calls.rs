@@ -36,8 +36,7 @@ impl Generator<'_> {
             this.replace_frame(asm, kind, hop.kind, by, hop.header, &hop.words[hop.padding..]);
             this.load_arguments(asm, &hop);
             let target = this.target(asm, &hop, call);
-            asm.mark(Mark::Pop);
-            asm.jump(target);
+            asm.marked_jump(target, Some(Mark::PopAfterJump));
         });
         asm.end("tail-call");
     }

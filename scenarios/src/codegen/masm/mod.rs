@@ -223,12 +223,20 @@ impl Masm {
     }
 
     pub fn jump(&mut self, target: impl Into<Source>) {
-        let mut target = target.into();
+        self.marked_jump(target.into(), None);
+    }
+
+    /// A jump, with a mark on the one instruction that takes it.
+    pub fn marked_jump(&mut self, mut target: Source, mark: Option<Mark<String>>) {
         // Windows takes a direct jump out of a fragment for a tail call.
         if matches!(target, Source::Label(_)) && self.is_win64_jit() {
             self.load(self.roles.b, std::mem::replace(&mut target, self.roles.b.into()));
         }
-        self.emit(self.isa.jump(&target));
+        let mut code = self.isa.jump(&target);
+        let jump = code.split_off(code.len() - 1);
+        self.emit(code);
+        mark.into_iter().for_each(|mark| self.mark(mark));
+        self.emit(jump);
     }
 
     /// Room for a jump that the program may write later. Gives its label.
