@@ -1,6 +1,7 @@
 description: Three interpreted scripts run in one native frame. The innermost leaves by OSR, and another throws.
 engine: spidermonkey-128
 override: { tables: true }
+all-registers: dwarf
 functions:
   main:    { body: [call: outer] }
   outer:   { kind: interpreter, body: [repeat: { times: 2, body: [call: middle] }] }

@@ -1,6 +1,7 @@
 description: One rectifier serves callees of any tier and any number of parameters, with a loop.
 engine: spidermonkey-128
 override: { tables: true }
+all-registers: dwarf
 functions:
   main:  { body: [call: { function: outer, args: 0 }] }
   outer: { kind: baseline, params: 1, body: [call: { function: hot, args: 2 }, call: { function: cold, args: 1 }] }

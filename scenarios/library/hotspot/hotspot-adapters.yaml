@@ -2,6 +2,7 @@ description: >-
   Calls between the interpreter and compiled code go through i2c and c2i, where the walk gives up. An
   interpreted callee returns with the sp that c2i has moved.
 engine: hotspot-like
+all-registers: dwarf
 functions:
   main:     { body: [call: outer] }
   outer:    { kind: interpreted, params: 1, body: [call: client, call: inner] }

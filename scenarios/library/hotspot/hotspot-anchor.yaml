@@ -1,5 +1,6 @@
 description: Java and C++ call each other three deep. Each call stub saves the anchor of the activation before it.
 engine: hotspot-like
+all-registers: dwarf
 functions:
   main:    { body: [call: outer] }
   outer:   { kind: c2, body: [call: sort, work: 1] }

@@ -2,6 +2,7 @@ description: >-
   A compiled frame becomes two interpreted ones, with C++ called before and after. A later call finds
   the method in the interpreter.
 engine: hotspot-like
+all-registers: dwarf
 functions:
   main:   { body: [call: outer] }
   outer:  { kind: c2, body: [call: hot, call: hot, call: trap] }

@@ -2,6 +2,7 @@ description: >-
   Compiled frames are found by their sizes. A frame-pointer walk is lost under C2, which takes the
   register for scratch.
 engine: hotspot-like
+all-registers: dwarf
 functions:
   main:  { body: [call: outer] }
   outer: { kind: c2, body: [call: inner] }

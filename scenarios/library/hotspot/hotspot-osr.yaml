@@ -2,6 +2,7 @@ description: >-
   OSR pops an interpreted frame down to its sender's sp, with an adapter's arguments, and builds a
   compiled one there.
 engine: hotspot-like
+all-registers: dwarf
 functions:
   main:  { body: [call: outer] }
   outer: { kind: c1, body: [call: hot, call: warm] }

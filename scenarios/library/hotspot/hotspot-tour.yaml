@@ -11,5 +11,5 @@ functions:
   thrower: { kind: c2, body: [call: sort, throw] }
   task:    { kind: c2, body: [yield, work: 1] }
   sort:    { body: [call: compare, work: 1] }
-  compare: { kind: c2, body: [work: 1] }
+  compare: { kind: c1, body: [work: 1] }
 expect: { jit: known }

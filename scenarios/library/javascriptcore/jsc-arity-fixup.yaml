@@ -2,6 +2,7 @@ description: >-
   With too few arguments the frame slides down, and the caller takes sp back from its frame pointer.
   The walk stays exact in the fix-up.
 engine: javascriptcore-like
+all-registers: dwarf
 functions:
   main:  { body: [call: outer] }
   outer: { kind: baseline, body: [call: { function: inner, args: 1 }, call: { function: hot, args: 0 }] }

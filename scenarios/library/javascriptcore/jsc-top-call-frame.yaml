@@ -1,5 +1,6 @@
 description: In C++ the walk starts from the top call frame, and each entry has saved the one before.
 engine: javascriptcore-like
+all-registers: dwarf
 functions:
   main:    { body: [call: outer] }
   outer:   { kind: dfg, body: [inline: helper, work: 1] }

@@ -10,4 +10,5 @@ functions:
   traps: { kind: wasm, body: [throw] }
   sort:  { body: [call: leaf, work: 1] }
   leaf:  { kind: wasm, body: [work: 1] }
-expect: { jit: known }
+expect:
+  jit: [known, { verdict: truncated, in: resume, missing: outer }]

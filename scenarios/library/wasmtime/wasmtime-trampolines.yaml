@@ -2,6 +2,7 @@ description: >-
   The host and wasm call each other three deep. In the host the walk starts from the last exit, and
   each entry has saved the one before.
 engine: wasmtime-like
+all-registers: dwarf
 functions:
   main:    { body: [call: outer] }
   outer:   { kind: wasm, params: 2, body: [call: middle, work: 1] }

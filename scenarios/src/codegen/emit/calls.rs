@@ -91,8 +91,17 @@ impl Generator<'_> {
             asm.switch_stack(stack);
         }
         asm.push(&hop.words);
-        if let Some((register, _)) = self.plan.shape(hop.kind).keeps_sp {
+        self.carry_sp(asm, hop.kind);
+    }
+
+    /// Tells a frame of `kind` the sp of its call, if it keeps that.
+    pub fn carry_sp(&self, asm: &mut Masm, kind: KindId) {
+        let Some(register) = self.plan.sp_carrier() else { return };
+        if self.plan.shape(kind).keeps_sp.is_some() {
             asm.load(register, asm.stack());
+        }
+        if !self.plan.frame(kind).role.is_called_as_cpp() {
+            asm.lose(register);
         }
     }
 

@@ -71,9 +71,7 @@ impl Generator<'_> {
                 }
             }
         }
-        if let Some((register, _)) = next.keeps_sp {
-            asm.load(register, asm.stack());
-        }
+        self.carry_sp(&mut asm, like);
         self.before_call(&mut asm, kind);
         asm.load(roles.callee, token);
         asm.call(Address::new(roles.callee, data::entry(plan)));

@@ -23,6 +23,7 @@ impl Masm {
     pub fn slide(&mut self, by: i32, words: &[Word], keeper: Option<Register>) {
         if let Some(register) = keeper {
             self.load(register, Source::sum(self.through_stack(0)));
+            self.lose(register);
             self.state.kept_sp = Some(KeptSp { register, saved_at: None });
         }
         self.reserve((-by).max(0));
@@ -81,6 +82,7 @@ impl Masm {
     pub(super) fn reload_kept_sp(&mut self) {
         if let Some(KeptSp { register, .. }) = self.state.kept_sp {
             self.load(register, self.caller_sp());
+            self.lose(register);
             self.state.kept_sp = Some(KeptSp { register, saved_at: None });
         }
     }

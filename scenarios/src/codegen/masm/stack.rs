@@ -253,6 +253,11 @@ impl Masm {
     /// Takes one of the caller's registers for scratch.
     pub fn clobber(&mut self, register: Register) {
         self.load(register, SCRATCH_VALUE);
+        self.lose(register);
+    }
+
+    /// Notes that a register may no longer have the caller's value, unless that is saved.
+    pub fn lose(&mut self, register: Register) {
         self.state.rules.entry(register).or_insert(Rule::Lost);
     }
 

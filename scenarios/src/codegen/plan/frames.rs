@@ -150,15 +150,17 @@ impl Plan<'_> {
 
     /// The registers that some kind of JIT code overwrites without saving them.
     fn lost_in_jit(&self) -> impl Iterator<Item = Register> {
-        let carrier = self.shapes.iter().find_map(|shape| shape.keeps_sp).map(|kept| kept.0);
-        let clobbered =
-            self.engine.kinds().filter(|&kind| !self.frame(kind).role.is_cpp()).flat_map(|kind| {
-                let shape = self.shape(kind);
-                let is_saved =
-                    |register| shape.words.iter().any(|word| shape.saves(word) == Some(register));
-                self.clobbers(kind).filter(move |&register| !is_saved(register))
-            });
-        clobbered.chain(carrier)
+        self.engine.kinds().filter(|&kind| !self.frame(kind).role.is_cpp()).flat_map(|kind| {
+            let shape = self.shape(kind);
+            let is_saved =
+                |register| shape.words.iter().any(|word| shape.saves(word) == Some(register));
+            self.clobbers(kind).filter(move |&register| !is_saved(register))
+        })
+    }
+
+    /// The register that brings some kind its caller's sp. No JIT code puts it back.
+    pub fn sp_carrier(&self) -> Option<Register> {
+        self.engine.kinds().find_map(|kind| self.shape(kind).keeps_sp).map(|kept| kept.0)
     }
 
     /// Whether JIT code that ignores the second stack pointer can call code that moves it.
@@ -186,7 +188,11 @@ impl Plan<'_> {
         let state = state.keeping_sp(self.shape(kind).keeps_sp.map(|kept| kept.0));
         let second = Some(self.jit_registers.1)
             .filter(|&it| it != self.shape(kind).stack_register && self.mixes_stack_pointers());
-        let lost = self.lost_in_jit().chain(second).filter(|_| !role.is_called_as_cpp());
+        let lost = self
+            .lost_in_jit()
+            .chain(second)
+            .chain(self.sp_carrier().filter(|_| role == Role::Script))
+            .filter(|_| !role.is_called_as_cpp());
         if role.is_cpp() { state } else { state.in_jit(lost.collect()) }
     }
 
