@@ -82,14 +82,15 @@ known:
   - &entry-frame
     unwinder: jit
     verdict: [declined, truncated, wrong]
-    in: unlinked
-    function: [llint, baseline, dfg, native-call]
-    at-most: { x86_64: 3, aarch64: 4 }
+    in: prologue
+    called-by: vm-entry
+    at-most: { x86_64: 7, aarch64: 7 }
     reason: >-
       Under the entry frame, that one's frame pointer is taken for a call frame's. What lies where a code
       block would is a word of C++.
   - { <<: *entry-frame, in: tail-call, at-most: null }
-  - { <<: *entry-frame, function: resume, at-most: { x86_64: 6, aarch64: 7 } }
+  - { <<: *entry-frame, in: epilogue, at-most: { x86_64: 1, aarch64: 2 } }
+  - { <<: *entry-frame, in: unlinked, function: resume, at-most: { x86_64: 6, aarch64: 7 } }
 
   - unwinder: jit
     verdict: wrong
@@ -101,5 +102,5 @@ known:
   - unwinder: jit
     verdict: [declined, truncated, wrong]
     in: vm-entry
-    at-most: { x86_64: 9, aarch64: 9 }
+    at-most: { x86_64: { windows: 10, default: 9 }, aarch64: 11 }
     reason: Until the entry has restored the top call frame, that is a frame which has returned.

@@ -159,6 +159,7 @@ known:
     in: [prologue, exit-stub, rectifier, resume]
     above: *entries
     under: wasm-to-js
+    called-by: &import [wasm-to-js, rectifier]
     missing: *scripts
     reason: >-
       Wasm import: no wasm frame is ever the last profiling frame, so the frames of wasm are lost until the
@@ -196,4 +197,4 @@ known:
     reason: The function that owns an activation shows while that counts as empty.
   - { <<: *owner-shows, jit-frame: null, in: [exit-stub, bailout, osr, resume, js-to-wasm], after: calls-untracked }
   - { <<: *owner-shows, jit-frame: null, under: bailout }
-  - { <<: *owner-shows, jit-frame: null, in: [prologue, exit-stub, rectifier, resume], under: wasm-to-js }
+  - { <<: *owner-shows, jit-frame: null, in: [prologue, exit-stub, rectifier, resume], under: wasm-to-js, called-by: *import }

@@ -55,18 +55,30 @@ resumed-by: callee
 known:
   - inherit
 
-  - unwinder: jit
+  - &unlinked
+    unwinder: jit
     verdict: [skipped, truncated]
-    in: unlinked
+    in: prologue
     function: [wasm, resume]
     missing: top-script
+    at-most: &bare { x86_64: 2, aarch64: 3 }
     reason: The pc is the callee's and the frame pointer is the caller's, so the caller is lost.
 
-  - unwinder: jit
+  - &under-entry
+    unwinder: jit
     verdict: truncated
-    in: unlinked
+    in: prologue
     function: [wasm, resume]
+    called-by: array-to-wasm
+    at-most: *bare
     reason: If that frame pointer is the entry trampoline's, the walk runs on into the host, and ends.
+
+  - { <<: *unlinked, in: epilogue, at-most: &returning { x86_64: 1, aarch64: 3 } }
+  - { <<: *under-entry, in: epilogue, at-most: *returning }
+
+  # A tail call has no frame while it writes its arguments.
+  - { <<: *unlinked, in: tail-call, at-most: null }
+  - { <<: *under-entry, in: tail-call, at-most: null }
 
   - unwinder: jit
     verdict: [skipped, truncated, wrong]
@@ -78,6 +90,7 @@ known:
   - unwinder: jit
     verdict: [skipped, truncated, wrong]
     in: array-to-wasm
+    at-most: { x86_64: { windows: 14, default: 13 }, aarch64: 14 }
     reason: >-
       From the store of its own frame until it has restored all three fields, the entry trampoline has the exit of
       one activation and the entry of another.

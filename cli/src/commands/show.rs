@@ -60,6 +60,7 @@ impl Show {
         let arch = selection.archs.first().copied().unwrap_or(Arch::X86_64);
         let os = selection.systems.first().copied().unwrap_or_default();
         let engine: Engine = file.tree(Target { arch, os })?.read()?;
+        engine.validate(Target { arch, os })?;
         let kinds: Result<Vec<_>, _> = match &self.function[..] {
             [] => Ok(engine.kinds().collect()),
             names => names.iter().map(|name| engine.kind(&name.clone().into())).collect(),

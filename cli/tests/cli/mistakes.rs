@@ -18,7 +18,7 @@ fn with_base() -> Sandbox {
 
 /// Each is a line to put after `extends: base.yaml`, the text at which its warning points, and a
 /// part of that warning.
-const IDLE: [(&str, &str, &str); 17] = [
+const IDLE: [(&str, &str, &str); 18] = [
     ("override: { frames: { iom: { slots: [return-address] } } }", "iom", "did you mean `ion`?"),
     ("functions: { calee: { kind: ion } }", "calee", "never called: did you mean `callee`?"),
     ("functions: { spare: { asm: ret } }", "spare", "`spare` is never called"),
@@ -26,6 +26,11 @@ const IDLE: [(&str, &str, &str); 17] = [
     ("functions: { callee: { body: [osr: baseline-interpreter] } }", "osr", "does nothing"),
     ("override: { known: [inherit, { unwinder: gekco, verdict: wrong }] }", "gekco", "`gecko`?"),
     ("override: { known: [inherit, { verdict: wrong, in: prolog }] }", "prolog", "`prologue`?"),
+    (
+        "override: { exceptions: { catch: [set: { exit-fram: 0 }] } }",
+        "set: {",
+        "did you mean `exit-frame`",
+    ),
     ("override: { calls: [inherit, { from: ion, to: ion }] }", "{ from", "never chosen"),
     ("expect: { macos: { frame-pointer: exact } }", "macos", "is for x86_64 linux"),
     ("expect: { jit: [known, { verdict: wrong, os: macos }] }", "{ verdict", "applies to no run"),

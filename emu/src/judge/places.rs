@@ -42,6 +42,11 @@ impl<'a> Places<'a> {
         };
         let floor = if fault.above.is_empty() { 0 } else { youngest_in(&fault.above)? + 1 };
         let fits = (fault.under.is_empty() || youngest_in(&fault.under)? >= floor)
+            && (fault.called_by.is_empty()
+                || fault
+                    .called_by
+                    .iter()
+                    .any(|place| self.is_at(self.frames.len().wrapping_sub(2), place)))
             && (fault.jit_frame.is_empty() || self.has_jit_frame_in(&fault.jit_frame));
         fits.then_some(floor)
     }

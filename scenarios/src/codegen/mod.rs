@@ -16,11 +16,18 @@ use stepwind_emu::Program;
 
 pub(crate) use self::names::{BOOKKEEPING, EXIT_STUB, NAMES, can_name};
 use self::{link::Editor, plan::Plan};
-use crate::{Error, engine::Engine, schema::Chain};
+use crate::{Error, engine::Engine, schema::Chain, yaml::Target};
 
 /// Rejects the steps that make no sense where they stand, without generating any code.
 pub(crate) fn check(chain: &Chain, engine: &Engine) -> Result<(), Error> {
     Plan::new(chain, engine).map(drop)
+}
+
+impl Engine {
+    /// Says why it cannot work on a target, as far as that is known without a scenario.
+    pub fn validate(&self, target: Target) -> Result<(), Error> {
+        check(&Chain::of_one_function(target, "main"), self)
+    }
 }
 
 /// Compiles `chain`. The program has no prediction: that must not come from here.

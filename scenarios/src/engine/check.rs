@@ -144,11 +144,10 @@ impl Engine {
                     }
                 } else if glue.shared && (next.role != Role::Script || !theirs.takes_arguments) {
                     "shared glue comes last, before a script that has `arguments`"
-                } else if glue.shared
-                    && (own.stack_register != theirs.stack_register
-                        || theirs.link == Link::Descriptor)
-                {
-                    "shared glue needs a callee with its own stack pointer, and no size in its descriptor"
+                } else if glue.shared && own.stack_register != theirs.stack_register {
+                    "they use different stack pointers"
+                } else if glue.shared && theirs.link == Link::Descriptor {
+                    "shared glue has no one size to write in a descriptor"
                 } else {
                     continue;
                 };

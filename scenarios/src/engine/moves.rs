@@ -35,7 +35,9 @@ impl Engine {
         if old.stack_register != new.stack_register {
             Some("they use different stack pointers")
         } else if old.phase != new.phase {
-            Some("their addresses cannot both be 16-byte aligned, so give them the same `address`")
+            Some(
+                "their addresses cannot both be 16-byte aligned, so give them the same `address`, or give the one with no frame pointer `code-table: frame-size`",
+            )
         } else if new.words.contains(&Slot::Descriptor)
             && !(has_descriptor(old) && has_descriptor(new))
         {
@@ -69,7 +71,7 @@ impl Engine {
                     || lower.bails_out_to.is_some()
                     || lower.catches_in.is_some() && frame.catches_in.is_some()
                 {
-                    let message = "a bailout goes from compiled code to a tier that neither inlines nor bails out";
+                    let message = "a bailout or a catch goes from compiled code to another tier, which neither inlines nor bails out";
                     return Err(Error::at(&name.origin, message));
                 }
             }

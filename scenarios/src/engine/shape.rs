@@ -156,7 +156,11 @@ impl Engine {
                 Slot::Activation => (Slot::Activation, self.state.activation.len().max(1)),
                 Slot::Register(name) if arch.register(name).is_none() => {
                     let known = Slot::WORDS.map(|(word, _)| word);
-                    return Err(Error::unknown(&slot.origin, "slot or register", name, known));
+                    let unknown = Error::unknown(&slot.origin, "slot or register", name, known);
+                    let hint = format!(
+                        "any other name needs a value, as in `{name}: caller-sp`, and registers here are those of {arch}"
+                    );
+                    return Err(Error::at(&slot.origin, format!("{} ({hint})", unknown.message())));
                 }
                 Slot::Register(name) => {
                     let name = Located { value: name.clone(), origin: slot.origin.clone() };
@@ -279,10 +283,11 @@ impl Shape {
             && (frame.pops_arguments
                 || frame.entered_by == EnteredBy::Jump
                 || !frame.clobbers.is_empty()
+                || self.computes_slots()
                 || frame.hooks().any(|hook| !hook.is_empty()))
         {
             Some(
-                "is an adapter, which has no frame: it cannot have hooks, `clobbers`, `pops-arguments` or `entered-by`",
+                "is an adapter, which has no frame: it cannot have hooks, slots that it stores, `clobbers`, `pops-arguments` or `entered-by`",
             )
         } else if self.keeps_sp.is_some()
             && (frame.pops_arguments || frame.tracked || frame.entered_by == EnteredBy::Jump)

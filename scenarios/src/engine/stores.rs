@@ -31,6 +31,14 @@ impl Engine {
                 life.stored[word] = operand != Operand::Unset;
             }
         }
+        // A frame that a bailout builds has run none of its own hooks.
+        if self
+            .frames
+            .values()
+            .any(|other| other.bails_out_to.as_deref().is_some_and(|to| to == life.name))
+        {
+            life.clone().run(&self.bailout.finish)?;
+        }
         let is_early = !frame.role.is_called_as_cpp() && !shape.computes_slots();
         let ways = [
             (Some(&frame.enter), is_early),
@@ -54,6 +62,16 @@ impl Engine {
                 .try_for_each(|hook| leaving.run(hook))?;
             frame.r#yield.iter().try_for_each(|hook| life.clone().run(hook))?;
             life.clone().run(&frame.leave)?;
+            if frame.bails_out_to.is_some() {
+                life.clone().run(&self.bailout.start)?;
+            }
+            if frame.role == Role::Native {
+                let scopes = [&self.label, &self.suppress];
+                for scope in scopes {
+                    let mut life = life.clone();
+                    life.run(&scope.enter).and_then(|()| life.run(&scope.leave))?;
+                }
+            }
             if let Some(slot) = self.walk.as_ref().and_then(|walk| walk.named_by.as_ref())
                 && let Some(word) = shape.named(slot).filter(|_| frame.role != Role::Adapter)
             {

@@ -75,6 +75,9 @@ impl Engine {
                 format!("no kind does `set: {{ {name}: frame }}` in `enter` or `before-call`");
             return Err(Error::at(&name.origin, message));
         }
+        if walk.start.as_ref().is_some_and(Vec::is_empty) {
+            return Err(Error::at(&walk.origin, "`start` is empty, so no walk could find a frame"));
+        }
         for start in walk.start.iter().flatten() {
             let has_table = |frame: &Located<super::Frame>| {
                 matches!(frame.table_entry(), TableEntry::FixedShape | TableEntry::FrameSize)

@@ -109,3 +109,45 @@ override:
     let bytes = |text| program(text).segments.into_iter().map(|it| it.data).collect::<Vec<_>>();
     assert_eq!(bytes(text), bytes(&with_other_name));
 }
+
+#[test]
+fn an_adapter_reads_its_arguments_before_it_writes_a_header_over_them() {
+    let text = "engine: hotspot-like
+override:
+  frames:
+    fast: { role: script, slots: [this, callee-token, return-address, saved-fp], frame-pointer: saved-fp }
+  calls: [{ from: interpreted, to: fast, via: [i2c] }, { from: [c1, c2], to: fast, via: [native-wrapper] }, inherit]
+functions:
+  main: { kind: interpreted, body: [call: f] }
+  f:    { kind: fast, params: 2 }
+expect: { dwarf: exact }";
+    suite(text).assert_as_expected();
+}
+
+#[test]
+fn a_second_stack_pointer_comes_back_with_the_kept_sp() {
+    let text = "extends: hotspot-tables\narch: aarch64\noverride: { registers: { stack: x20 } }";
+    suite(text).assert_as_expected();
+}
+
+#[test]
+fn a_catch_does_not_claim_a_register_that_the_thrower_had_saved() {
+    let text = "engine: v8-like
+arch: x86_64
+all-registers: dwarf
+override: { frames: { turbofan: { slots: [inherit, r14], clobbers: [r14] } } }
+functions:
+  main:    { kind: ignition, body: [try: { body: [call: thrower] }, work: 1] }
+  thrower: { kind: turbofan, body: [throw] }
+expect: { dwarf: exact }";
+    suite(text).assert_as_expected();
+}
+
+#[test]
+fn a_tail_call_that_moves_nothing_needs_no_frame_pointer() {
+    assert_fuzzes_clean(
+        "extends: hotspot-like\nframes: { c1: { tail-calls: true }, c2: { tail-calls: true } }",
+        "dwarf",
+        20..50,
+    );
+}

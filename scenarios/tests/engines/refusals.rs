@@ -190,6 +190,10 @@ fn an_engine_that_cannot_work_is_refused_at_its_place() {
         ("walk: { anchor: { pc: null } }".into(), "an anchor is either"),
         ("walk: { ends-at: end }, state: { runtime: [inherit, end] }".into(), "no hook stores it"),
         ("walk: { start: [last-frame] }".into(), "needs the field `last-profiling-frame`"),
+        ("walk: { start: [] }".into(), "`start` is empty"),
+        ("frames: { c2i: { slots: [x: sp, return-address] } }".into(), "slots that it stores"),
+        ("frames: { c1: { slots: [inherit, x: unset] } }, bailout: { start: [set: { last-java-sp: x }] }".into(), "before it is stored"),
+        ("calls: [{ from: c2, to: interpreted }, inherit]".into(), "`c2` has one size"),
         ("walk: { named-by: method }".into(), "no kind has a slot `method: code`"),
     ] {
         let text = format!("extends: hotspot-anchor\noverride: {{ {change} }}");
@@ -202,11 +206,15 @@ fn an_engine_that_cannot_work_is_refused_at_its_place() {
 #[test]
 fn a_frame_that_cannot_get_its_sp_back_is_refused() {
     assert_refused(
-        "extends: hotspot-adapters\noverride: { registers: { caller-sp: null } }",
+        "extends: hotspot-anchor\noverride: { registers: { caller-sp: null } }",
         "needs a frame pointer that survives calls",
     );
     assert_refused(
-        "extends: hotspot-adapters\noverride: { calls: [{ from: c2, to: interpreted }, inherit] }",
-        "`c2` has one size",
+        "extends: tail-call-between-scripts\nengine: spidermonkey-descriptors",
+        "a tail call from `ion` may move sp",
+    );
+    assert_refused(
+        "extends: ion\nengine: spidermonkey-descriptors\noverride: { frames: { ion: { tail-calls: true } } }",
+        "a tail call from `ion` may move sp",
     );
 }

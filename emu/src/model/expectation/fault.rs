@@ -36,6 +36,10 @@ pub struct Fault {
     #[serde(default, deserialize_with = "one_or_many")]
     #[schemars(with = "OneOrMany<String>")]
     pub above: Vec<String>,
+    /// The caller of the innermost physical frame is in one of these places.
+    #[serde(default, deserialize_with = "one_or_many")]
+    #[schemars(with = "OneOrMany<String>")]
+    pub called_by: Vec<String>,
     /// The youngest script that runs in JIT code has its frame in one of these places. While that
     /// script is being entered, left or moved, the next one will do.
     #[serde(default, deserialize_with = "one_or_many")]
@@ -158,6 +162,7 @@ impl Fault {
             function: Vec::new(),
             under: Vec::new(),
             above: Vec::new(),
+            called_by: Vec::new(),
             jit_frame: Vec::new(),
             after: Vec::new(),
             until: Vec::new(),
@@ -195,8 +200,9 @@ impl Fault {
             Selector::In(place) | Selector::CallerOf(place) => Some(split_offset(place).0),
             _ => None,
         });
-        let Self { places, under, above, jit_frame, after, until, .. } = self;
-        let places = [places, under, above, jit_frame, after, until].into_iter().flatten();
+        let Self { places, under, above, called_by, jit_frame, after, until, .. } = self;
+        let places =
+            [places, under, above, called_by, jit_frame, after, until].into_iter().flatten();
         let places = places.map(|place| split_offset(place).0);
         places.chain(self.function.iter().map(String::as_str)).chain(frames)
     }
@@ -235,6 +241,7 @@ impl fmt::Display for Fault {
             field("function", &self.function),
             field("under", &self.under),
             field("above", &self.above),
+            field("called-by", &self.called_by),
             field("jit-frame", &self.jit_frame),
             field("after", &self.after),
             field("until", &self.until),

@@ -23,8 +23,7 @@ impl Generator<'_> {
         if frame.is_sized()
             && (!hop.words.is_empty() || self.plan.frame(hop.kind).role.is_called_as_cpp())
         {
-            let (own, next) = (self.plan.engine.name(caller.kind), self.plan.engine.name(hop.kind));
-            self.fail(&frame.origin, format!("`{own}` has one size, so it can push nothing for `{next}`, and cannot call C++ itself: put an adapter or other glue between them"));
+            self.error.get_or_insert(self.plan.has_one_size(caller.kind, hop.kind, &frame.origin));
         }
         match &hop.glue {
             Some(glue) if self.plan.frame(glue.kind).entered_by == EnteredBy::Jump => {
@@ -125,8 +124,13 @@ impl Generator<'_> {
             asm.callee_popped(hop.popped);
             asm.reserve(hop.popped - 8 * hop.words.len() as i32);
         } else if !asm.reset_stack(asm.depth() - 8 * hop.words.len() as i32) {
-            let (own, next) = (self.plan.engine.name(caller), self.plan.engine.name(hop.kind));
-            self.fail(&self.plan.frame(caller).origin, format!("`{own}` needs a frame pointer that survives calls: `{next}` may return with sp moved, after a tail call, an adapter or a change of header"));
+            let cause =
+                format!("a tail call from `{}` may move sp", self.plan.engine.name(hop.kind));
+            self.error.get_or_insert(self.plan.lacks_frame_pointer(
+                caller,
+                &cause,
+                &self.plan.frame(caller).origin,
+            ));
         }
         asm.switch_stack(self.plan.shape(caller).stack_register);
         // A script's tier may change while it runs, so only glue can be relied on to restore.

@@ -27,20 +27,20 @@ impl Generator<'_> {
     }
 
     /// Turns what the caller of an adapter pushed into what the next frame takes.
-    pub fn adapt(&mut self, asm: &mut Masm, glue: &Glue) -> Hop {
-        let (caller, shape) = (self.as_caller(glue), self.plan.shape(glue.kind));
-        let hop = self.hop(asm, caller, &glue.call);
+    pub fn adapt(&self, asm: &mut Masm, glue: &Glue, hop: &Hop) {
+        let shape = self.plan.shape(glue.kind);
         let (held, words) = (shape.by_caller + usize::from(glue.count), &hop.words[hop.padding..]);
         let keeper = self.plan.shape(hop.kind).keeps_sp.map(|kept| kept.0);
         asm.slide(Masm::distance(held, words.len()).min(0), words, keeper);
-        hop
     }
 
     pub fn glue(&mut self, glue: &Glue, symbol: String) {
         let mut asm = self.start(glue.kind, symbol);
         if self.plan.frame(glue.kind).role == Role::Adapter {
-            let hop = self.adapt(&mut asm, glue);
+            let hop = self.hop(&asm, self.as_caller(glue), &glue.call);
+            // The new header may be written where the arguments lie.
             self.load_arguments(&mut asm, &hop);
+            self.adapt(&mut asm, glue, &hop);
             let target = self.target(&mut asm, &hop, &glue.call);
             asm.jump(target);
         } else {

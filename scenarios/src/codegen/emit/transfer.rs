@@ -207,7 +207,8 @@ impl Generator<'_> {
             if let Some(adapter) =
                 hop.glue.take_if(|glue| self.plan.frame(glue.kind).role == Role::Adapter)
             {
-                hop = self.adapt(asm, &adapter);
+                hop = self.hop(asm, self.as_caller(&adapter), &adapter.call);
+                self.adapt(asm, &adapter, &hop);
             }
             let Some(glue) = hop.glue else { break };
             self.prologue(asm, self.plan.glue_frame(glue.kind, hop.header), &Hook::new());

@@ -91,10 +91,13 @@ impl State {
     /// The rules that a table states.
     fn stated_rules(&self, arch: Arch) -> BTreeMap<Register, Rule> {
         let lost = self.volatile.iter().map(|&register| (register, Rule::Lost));
-        let sp = self.kept_sp.map(|kept| {
-            (arch.stack_pointer(), kept.saved_at.map_or(Rule::In(kept.register), Rule::SavedAt))
+        let kept =
+            self.kept_sp.map(|kept| kept.saved_at.map_or(Rule::In(kept.register), Rule::SavedAt));
+        // A second stack pointer was equal to sp at the call.
+        let rules = self.rules.iter().map(|(&register, &rule)| {
+            (register, kept.filter(|_| rule == Rule::Cfa).unwrap_or(rule))
         });
-        self.rules.clone().into_iter().chain(lost).chain(sp).collect()
+        rules.chain(lost).chain(kept.map(|rule| (arch.stack_pointer(), rule))).collect()
     }
 
     pub(super) fn trusted_frame(&self) -> Option<FramePointer> {

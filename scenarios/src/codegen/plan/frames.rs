@@ -2,7 +2,7 @@
 
 use unwind_core::{Arch, KindId, Os, Register};
 
-use super::{FunctionId, Op, Plan};
+use super::{FunctionId, Op, Plan, Service};
 use crate::{
     Error,
     codegen::masm::State,
@@ -158,6 +158,17 @@ impl Plan<'_> {
         })
     }
 
+    /// The registers that a catch may find changed: an exception leaves frames without restoring them.
+    fn lost_in_throws(&self) -> impl Iterator<Item = Register> {
+        let throws = self.services.contains_key(&Service::Throw);
+        let kinds =
+            self.engine.kinds().filter(move |&kind| throws && !self.frame(kind).role.is_cpp());
+        let restored = [self.target.arch.frame_pointer(), self.jit_registers.0];
+        kinds
+            .flat_map(|kind| self.clobbers(kind))
+            .filter(move |register| !restored.contains(register))
+    }
+
     /// The register that brings some kind its caller's sp. No JIT code puts it back.
     pub fn sp_carrier(&self) -> Option<Register> {
         self.engine.kinds().find_map(|kind| self.shape(kind).keeps_sp).map(|kept| kept.0)
@@ -190,8 +201,9 @@ impl Plan<'_> {
             .filter(|&it| it != self.shape(kind).stack_register && self.mixes_stack_pointers());
         let lost = self
             .lost_in_jit()
+            .chain(self.lost_in_throws())
             .chain(second)
-            .chain(self.sp_carrier().filter(|_| role == Role::Script))
+            .chain(self.sp_carrier().filter(|_| role == Role::Script || self.has_tail_calls))
             .filter(|_| !role.is_called_as_cpp());
         if role.is_cpp() { state } else { state.in_jit(lost.collect()) }
     }

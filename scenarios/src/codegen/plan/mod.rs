@@ -2,6 +2,7 @@
 
 mod frames;
 mod lower;
+mod movement;
 mod ops;
 mod routes;
 
@@ -47,6 +48,8 @@ pub struct Plan<'a> {
     pub runners: HashMap<FunctionId, FunctionId>,
     pub services: HashMap<Service, FunctionId>,
     native: KindId,
+    /// Whether glue can be reached by a script's tail call, with registers that the script has changed.
+    has_tail_calls: bool,
     shapes: Vec<Shape>,
     direct_calls: OnceCell<Vec<(KindId, KindId)>>,
     /// The scenario's functions, in its order, and then the runtime's.
@@ -67,8 +70,10 @@ impl<'a> Plan<'a> {
             native: engine.kind(&String::from("native").into())?,
             shapes: engine.check(chain.arch, chain.os)?,
             direct_calls: OnceCell::new(),
+            has_tail_calls: false,
             routines: Vec::new(),
         };
+        plan.check_callers()?;
         plan.declare()?;
         for (index, function) in chain.functions.values().enumerate() {
             if function.asm.is_none() {
@@ -80,7 +85,7 @@ impl<'a> Plan<'a> {
         if actions.any(|action| matches!(action.value, Action::CallRuntime(_))) {
             plan.service(Service::Bailout);
         }
-        plan.check_tail_calls()?;
+        plan.plan_tail_calls()?;
         plan.link_reused_code()?;
         plan.add_runners()?;
         plan.propagate(|routine| &mut routine.throws, false);

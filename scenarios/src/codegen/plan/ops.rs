@@ -128,6 +128,8 @@ pub struct Routine<'a> {
     pub throws: bool,
     /// Whether it can be on the stack when the profiler starts.
     pub starts_profiler: bool,
+    /// Whether a tail call may leave its caller's sp moved.
+    pub slides: bool,
     pub is_invalidated: bool,
     pub is_discarded: bool,
     /// The function whose code it overwrites.
@@ -169,6 +171,7 @@ impl<'a> Routine<'a> {
             is_generator: false,
             throws: false,
             starts_profiler: false,
+            slides: false,
             is_invalidated: false,
             is_discarded: false,
             reuses: None,

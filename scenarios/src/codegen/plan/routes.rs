@@ -1,8 +1,8 @@
-//! Which glue each call goes through, and whether it can come back with sp moved.
+//! Which glue each call goes through.
 
 use unwind_core::KindId;
 
-use super::{FunctionId, Op, Plan, Site};
+use super::{FunctionId, Plan, Site};
 use crate::{
     Error,
     engine::{Builder, Circumstances, EnteredBy, Role, TableEntry},
@@ -118,70 +118,6 @@ impl Plan<'_> {
                 format!("a `{from}` frame cannot make a tail call to `{to}`: {problem}"),
             ))
         })
-    }
-
-    pub(super) fn check_tail_calls(&self) -> Result<(), Error> {
-        for (function, routine) in
-            self.routines().filter(|&(function, _)| !self.is_native(function))
-        {
-            for line in &routine.lines {
-                let Op::TailCall(site) = &line.op else { continue };
-                for from in self.tiers(function, routine.kind) {
-                    for to in self
-                        .tier_once_invalid(site.callee)
-                        .into_iter()
-                        .chain([self[site.callee].kind])
-                    {
-                        self.tail_route(from, site, to, &line.origin)?;
-                    }
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// `start`, and each tier that `function` may move to from there.
-    fn tiers(&self, function: FunctionId, start: KindId) -> Vec<KindId> {
-        let (routine, mut tiers, mut next) = (&self[function], vec![start], 0);
-        while let Some(&from) = tiers.get(next) {
-            let osr = routine.lines.iter().filter_map(|line| match line.op {
-                Op::Osr(to) if self.has_osr(from, to) => Some(to),
-                _ => None,
-            });
-            for to in osr
-                .chain(self.bails_out_to(from))
-                .chain(self.catches_in(from).filter(|_| routine.catches()))
-            {
-                if !tiers.contains(&to) {
-                    tiers.push(to);
-                }
-            }
-            next += 1;
-        }
-        tiers
-    }
-
-    /// Whether the next hop of `call` may return with sp where its caller does not expect it.
-    pub fn moves_stack(&self, call: &Call) -> bool {
-        let first = call.first_frame(self);
-        // A frame that keeps its caller's sp hides how it was moved, and one that takes nothing stays.
-        let needs_room = |kind| {
-            let shape = self.shape(kind);
-            shape.keeps_sp.is_none() && (shape.takes_arguments || shape.by_caller > 0)
-        };
-        if call.via.first().is_some_and(|&adapter| adapter != first) && needs_room(first) {
-            return true;
-        }
-        let differs = |tier| {
-            !self.has_same_header(first, tier)
-                && (needs_room(tier) || self.frame(first).pops_arguments)
-        };
-        let tiers = || self.tiers(call.callee, first);
-        self.frame(first).role == Role::Script
-            && (self[call.callee].tail_calls()
-                || tiers().into_iter().any(differs)
-                || needs_room(first)
-                    && tiers().into_iter().any(|tier| !self.has_same_header(first, tier)))
     }
 
     /// Whether the code that resumes `function` also builds its frame. A frame of fixed shape is

@@ -35,6 +35,7 @@ pub(super) fn review(reading: &Reading<'_>, ledger: &mut Ledger) {
     }
     review_kinds(reading, ledger);
     review_hooks(reading, ledger);
+    review_stores(reading, ledger);
     review_state(reading, ledger);
     review_rules(reading, ledger);
     for (name, entry) in reading.original.get("unwinders").into_iter().flat_map(Node::entries) {
@@ -91,6 +92,28 @@ fn review_hooks(reading: &Reading<'_>, ledger: &mut Ledger) {
                 || format!("`{key}` never runs in `{name}`: only {owner} has that hook"),
             );
         }
+    }
+}
+
+/// A hook with a name that means nothing is an error only once some scenario needs its code.
+fn review_stores(reading: &Reading<'_>, ledger: &mut Ledger) {
+    let engine = &reading.engine;
+    let slots = engine.frames.values().flat_map(|frame| &frame.slots).map(|slot| slot.to_string());
+    let fields = engine.state.runtime.iter().chain(&*engine.state.activation).cloned();
+    let known: Vec<_> = fields.chain(slots).collect();
+    for action in engine.hooks().flatten() {
+        let Action::Set(stores) = &action.value else { continue };
+        let read = stores.values().filter(|value| engine.operand(value, None).is_err());
+        let mut names = stores.keys().cloned().chain(read.map(ToString::to_string));
+        let unknown =
+            names.find(|name| engine.state.field(name).is_none() && !known.contains(name));
+        ledger.note(Topic::Item, &action.origin, unknown.is_none(), || {
+            let name = unknown.unwrap_or_default();
+            format!(
+                "no field or slot is called `{name}`{}",
+                hint(&name, known.iter().map(String::as_str))
+            )
+        });
     }
 }
 
