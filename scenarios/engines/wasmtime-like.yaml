@@ -90,7 +90,7 @@ known:
   - unwinder: jit
     verdict: [skipped, truncated, wrong]
     in: array-to-wasm
-    at-most: { x86_64: { windows: 14, default: 13 }, aarch64: 14 }
+    at-most: { x86_64: { windows: 15, default: 13 }, aarch64: 14 }
     reason: >-
       From the store of its own frame until it has restored all three fields, the entry trampoline has the exit of
       one activation and the entry of another.

@@ -137,3 +137,25 @@ fn the_longest_search_for_a_handler_is_within_its_bound() {
   thrower: { body: [throw] }",
     );
 }
+
+#[test]
+fn the_longest_way_out_of_an_entry_frame_is_within_its_bound() {
+    let may_throw = "repeat: { times: 0, body: [throw] }";
+    for (engine, kind) in [("wasmtime-like", "wasm"), ("javascriptcore-like", "baseline")] {
+        for (params, last) in [(0, "throw"), (1, "tail-call: leaf"), (2, "call: leaf")] {
+            let text = format!(
+                "engine: {engine}
+os: [linux, windows]
+pac: true
+sampler: suspend
+expect: {{ jit: known }}
+functions:
+  main:  {{ kind: {kind}, body: [call: host] }}
+  host:  {{ body: [try: {{ body: [call: inner] }}] }}
+  inner: {{ kind: {kind}, params: {params}, body: [{may_throw}, {last}] }}
+  leaf:  {{}}"
+            );
+            selected(&text, Selection::default()).assert_as_expected();
+        }
+    }
+}
