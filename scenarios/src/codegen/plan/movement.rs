@@ -9,11 +9,13 @@ impl Plan<'_> {
     /// Whether the next hop of `call` may return with sp where its caller does not expect it.
     pub fn moves_stack(&self, call: &Call) -> bool {
         let first = call.first_frame(self);
-        let is_callee = self.frame(first).role == Role::Script;
+        let changes_header = |function| self.moving_tier(&self.tiers(function, first)).is_some();
+        // The engine is asked first, since that does not take a look at every op.
+        let callee_moves = || {
+            self[call.callee].slides || changes_header(None) && changes_header(Some(call.callee))
+        };
         self.is_slid_to(&call.via, first)
-            || is_callee
-                && (self[call.callee].slides
-                    || self.moving_tier(&self.tiers(Some(call.callee), first)).is_some())
+            || self.frame(first).role == Role::Script && callee_moves()
     }
 
     /// Why a frame of `kind` cannot make a call that moves the stack, for this `cause`.
@@ -67,11 +69,13 @@ impl Plan<'_> {
     /// Checks each script's tail calls, in every tier, and notes which may slide their frames.
     pub(super) fn plan_tail_calls(&mut self) -> Result<(), Error> {
         let (mut sliding, mut callers) = (Vec::new(), vec![Vec::new(); self.routines.len()]);
+        let mut has_any = false;
         for (function, routine) in
             self.routines().filter(|&(function, _)| !self.is_native(function))
         {
             for line in &routine.lines {
                 let Op::TailCall(site) = &line.op else { continue };
+                has_any = true;
                 for from in self.tiers(Some(function), routine.kind) {
                     for to in self
                         .tier_once_invalid(site.callee)
@@ -90,9 +94,6 @@ impl Plan<'_> {
                 }
             }
         }
-        let has_any = self
-            .routines()
-            .any(|(function, routine)| routine.tail_calls() && !self.is_native(function));
         self.has_tail_calls = has_any;
         while let Some(function) = sliding.pop() {
             self[function].slides = true;
