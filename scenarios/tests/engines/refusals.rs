@@ -75,6 +75,7 @@ fn inlining_that_explodes_is_refused() {
 #[test]
 fn an_engine_that_cannot_be_built_is_refused() {
     for (change, cause) in [
+        ("frames: null", "the engine has no kind `native`"),
         ("frames: { ion: { slots: [saved-fp] } }", "has no `return-address` slot"),
         ("frames: { ion: { slots: [this, arguments, return-address] } }", "must be the first slot"),
         (

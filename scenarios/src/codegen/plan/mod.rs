@@ -26,7 +26,7 @@ use crate::{
     assembler::may_name,
     codegen::masm::Target,
     engine::{Action, Engine, Frame, Role, Shape},
-    schema::{Chain, Step},
+    schema::{Chain, Function, Step},
     yaml::{Located, Origin},
 };
 
@@ -67,7 +67,14 @@ impl<'a> Plan<'a> {
             labels: IndexSet::new(),
             runners: HashMap::new(),
             services: HashMap::new(),
-            native: engine.kind(&String::from("native").into())?,
+            native: engine.kind(&Function::DEFAULT_KIND.to_owned().into()).map_err(|_| {
+                let origin =
+                    chain.functions.values().next().map(|function| function.origin.clone());
+                Error::at(
+                    &origin.unwrap_or_default(),
+                    "the engine has no kind `native`, which every engine needs for its C++",
+                )
+            })?,
             shapes: engine.check(chain.arch, chain.os)?,
             direct_calls: OnceCell::new(),
             has_tail_calls: false,
