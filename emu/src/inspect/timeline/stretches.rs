@@ -1,4 +1,4 @@
-//! A number for each stop, in little room.
+//! A number for each stop or line, in little room.
 
 use serde::Serialize;
 
@@ -12,5 +12,13 @@ impl<const STEP: usize> Stretches<STEP> {
             [.., length, first] if *first + *length * STEP == number => *length += 1,
             _ => self.0.extend([1, number]),
         }
+    }
+}
+
+impl<const STEP: usize> FromIterator<usize> for Stretches<STEP> {
+    fn from_iter<I: IntoIterator<Item = usize>>(numbers: I) -> Self {
+        let mut stretches = Self::default();
+        numbers.into_iter().for_each(|number| stretches.push(number));
+        stretches
     }
 }

@@ -1,19 +1,21 @@
 //! The instruction at each stop, which all the runs of a program share.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 use serde::{Serialize, Serializer};
 
 use super::stretches::Stretches;
 use crate::{code::SiteId, page::escape::printable, session::Stop};
 
-/// Each instruction's `function+offset` and disassembly, in the order in which they first ran.
-type Sites = IndexMap<SiteId, [String; 2], FxBuildHasher>;
+/// Each instruction's function, offset and disassembly, in the order in which they first ran.
+type Sites = IndexMap<SiteId, (usize, u64, usize), FxBuildHasher>;
 
 #[derive(Default, Serialize)]
 pub(super) struct Trace {
     #[serde(serialize_with = "values")]
     sites: Sites,
+    /// The sites' functions and disassembly.
+    texts: IndexSet<String>,
     stops: Stretches<1>,
 }
 
@@ -28,8 +30,8 @@ impl Trace {
         let index = entry.index();
         entry.or_insert_with(|| {
             let function = stop.function();
-            let place = format!("{}+{}", function.name, stop.pc() - function.range.start);
-            [printable(&place), printable(&stop.instruction())]
+            let mut text = |text: &str| self.texts.insert_full(printable(text)).0;
+            (text(&function.name), stop.pc() - function.range.start, text(&stop.instruction()))
         });
         index
     }

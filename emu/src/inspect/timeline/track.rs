@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// A stop, its site, its node and its mark; whether it is explained in full, and the lines.
-type Explained = (u64, usize, usize, usize, bool, Vec<usize>);
+type Explained = (u64, usize, usize, usize, bool, Stretches<1>);
 
 #[derive(Serialize)]
 pub(super) struct Track {
@@ -115,7 +115,7 @@ impl Track {
         heard: &Heard<'_>,
         [site, node]: [usize; 2],
         detail: Detail,
-        lines: Vec<usize>,
+        lines: Stretches<1>,
     ) {
         self.findings.extend(heard.exemplifies().map(|finding| [heard.number, finding.count]));
         self.pages.push((heard.number, site, node, heard.mark(), detail == Detail::Full, lines));

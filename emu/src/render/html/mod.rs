@@ -8,7 +8,8 @@
 //! ```text
 //! words       every distinct tone and text of its explanations
 //! lines       every distinct line of them, as words
-//! sites       [function+offset, instruction]
+//! texts       every distinct function and instruction
+//! sites       [function, offset, instruction]
 //! stops       each stop's site, in stretches that count upwards
 //! start       the stop at which the page opens, if one was asked for
 //! flames      for each view of the true stack:
@@ -19,7 +20,7 @@
 //!   flame     its view
 //!   marks     each stop's verdict times two, plus one if it is not expected, in stretches
 //!   findings  [example stop, how many stops]
-//!   pages     [stop, site, node, mark, whether in full, lines] for the stops that are explained
+//!   pages     [stop, site, node, mark, whether in full, lines in stretches] for the stops that are explained
 //! ```
 
 use serde::Serialize;

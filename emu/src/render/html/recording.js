@@ -42,7 +42,8 @@ class Recording {
     const source = JSON.parse(element(`program-${program}`).textContent);
     const { flame, marks, pages, findings, differs } = source.tracks[track];
     this.line = (number) => source.lines[number].map((word) => source.words[word]);
-    Object.assign(this, { sites: source.sites, start: source.start, differs });
+    this.sites = source.sites.map(([name, offset, text]) => [`${source.texts[name]}+${offset}`, source.texts[text]]);
+    Object.assign(this, { start: source.start, differs });
     this.view = source.flames[flame].view;
     this.nodes = callTree(source.flames[flame]);
     this.site = expand(source.stops, 1, Uint32Array);
@@ -61,7 +62,8 @@ class Recording {
   }
 
   at(stop) {
-    const [site, node, mark, isFull, lines] = this.pages.get(stop) ?? [this.site[stop], this.node[stop], this.mark[stop]];
+    const [site, node, mark, isFull, stretches] = this.pages.get(stop) ?? [this.site[stop], this.node[stop], this.mark[stop]];
+    const lines = stretches && expand(stretches, 1, Array);
     const [place, instruction] = this.sites[site];
     return { stop, site, place, instruction, node: this.nodes[node], ...MARKS[mark], isFull, lines };
   }
