@@ -117,9 +117,8 @@ impl Engine {
     /// Rejects glue that cannot pass a call on to what follows it.
     fn check_glue(&self, shapes: &[Shape]) -> Result<(), Error> {
         let shape = |kind: KindId| &shapes[usize::from(kind.0)];
-        let is_special = |frame: &Located<Frame>| {
-            frame.role == Role::Adapter || frame.shared && frame.role != Role::Script
-        };
+        let is_special =
+            |frame: &Located<Frame>| frame.role == Role::Adapter || frame.is_shared_glue();
         if !self.frames.values().any(is_special) {
             return Ok(());
         }
@@ -158,10 +157,7 @@ impl Engine {
                 ));
             }
         }
-        for kind in self
-            .kinds()
-            .filter(|&kind| self.frame(kind).shared && self.frame(kind).role != Role::Script)
-        {
+        for kind in self.kinds().filter(|&kind| self.frame(kind).is_shared_glue()) {
             let (frame, shape) = (self.frame(kind), shape(kind));
             let header = &shape.words[..shape.by_caller];
             let has_count = header.contains(&Slot::ArgumentCount)

@@ -214,6 +214,11 @@ impl Frame {
         self.shared || self.role == Role::Interpreter
     }
 
+    /// Whether it is glue of which one copy serves every callee.
+    pub(crate) fn is_shared_glue(&self) -> bool {
+        self.shared && self.role != Role::Script
+    }
+
     /// Whether a walk finds it by the size in the code table.
     pub(crate) fn is_sized(&self) -> bool {
         self.table_entry() == TableEntry::FrameSize && self.frame_pointer.is_none()

@@ -209,6 +209,11 @@ impl State {
         in_activation.or_else(|| offset("runtime.", &self.runtime).map(Field::Runtime))
     }
 
+    /// The name of each field.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &String> {
+        self.runtime.iter().chain(&*self.activation)
+    }
+
     /// The offset of a field that only the runtime can hold.
     pub(crate) fn runtime_field(&self, name: &str) -> Option<u64> {
         self.runtime.iter().position(|field| field == name).map(|index| 8 * index as u64)

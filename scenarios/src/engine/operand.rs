@@ -56,8 +56,7 @@ impl Engine {
             Value::Field(name) => {
                 let word = WORDS.into_iter().find(|(word, _)| word == name).map(|word| word.1);
                 let slot = || shape?.named(name).map(Operand::Slot);
-                word.or_else(slot)
-                    .ok_or_else(|| self.unknown("field of the state", name, shape, words()))?
+                word.or_else(slot).ok_or_else(|| self.unknown_field(name, shape, words()))?
             }
         })
     }
@@ -81,22 +80,27 @@ impl Engine {
             Some(_) => {
                 Err(format!("the frame needs its `{name}` as it is, so no hook may store there"))
             }
-            None => Err(self.unknown("field of the state", name, shape, std::iter::empty())),
+            None => Err(self.unknown_field(name, shape, [])),
         }
     }
 
-    fn unknown<'a>(
+    /// Why `name` is no field, nor a slot of `shape`, nor one of `more`.
+    pub(crate) fn unknown_field<'a>(
         &self,
-        what: &str,
         name: &str,
         shape: Option<&Shape>,
-        more: impl Iterator<Item = &'a str>,
+        more: impl IntoIterator<Item = &'a str>,
     ) -> String {
         let slots = shape.iter().flat_map(|shape| &shape.words).map(Slot::to_string);
-        let fields = self.state.runtime.iter().chain(&*self.state.activation).cloned();
-        let known: Vec<_> = fields.chain(slots).chain(more.map(String::from)).collect();
-        Error::unknown(&Origin::default(), what, name, known.iter().map(String::as_str))
-            .message()
-            .into()
+        let fields = self.state.names().cloned();
+        let known: Vec<_> = fields.chain(slots).chain(more.into_iter().map(String::from)).collect();
+        Error::unknown(
+            &Origin::default(),
+            "field of the state",
+            name,
+            known.iter().map(String::as_str),
+        )
+        .message()
+        .into()
     }
 }

@@ -223,6 +223,16 @@ impl Shape {
         8 * header.count() as i32
     }
 
+    /// Whether its caller pushes anything for it.
+    pub(crate) fn takes_stack(&self) -> bool {
+        self.takes_arguments || self.by_caller > 0
+    }
+
+    /// The register in which it is told its caller's sp, if it keeps that.
+    pub(crate) fn sp_carrier(&self) -> Option<Register> {
+        self.keeps_sp.map(|(register, _)| register)
+    }
+
     /// The word of the slot with this name.
     pub(crate) fn named(&self, name: &str) -> Option<usize> {
         self.words.iter().position(|word| {

@@ -109,7 +109,7 @@ impl Engine {
     }
 
     fn check_stored(&self, name: &Located<String>) -> Result<(), Error> {
-        let known = self.state.runtime.iter().chain(&*self.state.activation).map(String::as_str);
+        let known = self.state.names().map(String::as_str);
         let field = self
             .state
             .field(name)

@@ -17,10 +17,13 @@ impl Generator<'_> {
         let is_ordinary = osr.is_none()
             && !plan[*callee].is_generator
             && plan.tier_once_invalid(*callee) == plan.replacement(*callee, plan[*callee].kind);
-        let like = plan.engine.kinds().find(|&kind| {
-            plan.has_same_header(kind, *tier) && plan.shape(kind).phase == plan.shape(*tier).phase
-        });
-        self.request(match like.filter(|_| plan.frame(glue.kind).shared && is_ordinary) {
+        let like = || {
+            plan.engine.kinds().find(|&kind| {
+                plan.has_same_header(kind, *tier)
+                    && plan.shape(kind).phase == plan.shape(*tier).phase
+            })
+        };
+        self.request(match (plan.frame(glue.kind).shared && is_ordinary).then(like).flatten() {
             Some(like) => Job::SharedGlue(glue.kind, like),
             None => Job::Glue(glue.clone()),
         })
@@ -30,7 +33,7 @@ impl Generator<'_> {
     pub fn adapt(&self, asm: &mut Masm, glue: &Glue, hop: &Hop) {
         let shape = self.plan.shape(glue.kind);
         let (held, words) = (shape.by_caller + usize::from(glue.count), &hop.words[hop.padding..]);
-        let keeper = self.plan.shape(hop.kind).keeps_sp.map(|kept| kept.0);
+        let keeper = self.plan.shape(hop.kind).sp_carrier();
         asm.slide(Masm::distance(held, words.len()).min(0), words, keeper);
     }
 

@@ -5,7 +5,6 @@ use unwind_core::jit::{Field, LabelEntry};
 
 use super::{Generator, data, scene::Scene};
 use crate::{
-    Error,
     assembler::Item,
     codegen::{
         masm::{Address, Masm, Source, When},
@@ -197,12 +196,7 @@ impl Keeper<'_> {
     /// Where a field is. It uses only register `a`.
     fn field(&mut self, name: &str) -> Result<Address, String> {
         let state = &self.plan.engine.state;
-        let unknown = || {
-            let known = state.runtime.iter().chain(&*state.activation).map(String::as_str);
-            Error::unknown(&Default::default(), "field of the state", name, known)
-                .message()
-                .to_owned()
-        };
+        let unknown = || self.plan.engine.unknown_field(name, None, []);
         let (record, offset) = match (state.field(name).ok_or_else(unknown)?, self.scene.activation)
         {
             (Field::Activation(offset), Some(own)) => return Ok(own.plus(offset as i32)),

@@ -82,6 +82,6 @@ impl Generator<'_> {
             words[index] = Word::Value(kept.into());
         }
         asm.pop_frame();
-        asm.slide(by, &words, new.keeps_sp.map(|kept| kept.0));
+        asm.slide(by, &words, new.sp_carrier());
     }
 }

@@ -171,7 +171,7 @@ impl Plan<'_> {
 
     /// The register that brings some kind its caller's sp. No JIT code puts it back.
     pub fn sp_carrier(&self) -> Option<Register> {
-        self.engine.kinds().find_map(|kind| self.shape(kind).keeps_sp).map(|kept| kept.0)
+        self.engine.kinds().find_map(|kind| self.shape(kind).sp_carrier())
     }
 
     /// Whether JIT code that ignores the second stack pointer can call code that moves it.
@@ -196,16 +196,16 @@ impl Plan<'_> {
     pub fn on_entry(&self, kind: KindId) -> State {
         let role = self.frame(kind).role;
         let state = State::on_entry(self.target.arch, self.shape(kind).stack_register);
-        let state = state.keeping_sp(self.shape(kind).keeps_sp.map(|kept| kept.0));
+        let state = state.keeping_sp(self.shape(kind).sp_carrier());
+        if role.is_called_as_cpp() {
+            return if role.is_cpp() { state } else { state.in_jit(Vec::new()) };
+        }
         let second = Some(self.jit_registers.1)
             .filter(|&it| it != self.shape(kind).stack_register && self.mixes_stack_pointers());
-        let lost = self
-            .lost_in_jit()
-            .chain(self.lost_in_throws())
-            .chain(second)
-            .chain(self.sp_carrier().filter(|_| role == Role::Script || self.has_tail_calls))
-            .filter(|_| !role.is_called_as_cpp());
-        if role.is_cpp() { state } else { state.in_jit(lost.collect()) }
+        let carrier = self.sp_carrier().filter(|_| role == Role::Script || self.has_tail_calls);
+        state.in_jit(
+            self.lost_in_jit().chain(self.lost_in_throws()).chain(second).chain(carrier).collect(),
+        )
     }
 
     /// `words` of a kind's slots, or one more where they are pushed in pairs.

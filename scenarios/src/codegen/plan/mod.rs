@@ -303,7 +303,7 @@ impl<'a> Plan<'a> {
     }
 
     pub fn has_shared_glue(&self) -> bool {
-        self.engine.frames.values().any(|frame| frame.shared && frame.role != Role::Script)
+        self.engine.frames.values().any(|frame| frame.is_shared_glue())
     }
 
     pub fn catches_in(&self, kind: KindId) -> Option<KindId> {

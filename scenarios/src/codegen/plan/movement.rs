@@ -31,7 +31,7 @@ impl Plan<'_> {
     /// A frame that keeps its caller's sp hides how it was moved, and one that takes nothing stays.
     fn needs_room(&self, kind: KindId) -> bool {
         let shape = self.shape(kind);
-        shape.keeps_sp.is_none() && (shape.takes_arguments || shape.by_caller > 0)
+        shape.keeps_sp.is_none() && shape.takes_stack()
     }
 
     fn is_slid_to(&self, via: &[KindId], first: KindId) -> bool {
@@ -129,9 +129,7 @@ impl Plan<'_> {
     fn check_caller(&self, caller: KindId, rest: &[KindId], rule: &Origin) -> Result<(), Error> {
         let (name, next) = (|kind| self.engine.name(kind), self.shape(rest[0]));
         if self.frame(caller).is_sized()
-            && (next.takes_arguments
-                || next.by_caller > 0
-                || self.frame(rest[0]).role.is_called_as_cpp())
+            && (next.takes_stack() || self.frame(rest[0]).role.is_called_as_cpp())
         {
             return Err(self.has_one_size(caller, rest[0], rule));
         }

@@ -99,7 +99,7 @@ fn review_hooks(reading: &Reading<'_>, ledger: &mut Ledger) {
 fn review_stores(reading: &Reading<'_>, ledger: &mut Ledger) {
     let engine = &reading.engine;
     let slots = engine.frames.values().flat_map(|frame| &frame.slots).map(|slot| slot.to_string());
-    let fields = engine.state.runtime.iter().chain(&*engine.state.activation).cloned();
+    let fields = engine.state.names().cloned();
     let known: Vec<_> = fields.chain(slots).collect();
     for action in engine.hooks().flatten() {
         let Action::Set(stores) = &action.value else { continue };
