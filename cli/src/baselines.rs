@@ -57,6 +57,9 @@ impl Baselines {
         } else {
             console::save(path, Baseline::adopt(report).to_string())?;
             page.line(format!("Wrote the baseline `{}`.", path.display()));
+            if report.runs.iter().any(|run| run.repeats > 0) {
+                page.line("It may lack faults that a check without --distinct finds.");
+            }
         }
         Ok(page)
     }

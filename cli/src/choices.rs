@@ -3,7 +3,9 @@
 use std::{num::ParseIntError, path::PathBuf, time::Duration};
 
 use clap::{ArgGroup, Args};
-use stepwind_emu::{GuestUnwinder, Options, Run, Sampler, external::UnwinderCommand, render::Text};
+use stepwind_emu::{
+    CycleModel, GuestUnwinder, Options, Run, Sampler, external::UnwinderCommand, render::Text,
+};
 use stepwind_scenarios::{
     files::{Document, Shelf},
     recipe::Recipe,
@@ -87,6 +89,12 @@ pub struct Choices {
     /// Do not judge the stops in this function, kind of frame or module (repeatable)
     #[arg(long, value_name = "FUNCTION")]
     skip: Vec<String>,
+    /// Judge an instruction only once for each call site that it is reached from
+    #[arg(long)]
+    distinct: bool,
+    /// The cycle model: simple or detailed [default: detailed for binaries, simple for scenarios]
+    #[arg(long, value_name = "MODEL")]
+    cycles: Option<CycleModel>,
     /// End a longer run with an error [default: 50000000, and 250000000 for a program that is run]
     #[arg(long, value_name = "N")]
     max_stops: Option<u64>,
@@ -127,6 +135,7 @@ impl Choices {
         selection.whole_stacks = self.whole_stacks;
         selection.only = self.only.clone();
         selection.skip = self.skip.clone();
+        (selection.distinct, selection.cycles) = (self.distinct, self.cycles);
         selection.max_stops = self.max_stops;
         Ok(selection)
     }
@@ -213,6 +222,7 @@ impl Choices {
         }
         self.only.iter().for_each(|name| flag("only", name));
         self.skip.iter().for_each(|name| flag("skip", name));
+        self.cycles.iter().for_each(|model| flag("cycles", model.name()));
         if let Some(limit) = self.max_stops.filter(|&limit| limit > Options::DEFAULT_MAX_STOPS) {
             flag("max-stops", &limit.to_string());
         }
@@ -224,6 +234,7 @@ impl Choices {
             + switch(self.registers, " --registers")
             + switch(self.all_registers, " --all-registers")
             + switch(self.whole_stacks, " --whole-stacks")
+            + switch(self.distinct, " --distinct")
             + switch(!process.command().is_empty(), " --run")
             + &words.collect::<String>()
     }

@@ -2,7 +2,7 @@
 
 use std::{
     fmt::Display,
-    io::{self, ErrorKind, Write},
+    io::{self, BufWriter, ErrorKind, Write},
     path::Path,
 };
 
@@ -16,6 +16,12 @@ use crate::error::Error;
 /// Prints text for programs, as it is.
 pub fn print(text: &str) -> Result<(), Error> {
     write(io::stdout().lock(), text)
+}
+
+/// The same for text that may be too long to hold.
+pub fn stream(text: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
+    let mut stream = BufWriter::new(io::stdout().lock());
+    outcome(text(&mut stream).and_then(|()| stream.flush()))
 }
 
 /// Prints text for people, in colour if standard output is a terminal and `NO_COLOR` is not set.
@@ -48,7 +54,11 @@ pub fn cannot(verb: &str, path: &Path, cause: impl Display) -> Error {
 }
 
 fn write(mut stream: impl Write, text: &str) -> Result<(), Error> {
-    match stream.write_all(text.as_bytes()).and_then(|()| stream.flush()) {
+    outcome(stream.write_all(text.as_bytes()).and_then(|()| stream.flush()))
+}
+
+fn outcome(written: io::Result<()>) -> Result<(), Error> {
+    match written {
         // The reader has seen enough, as `head` does. The exit status still tells the result.
         Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.map_err(|cause| format!("cannot write the output: {cause}").into()),

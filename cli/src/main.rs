@@ -17,6 +17,10 @@ use clap::Parser;
 use commands::{Command, Status};
 use nix::sys::signal::{SigSet, Signal};
 
+/// With the C library's, a random chain spends a fifth of its time allocating.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Checks stack unwinders at every instruction.
 #[derive(Parser)]
 #[command(

@@ -22,8 +22,8 @@ pub use code::cycles;
 pub use inspect::profile;
 pub use judge::external;
 pub use model::{
-    Baseline, BaselineError, Expectation, Fault, Finding, GuestUnwinder, Launch, Options, Program,
-    Report, Run, Sampler, Subject, Verdict, expectation, program, report,
+    Baseline, BaselineError, CycleModel, Expectation, Fault, Finding, GuestUnwinder, Keep, Launch,
+    Options, Program, Report, Run, Sampler, Subject, Verdict, expectation, program, report,
 };
 pub use oracle::{TrueFrame, TrueStack};
-pub use session::{Judgement, Observed, Stop, check, observe};
+pub use session::{Judgement, Observed, Stop, check, check_in_parallel, observe};

@@ -89,6 +89,14 @@ impl Registry<'_> {
         })
     }
 
+    /// Whether it walks by framehop. Where a rule fails, that caches its fall-back for the address,
+    /// although the rule may hold at a later stop.
+    pub fn remembers(&self, instance: &Instance) -> bool {
+        let walker = instance.walker(self.target.os);
+        let walker = walker.and_then(|name| self.instance(name, &Origin::default()).ok());
+        walker.as_ref().unwrap_or(instance).built_in() == "framehop"
+    }
+
     fn walker_of(&self, gecko: &Instance) -> Result<Option<Box<dyn NativeWalker>>, Error> {
         let (name, origin) = match gecko.settings.given("native") {
             Some(native) => (native.read()?, &native.origin),

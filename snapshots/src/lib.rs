@@ -28,6 +28,8 @@ use std::{
 pub use insta;
 use libtest_mimic::Arguments;
 pub use libtest_mimic::{Failed, Trial};
+pub use stepwind_emu::CycleModel;
+use stepwind_emu::Keep;
 pub use stepwind_scenarios::suite::{Plugin, Selection};
 use stepwind_scenarios::{Error, suite::Suite};
 pub use unwind_core;
@@ -119,6 +121,9 @@ pub fn snapshots_of(folder: &Path) -> Result<Vec<(PathBuf, String)>, String> {
 }
 
 fn suite(folder: Option<&Path>, mut selection: Selection) -> Result<Suite, Error> {
+    // Under the other model, a change to one function would move the figures of others.
+    selection.cycles.get_or_insert(CycleModel::Simple);
+    selection.keep = Keep::Renderable;
     match folder {
         None => Suite::library(selection),
         Some(folder) if folder.is_dir() => {

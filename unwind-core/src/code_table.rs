@@ -117,7 +117,9 @@ impl CodeTable {
 
     /// Removes every entry that overlaps `range`.
     pub fn remove(&mut self, range: &Range<u64>) {
-        self.entries.retain(|e| e.range.end <= range.start || range.end <= e.range.start);
+        let first = self.entries.partition_point(|entry| entry.range.end <= range.start);
+        let count = self.entries[first..].partition_point(|entry| entry.range.start < range.end);
+        self.entries.drain(first..first + count);
     }
 
     /// The entry that covers `address`.

@@ -1,9 +1,12 @@
 //! `stepwind check`.
 
-use std::{num::NonZeroUsize, path::PathBuf, sync::OnceLock};
+use std::{num::NonZeroUsize, path::PathBuf, ptr, sync::OnceLock};
 
 use clap::{Args, ValueEnum};
-use stepwind_emu::render::{self, Page, Text};
+use stepwind_emu::{
+    Keep,
+    render::{self, Page, Text},
+};
 
 use super::Status;
 use crate::{
@@ -35,7 +38,7 @@ pub struct Check {
     /// Exit with status 2 if there is a warning
     #[arg(long)]
     strict: bool,
-    /// How many cases to run at once [default: one for each processor]
+    /// How many threads to use. Spare ones share a long run [default: one for each processor]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     #[command(flatten)]
@@ -65,7 +68,7 @@ impl Check {
             (self.process.select(self.choices.selection()?), Progress::new());
         selection.progress = Some(progress.stop_counter());
         let baseline = self.baselines.read()?;
-        selection.baseline = baseline.clone();
+        (selection.baseline, selection.keep) = (baseline.clone(), Keep::Renderable);
         let suite = self.process.suite(&self.paths, selection)?;
         let mut guard = Guard::new(suite.cases(), self.choices.inputs())?;
         self.baselines.guard(&mut guard)?;
@@ -73,7 +76,7 @@ impl Check {
         progress.expect_cases(suite.cases().len() * (1 + usize::from(self.html.is_some())));
         let commands = vec![OnceLock::new(); suite.cases().len()];
         let mut report = suite.run_with(self.jobs.map_or(0, usize::from), |case, runs| {
-            let index = suite.cases().iter().position(|other| std::ptr::eq(case, other));
+            let index = suite.cases().binary_search_by_key(&ptr::from_ref(case), ptr::from_ref);
             commands[index.expect("the case is the suite's")]
                 .get_or_init(|| self.choices.explain_commands(case, &self.process, runs));
             progress.finish_case();
@@ -97,7 +100,7 @@ impl Check {
             Text::new(&report).verbose(self.verbose).strict(self.strict).explained_by(&commands);
         match self.format {
             Format::Text => console::print_page(&text.results()),
-            Format::Json => console::print(&render::json(&report)),
+            Format::Json => console::stream(|out| render::write_json(&report, out)),
             Format::Junit => console::print(&render::junit(&text)),
             Format::Table => console::print(&render::matrix(&report)),
         }?;

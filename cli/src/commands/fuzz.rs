@@ -8,7 +8,7 @@ use std::{
 
 use clap::{Args, value_parser};
 use stepwind_emu::{
-    Report,
+    Keep, Report,
     render::{Page, Text, Tone},
 };
 use stepwind_scenarios::{
@@ -45,6 +45,8 @@ impl Fuzz {
     pub fn run(self) -> Result<Status, Error> {
         let (mut selection, progress) = (self.choices.selection()?, Progress::new());
         selection.progress = Some(progress.stop_counter());
+        // Only a survey reads the coverage, and a chain that fails is run again in full.
+        selection.keep = if self.exhaustive.is_some() { Keep::All } else { Keep::Verdicts };
         let (chains, jobs) = (Chains::new(selection)?, self.jobs.map_or(0, usize::from));
         let stops = AtomicU64::new(0);
         let finished = |report: &Report| {

@@ -51,6 +51,9 @@ impl Profile {
     pub fn run(self) -> Result<Status, Error> {
         let (mut selection, progress) =
             (self.process.select(self.choices.selection()?), Progress::new());
+        if selection.distinct {
+            return Err("a profile needs every stop, so it cannot have --distinct".into());
+        }
         selection.progress = Some(progress.stop_counter());
         progress.expect_cases(1);
         let case = self.process.one_case(self.path.as_deref(), selection)?;

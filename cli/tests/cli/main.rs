@@ -7,6 +7,7 @@ mod check;
 mod explain;
 mod guests;
 mod init;
+mod long_runs;
 mod manual;
 mod mistakes;
 mod mutants;

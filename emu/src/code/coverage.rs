@@ -1,10 +1,13 @@
 //! Adds up the stops of each function, and finds its instructions that never ran.
 
+use indexmap::IndexMap;
+use rangemap::RangeSet;
+
 use super::{Code, Site};
 use crate::{
     code::cycles::Cycles,
     model::{
-        program::Function,
+        program::{Function, Region},
         report::{FunctionCoverage, Instruction, RegionCoverage},
     },
     tracee::Tracee,
@@ -58,14 +61,18 @@ impl Code {
                 self.list((bytes, from), function, tracee, &mut never_ran);
             }
         }
-        let mut regions: Vec<RegionCoverage> = Vec::new();
-        for name in function.regions.iter().map(|region| &region.name) {
-            if regions.iter().all(|region| region.name != *name) {
-                let inside = sites.iter().filter(|s| function.regions_at(s.pc).any(|r| r == name));
-                let (stops, cycles) = total(inside);
-                regions.push(RegionCoverage { name: name.clone(), stops, cycles });
-            }
+        let mut extents = IndexMap::<&str, RangeSet<u64>>::new();
+        for Region { name, range } in &function.regions {
+            extents.entry(name).or_default().extend((!range.is_empty()).then(|| range.clone()));
         }
+        let region = |(name, ranges): (&str, RangeSet<u64>)| {
+            let index = |address| sites.partition_point(|site| site.pc < address);
+            let inside =
+                ranges.iter().flat_map(|range| &sites[index(range.start)..index(range.end)]);
+            let (stops, cycles) = total(inside);
+            RegionCoverage { name: name.into(), stops, cycles }
+        };
+        let regions = extents.into_iter().map(region).collect();
         let (stops, cycles) = total(sites.iter());
         let (name, kind) = (function.name.clone(), function.kind.clone());
         let instructions_run = sites.chunk_by(|a, b| a.pc == b.pc).count() as u64;

@@ -1,15 +1,20 @@
 //! What a run needs to know about one instruction.
 
+use std::rc::Rc;
+
 use capstone::{
     Capstone,
     arch::{self, BuildsCapstone},
 };
 use unwind_core::{Arch, Register};
 
-use crate::code::{corrections::Correction, cycles::Cost};
+use crate::code::{corrections::Correction, cycles::Cost, encodings, shift::Shift};
 
 /// The longest instruction of either architecture.
 pub(crate) const MAX_LENGTH: usize = 15;
+
+/// The mnemonic of bytes that do not decode.
+pub(super) const UNKNOWN: &str = "(unknown)";
 
 /// Where control goes after an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +53,7 @@ pub(crate) struct Instruction {
     pub(crate) length: u8,
     pub(crate) flow: Flow,
     pub(crate) special: Option<Special>,
+    pub(super) shift: Shift,
     /// Whether any change that it makes to sp is by an amount, and not to a value from elsewhere.
     pub(crate) adjusts_sp: bool,
     /// Whether it is x86-64's `push`.
@@ -57,8 +63,8 @@ pub(crate) struct Instruction {
     /// Whether it faults on real hardware unless sp is a multiple of 16.
     pub(crate) needs_aligned_sp: bool,
     pub(crate) cost: Cost,
-    pub(crate) mnemonic: String,
-    pub(crate) operands: String,
+    pub(crate) mnemonic: Rc<str>,
+    pub(crate) operands: Rc<str>,
 }
 
 pub(crate) struct Decoder {
@@ -78,19 +84,20 @@ impl Decoder {
 
     /// The instruction that `bytes` start with, or `None` if Capstone does not know it.
     pub(crate) fn decode(&self, bytes: &[u8], address: u64) -> Option<Instruction> {
+        encodings::recall(self.arch, bytes, address, || self.ask_capstone(bytes, address))
+    }
+
+    fn ask_capstone(&self, bytes: &[u8], address: u64) -> Option<Instruction> {
         let decoded = self.capstone.disasm_count(bytes, address, 1).ok()?;
         let decoded = decoded.first()?;
-        let mut instruction = Instruction {
-            length: decoded.len() as u8,
-            cost: Cost::of(decoded, &self.capstone.insn_detail(decoded).ok()?),
-            mnemonic: decoded.mnemonic()?.into(),
-            operands: decoded.op_str()?.into(),
-            ..Instruction::blank(0)
-        };
+        let cost = Cost::of(decoded, &self.capstone.insn_detail(decoded).ok()?);
+        let text = (decoded.mnemonic()?, decoded.op_str()?);
+        let mut instruction = Instruction::plain(decoded.len() as u8, text, cost);
         match self.arch {
             Arch::X86_64 => instruction.classify_x86_64(bytes),
             Arch::Aarch64 => instruction.classify_aarch64(bytes),
         }
+        instruction.shift = Shift::of(self.arch, &instruction);
         let correction = || Correction::of(self.arch, &instruction, bytes).map(Special::Corrected);
         instruction.special = instruction.special.or_else(correction);
         Some(instruction)
@@ -102,29 +109,31 @@ impl Decoder {
         // Unicorn would pass over the VEX prefix, and run the rest.
         let is_vex = self.arch == Arch::X86_64 && matches!(first_byte, 0xc4 | 0xc5);
         let special = is_vex.then_some(Special::UnsupportedVector);
-        Instruction { mnemonic: "(unknown)".into(), special, ..Instruction::blank(length) }
+        Instruction { special, ..Instruction::plain(length, (UNKNOWN, ""), Cost::unknown(length)) }
     }
 }
 
 impl Instruction {
-    fn blank(length: u8) -> Self {
+    fn plain(length: u8, (mnemonic, operands): (&str, &str), cost: Cost) -> Self {
         Self {
             length,
             flow: Flow::Next,
             special: None,
+            shift: Shift::Unknown,
             adjusts_sp: false,
             pushes: false,
             sets_link: false,
             needs_aligned_sp: false,
-            cost: Cost::unknown(length),
-            mnemonic: String::new(),
-            operands: String::new(),
+            cost,
+            mnemonic: mnemonic.into(),
+            operands: operands.into(),
         }
     }
 
     /// The mnemonic without prefixes such as `rep`, `bnd` and `notrack`.
     pub(crate) fn operation(&self) -> &str {
-        self.mnemonic.rsplit(' ').next().unwrap_or_default()
+        let start = self.mnemonic.bytes().rposition(|byte| byte == b' ');
+        &self.mnemonic[start.map_or(0, |space| space + 1)..]
     }
 
     /// Whether it is one that assemblers fill gaps with, or that marks code as unreachable.
@@ -133,7 +142,7 @@ impl Instruction {
     }
 
     fn classify_x86_64(&mut self, bytes: &[u8]) {
-        let (operation, operands) = (self.operation(), self.operands.as_str());
+        let (operation, operands) = (self.operation(), &*self.operands);
         let flow = match operation {
             "call" => Flow::Call,
             "ret" => Flow::Return(number(operands).unwrap_or(0) as u16),
@@ -169,7 +178,7 @@ impl Instruction {
     }
 
     fn classify_aarch64(&mut self, bytes: &[u8]) {
-        let (operation, operands) = (self.mnemonic.as_str(), self.operands.as_str());
+        let (operation, operands) = (&*self.mnemonic, &*self.operands);
         self.flow = match operation {
             "bl" | "blr" | "blraa" | "blraaz" | "blrab" | "blrabz" => Flow::Call,
             "br" | "braa" | "braaz" | "brab" | "brabz" => Flow::IndirectJump,

@@ -3,14 +3,18 @@
 //! The map owns what it knows, and learns of changes through [`Event`]s.
 
 mod blocks;
+mod by_start;
 mod corrections;
 mod coverage;
 pub mod cycles;
 mod decode;
+mod encodings;
 mod logs;
 mod names;
 mod operands;
+mod shift;
 mod stepper;
+mod strides;
 mod symbols;
 mod text;
 
@@ -24,6 +28,7 @@ pub(crate) use logs::{CodeLog, CodeName};
 pub(crate) use names::ANY_TIER;
 use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use stepper::{Fault, Pause, Stepper};
+pub(crate) use strides::{Drift, Follower};
 pub(crate) use symbols::{FunctionId, Symbols};
 use unwind_core::Module;
 
@@ -69,8 +74,6 @@ pub(crate) struct Site {
     /// The instruction's bytes, then zeros.
     bytes: [u8; MAX_LENGTH],
     state: State,
-    /// The site that came next last time, which saves most look-ups.
-    successor: Option<(u64, SiteId)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -82,6 +85,8 @@ enum State {
     Retired,
 }
 
+const FIRST_RECENT: usize = 1 << 12;
+
 pub(crate) struct Code {
     pub(crate) symbols: Symbols,
     pub(crate) sites: Vec<Site>,
@@ -89,11 +94,16 @@ pub(crate) struct Code {
     skip: Vec<String>,
     decoder: Decoder,
     current: FxHashMap<u64, SiteId>,
+    /// Some of the same by the low bits of their addresses, which saves nearly every look-up. Its
+    /// length is a power of two.
+    recent: Vec<u32>,
     /// The keys of `current`, in order.
     addresses: BTreeSet<u64>,
     /// Each is taken up again if the same instruction of the same function comes back.
     retired: FxHashMap<(u64, FunctionId, [u8; MAX_LENGTH]), SiteId>,
     watched: FxHashSet<u64>,
+    /// While anyone holds on to sites, the ranges in which they may no longer.
+    disturbed: Option<Vec<Range<u64>>>,
 }
 
 impl Code {
@@ -105,37 +115,40 @@ impl Code {
             only: options.only.clone(),
             skip: options.skip.clone(),
             current: FxHashMap::default(),
+            recent: vec![0; FIRST_RECENT],
             addresses: BTreeSet::new(),
             retired: FxHashMap::default(),
             watched: FxHashSet::default(),
+            disturbed: None,
         })
     }
 
     pub(crate) fn apply(&mut self, event: Event) {
         match event {
             Event::Mapped(module) => {
-                self.retire(module.range.clone());
+                self.disturb(module.range.clone());
                 self.symbols.map(module);
             }
             Event::Unmapped(range) => {
                 let covered = self.symbols.unmap(&range);
-                self.retire(covered);
+                self.disturb(covered);
             }
             Event::Added(functions) => {
-                functions.iter().for_each(|function| self.retire(function.range.clone()));
+                functions.iter().for_each(|function| self.disturb(function.range.clone()));
                 self.symbols.add(functions);
             }
             Event::Named(function) => {
-                self.retire(function.range.clone());
+                self.disturb(function.range.clone());
                 self.symbols.name_generated(function);
             }
-            Event::Changed(range) => self.retire(range),
+            Event::Changed(range) => self.disturb(range),
         }
     }
 
     /// Marks whatever instruction is at `pc`, now or later.
     pub(crate) fn watch(&mut self, pc: u64) {
         self.watched.insert(pc);
+        self.disturbed.iter_mut().for_each(|all| all.push(pc..pc.saturating_add(1)));
         if let Some(&id) = self.current.get(&pc) {
             self.sites[id].watched = true;
         }
@@ -145,27 +158,27 @@ impl Code {
         self.watched.contains(&pc)
     }
 
-    /// The site at `pc`, where control has come from `previous`.
-    #[inline]
-    pub(crate) fn arrive(
-        &mut self,
-        previous: Option<SiteId>,
-        pc: u64,
-        tracee: &impl Tracee,
-    ) -> SiteId {
-        let known = match previous.and_then(|previous| self.sites[previous].successor) {
-            Some((expected, id)) if expected == pc && self.sites[id].state == State::Fixed => {
-                return id;
-            }
-            _ => self.current.get(&pc).copied(),
-        };
-        let id = match known {
+    /// The site at `pc`, where control is.
+    #[inline(always)]
+    pub(crate) fn arrive(&mut self, pc: u64, tracee: &impl Tracee) -> SiteId {
+        let id = self.recent[pc as usize & (self.recent.len() - 1)] as usize;
+        match self.sites.get(id) {
+            Some(site) if site.pc == pc && site.state == State::Fixed => id,
+            _ => self.find(pc, tracee),
+        }
+    }
+
+    #[inline(never)]
+    fn find(&mut self, pc: u64, tracee: &impl Tracee) -> SiteId {
+        let id = match self.current.get(&pc).copied() {
             Some(id) if self.sites[id].state == State::Fixed || self.is_intact(id, tracee) => id,
             _ => self.add(pc, tracee),
         };
-        if let Some(previous) = previous {
-            self.sites[previous].successor = Some((pc, id));
+        if self.recent.len() < 4 * self.sites.len() {
+            self.recent.resize(2 * self.recent.len(), 0);
         }
+        let last = self.recent.len() - 1;
+        self.recent[pc as usize & last] = id as u32;
         id
     }
 
@@ -173,6 +186,11 @@ impl Code {
         let site = &self.sites[id];
         let length = usize::from(site.instruction.length);
         tracee.read_some(site.pc, &mut [0; MAX_LENGTH][..length]) == &site.bytes[..length]
+    }
+
+    fn disturb(&mut self, range: Range<u64>) {
+        self.disturbed.iter_mut().for_each(|all| all.push(range.clone()));
+        self.retire(range);
     }
 
     fn retire(&mut self, range: Range<u64>) {
@@ -189,7 +207,9 @@ impl Code {
 
     #[cold]
     fn add(&mut self, pc: u64, tracee: &dyn Tracee) -> SiteId {
-        self.retire(pc..pc.saturating_add(1));
+        if self.current.contains_key(&pc) {
+            self.retire(pc..pc.saturating_add(1));
+        }
         let mapping = tracee.mapping(pc);
         let is_mutable = mapping.as_ref().is_some_and(|mapping| mapping.is_mutable);
         let function = self.symbols.find(pc).unwrap_or_else(|| {
@@ -233,7 +253,6 @@ impl Code {
             cycles: Cycles::ZERO,
             bytes,
             state: State::Retired,
-            successor: None,
         }
     }
 
@@ -245,6 +264,26 @@ impl Code {
     pub(crate) fn disassemble(&self, pc: u64, tracee: &dyn Tracee) -> Option<(String, u8)> {
         let instruction = self.decoder.decode(tracee.read_some(pc, &mut [0; MAX_LENGTH]), pc)?;
         Some((self.symbols.disassemble(&instruction, pc, tracee), instruction.length))
+    }
+
+    /// The instructions that start in `range`, with their addresses.
+    fn instructions(
+        &self,
+        range: Range<u64>,
+        tracee: &impl Tracee,
+    ) -> impl Iterator<Item = (u64, Instruction)> {
+        let mut bytes = vec![0; (range.end - range.start) as usize + MAX_LENGTH];
+        let length = tracee.read_some(range.start, &mut bytes).len();
+        let mut next = range.start;
+        std::iter::from_fn(move || {
+            let rest =
+                bytes.get((next - range.start) as usize..length).filter(|_| next < range.end)?;
+            let (pc, first) = (next, *rest.first()?);
+            let instruction = self.decoder.decode(rest, pc);
+            let instruction = instruction.unwrap_or_else(|| self.decoder.unknown(first));
+            next += u64::from(instruction.length);
+            Some((pc, instruction))
+        })
     }
 
     /// Whether `pc` is the return address of a call that has run.

@@ -4,7 +4,10 @@ use std::ops::ControlFlow;
 
 use unwind_core::Register;
 
-use super::{Code, Event, Flow, SiteId, blocks::Blocks, decode::Special};
+use super::{
+    Block, Code, Event, Flow, SiteId, by_start::ByStart, decode::Special, shift::Shift,
+    strides::Strides,
+};
 use crate::tracee::{
     Tracee,
     unicorn::{Machine, MachineError, Pace, cpuid},
@@ -26,7 +29,10 @@ pub(crate) struct Stepper {
     pub(crate) turn_end: u64,
     /// The instruction before the one at which it last paused, if it had not paused between them.
     pub(crate) sender: Option<SiteId>,
-    pub(super) blocks: Blocks,
+    pub(super) blocks: ByStart<Block>,
+    pub(super) strides: Strides,
+    /// The last instruction to have run, if strides have ended in the middle of a turn.
+    pub(super) handed_over: Option<SiteId>,
 }
 
 /// Why [`Stepper::run`] has returned.
@@ -41,6 +47,19 @@ pub(crate) enum Pause<B> {
     Fault(SiteId, Fault),
     /// The emulator cannot go on.
     CannotStart,
+}
+
+impl<B> Pause<B> {
+    pub(crate) fn map<C>(self, change: impl FnOnce(B) -> C) -> Pause<C> {
+        match self {
+            Self::Stopped(reason) => Pause::Stopped(change(reason)),
+            Self::SystemCall(site) => Pause::SystemCall(site),
+            Self::Yield => Pause::Yield,
+            Self::TurnOver => Pause::TurnOver,
+            Self::Fault(site, fault) => Pause::Fault(site, fault),
+            Self::CannotStart => Pause::CannotStart,
+        }
+    }
 }
 
 /// Each message continues a sentence that begins with the instruction.
@@ -70,8 +89,20 @@ impl Stepper {
     pub(crate) const TICK: u64 = 16;
 
     pub(crate) fn new(machine: Machine, code: Code) -> Self {
-        let (pc, instructions, idle, sender, blocks) = Default::default();
-        Self { machine, code, pc, instructions, idle, turn_end: u64::MAX, sender, blocks }
+        let (pc, instructions, idle, sender, blocks, strides, handed_over) = Default::default();
+        let turn_end = u64::MAX;
+        Self {
+            machine,
+            code,
+            pc,
+            instructions,
+            idle,
+            turn_end,
+            sender,
+            blocks,
+            strides,
+            handed_over,
+        }
     }
 
     /// Nanoseconds since the start.
@@ -79,22 +110,21 @@ impl Stepper {
         self.instructions * Self::TICK + self.idle
     }
 
-    /// Runs from the pc, and calls `step` once before each instruction.
+    /// Runs from the pc, and calls `step` once before each instruction, with sp.
     #[inline]
     pub(crate) fn run<B>(
         &mut self,
-        mut step: impl FnMut(&Machine, &mut Code, SiteId) -> ControlFlow<B>,
+        mut step: impl FnMut(&Machine, &mut Code, SiteId, u64) -> ControlFlow<B>,
     ) -> Pause<B> {
         if self.catch_up(Pace::Instructions).is_err() {
             return Pause::CannotStart;
         }
-        let mut last: Option<SiteId> = None;
+        let mut last = self.handed_over.take();
         loop {
-            let (Self { machine, code, pc, instructions, turn_end, sender, .. }, mut exit) =
-                (&mut *self, None);
-            let (machine, turn_end) = (&*machine, *turn_end);
+            let Self { machine, code, pc, instructions, turn_end, sender, .. } = self;
+            let (machine, turn_end, mut exit, mut known_sp) = (&*machine, *turn_end, None, None);
             let result = machine.run(*pc, &mut |pc, _| {
-                let id = code.arrive(last, pc, machine);
+                let id = code.arrive(pc, machine);
                 let previous = last.replace(id);
                 *sender = previous;
                 if previous == Some(id) && is_echo(code.sites[id].instruction.flow, machine) {
@@ -106,12 +136,16 @@ impl Stepper {
                     return ControlFlow::Break(());
                 }
                 *instructions += 1;
-                let flow = step(machine, code, id);
+                // Asking Unicorn takes longer than the oracle does over most instructions.
+                let sp = known_sp.unwrap_or_else(|| machine.sp());
+                debug_assert_eq!(sp, machine.sp());
+                let flow = step(machine, code, id, sp);
                 let instruction = &code.sites[id].instruction;
+                known_sp = (instruction.shift == Shift::NONE).then_some(sp);
                 exit = Some(match (flow, instruction.special) {
                     (ControlFlow::Break(reason), _) => Exit::Stopped(reason),
                     (_, Some(special)) if is_needed(special, machine) => Exit::Special(special),
-                    _ if instruction.needs_aligned_sp && !machine.sp().is_multiple_of(16) => {
+                    _ if instruction.needs_aligned_sp && !sp.is_multiple_of(16) => {
                         Exit::MisalignedSp
                     }
                     _ => return ControlFlow::Continue(()),
@@ -135,7 +169,7 @@ impl Stepper {
 
     pub(super) fn catch_up(&mut self, pace: Pace) -> Result<(), MachineError> {
         if pace == Pace::Instructions {
-            self.blocks.clear();
+            (self.blocks, self.strides, self.code.disturbed) = Default::default();
         }
         for range in self.machine.catch_up(pace)? {
             self.blocks.forget(&range);
@@ -182,7 +216,7 @@ pub(super) fn is_needed(special: Special, machine: &Machine) -> bool {
 
 /// After a branch Unicorn holds no state but the thread's registers.
 #[cold]
-fn has_branched(previous: Option<SiteId>, code: &Code) -> bool {
+pub(super) fn has_branched(previous: Option<SiteId>, code: &Code) -> bool {
     previous.is_some_and(|id| !matches!(code.sites[id].instruction.flow, Flow::Next | Flow::Repeat))
 }
 
@@ -190,6 +224,6 @@ fn has_branched(previous: Option<SiteId>, code: &Code) -> bool {
 /// processor. It restarts a store into the running block, and ends `rep` with an empty round. A
 /// correction may also hand its instruction back.
 #[cold]
-fn is_echo(flow: Flow, machine: &Machine) -> bool {
+pub(super) fn is_echo(flow: Flow, machine: &Machine) -> bool {
     flow == Flow::Next || flow == Flow::Repeat && machine.register(REPEAT_COUNT) == 0
 }

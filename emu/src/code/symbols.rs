@@ -1,12 +1,18 @@
 //! Which module and which function an address belongs to.
 
-use std::{cmp::Reverse, collections::BTreeMap, ops::Range};
+use std::{cell::OnceCell, cmp::Reverse, collections::BTreeMap, ops::Range};
 
 use rangemap::RangeMap;
 use rustc_hash::FxHashMap;
 use unwind_core::{CodeAddress, KindId, LabelId, Module, Process, ScriptId};
 
-use crate::model::{Program, program::Function};
+use crate::model::{
+    Program,
+    program::{Function, Region},
+};
+
+/// A function's regions are searched this many at a time.
+const REGIONS: usize = 64;
 
 /// One function, for as long as the run lasts, even once its code is freed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,6 +23,23 @@ struct Entry {
     /// Whether it is a real function, and no stand-in for code that has no symbol.
     is_named: bool,
     module: Option<ModuleId>,
+    /// What each [`REGIONS`] of its regions span.
+    spans: OnceCell<Vec<Range<u64>>>,
+}
+
+impl Entry {
+    fn new(function: Function, is_named: bool, module: Option<ModuleId>) -> Self {
+        Self { function, is_named, module, spans: OnceCell::new() }
+    }
+}
+
+/// A named function that exists now.
+#[derive(Clone, Copy)]
+struct Live {
+    id: FunctionId,
+    start: u64,
+    /// The furthest end of it and of those before it.
+    reach: u64,
 }
 
 /// An index into the modules that there have ever been.
@@ -65,9 +88,8 @@ pub(crate) struct Symbols {
     is_launched: bool,
     modules: Vec<Known>,
     entries: Vec<Entry>,
-    /// The named ones that exist now, by address, each with the furthest end of it and of those
-    /// before it.
-    live: Vec<(FunctionId, u64)>,
+    /// By address.
+    live: Vec<Live>,
     /// The stand-ins that exist now.
     unnamed: Vec<FunctionId>,
     /// Those that a JIT has told of. They outlast any change to their memory.
@@ -137,10 +159,10 @@ impl Symbols {
         }
 
         let range = |id: FunctionId| &self.entries[id.0 as usize].function.range;
-        let index = |address| self.live.partition_point(|&(id, _)| range(id).start < address);
+        let index = |address| self.live.partition_point(|live| live.start < address);
         let first = index(freed.start);
         let mut gone: Vec<_> =
-            self.live.drain(first..first.max(index(freed.end))).map(|e| e.0).collect();
+            self.live.drain(first..first.max(index(freed.end))).map(|live| live.id).collect();
         let needs_sorting = !gone.is_empty();
         let is_within = |range: &Range<u64>| freed.start <= range.start && range.end <= freed.end;
         let goes = |range| is_within(range) || self.is_launched && overlap(range, freed);
@@ -158,15 +180,15 @@ impl Symbols {
 
     pub(super) fn add(&mut self, functions: Vec<Function>) {
         for function in functions {
-            let id = self.enter(function, true);
-            self.live.push((id, 0));
+            let (start, id) = (function.range.start, self.enter(function, true));
+            self.live.push(Live { id, start, reach: 0 });
         }
         self.sort();
     }
 
     pub(super) fn name_generated(&mut self, function: Function) {
         let range = function.range.clone();
-        self.entries.push(Entry { function, is_named: true, module: None });
+        self.entries.push(Entry::new(function, true, None));
         self.generated.insert(range, FunctionId(self.entries.len() as u32 - 1));
     }
 
@@ -221,16 +243,16 @@ impl Symbols {
                 (is_named && known.could_be_called(&function.name)).then(|| function.name.clone()),
             );
         }
-        self.entries.push(Entry { function, is_named, module });
+        self.entries.push(Entry::new(function, is_named, module));
         FunctionId(self.entries.len() as u32 - 1)
     }
 
     /// A search runs backwards, so of overlapping functions the innermost and then the first wins.
     fn sort(&mut self) {
         let range = |id: FunctionId| &self.entries[id.0 as usize].function.range;
-        self.live.sort_by_key(|&(id, _)| (range(id).start, Reverse((range(id).end, id))));
+        self.live.sort_by_key(|live| (live.start, Reverse((range(live.id).end, live.id))));
         let mut furthest = 0;
-        for (id, reach) in &mut self.live {
+        for Live { id, reach, .. } in &mut self.live {
             furthest = furthest.max(range(*id).end);
             *reach = furthest;
         }
@@ -294,7 +316,7 @@ impl Symbols {
 
     /// The named functions that exist now, by address.
     pub(crate) fn live(&self) -> impl Iterator<Item = &Function> {
-        self.live.iter().map(|&(id, _)| self.function(id))
+        self.live.iter().map(|live| self.function(live.id))
     }
 
     /// Whether it is a real function, whose bounds mean something.
@@ -303,12 +325,29 @@ impl Symbols {
     }
 
     pub(crate) fn find(&self, address: u64) -> Option<FunctionId> {
-        let after = self.live.partition_point(|&(id, _)| self.function(id).range.start <= address);
-        let near = self.live[..after].iter().rev().take_while(|&&(_, reach)| reach > address);
-        let mut candidates = near
-            .map(|&(id, _)| id)
-            .chain(self.generated.get(&address).into_iter().chain(&self.unnamed).copied());
-        candidates.find(|&id| self.function(id).range.contains(&address))
+        let after = self.live.partition_point(|live| live.start <= address);
+        let near = self.live[..after].iter().rev().take_while(|live| live.reach > address);
+        let holds = |&id: &FunctionId| self.function(id).range.contains(&address);
+        let others = || self.generated.get(&address).into_iter().chain(&self.unnamed).copied();
+        near.map(|live| live.id).find(holds).or_else(|| others().find(holds))
+    }
+
+    /// The regions of a function that hold `address`, in their order.
+    pub(crate) fn regions_at(&self, id: FunctionId, address: u64) -> impl Iterator<Item = &Region> {
+        let Entry { function, spans, .. } = &self.entries[id.0 as usize];
+        let span = |some: &[Region]| {
+            let ranges = some.iter().map(|region| region.range.clone());
+            ranges.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default()
+        };
+        let mut near = &function.regions[..];
+        if near.len() > REGIONS {
+            let spans = spans.get_or_init(|| near.chunks(REGIONS).map(span).collect());
+            let holds = |span: &Range<u64>| span.contains(&address);
+            let ends = spans.iter().position(holds).zip(spans.iter().rposition(holds));
+            let (first, last) = ends.unwrap_or_default();
+            near = &near[first * REGIONS..near.len().min((last + 1) * REGIONS)];
+        }
+        near.iter().filter(move |region| region.range.contains(&address))
     }
 
     /// The function that a frame at `address` is in.

@@ -21,7 +21,7 @@ impl Symbols {
     ) -> String {
         let Instruction { mnemonic, operands, .. } = instruction;
         if operands.is_empty() {
-            return mnemonic.clone();
+            return mnemonic.to_string();
         }
         let operands = self.name_relative(instruction, pc, tracee);
         let (first, last) = operands.split_at(operands.rfind(' ').map_or(0, |space| space + 1));
@@ -54,7 +54,7 @@ impl Symbols {
             };
             Some(format!("{before}[{base}{}]{after}", self.target(address, tracee)))
         });
-        named.unwrap_or_else(|| instruction.operands.clone())
+        named.unwrap_or_else(|| instruction.operands.to_string())
     }
 
     fn target(&self, address: u64, tracee: &dyn Tracee) -> String {

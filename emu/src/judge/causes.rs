@@ -62,6 +62,10 @@ impl Causes {
         Self { baseline, ..Self::default() }
     }
 
+    pub(super) fn has_baseline(&self) -> bool {
+        !self.baseline.is_empty()
+    }
+
     /// Adds an inexact stop, and says whether the baseline has all its causes.
     pub(super) fn record(
         &mut self,
@@ -247,7 +251,7 @@ impl Trace<'_, '_> {
 
         let (id, at) = self.place(index);
         let (module, function) = naming::code(id, symbols);
-        let region = id.zip(at).and_then(|(id, at)| naming::region(symbols.function(id), at));
+        let region = id.zip(at).and_then(|(id, at)| naming::region(id, at, symbols));
         let (module, function, region) = match &symptom.region {
             Some(marked) => (None, Cause::SCRIPT.into(), Some(naming::field(marked))),
             None => (module, function, region),

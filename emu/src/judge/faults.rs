@@ -12,8 +12,8 @@ use super::{
     streak::Streak,
 };
 use crate::{
-    code::Code,
-    model::{Baseline, Expectation, Fault, Finding, Sampler, Verdict, program::Function},
+    code::{Code, Site, Symbols},
+    model::{Baseline, Expectation, Fault, Finding, Sampler, Verdict},
 };
 
 /// In recursion, one gap can be read as lying at several depths. `top` and `caller` must get the
@@ -115,9 +115,10 @@ impl Faults {
     }
 
     /// The faults that name this instruction, whatever the verdict and the stacks are.
-    pub(super) fn candidates(&self, function: &Function, pc: u64) -> Vec<usize> {
+    pub(super) fn candidates(&self, site: &Site, symbols: &Symbols) -> Vec<usize> {
+        let function = symbols.function(site.function);
         let fits = |fault: &Fault| {
-            any_or_empty(&fault.places, |place| is_in(place, function, pc))
+            any_or_empty(&fault.places, |place| is_in(place, site, symbols))
                 && any_or_empty(&fault.function, |name| function.is_called(name))
         };
         (0..self.faults.len()).filter(|&index| fits(&self.faults[index])).collect()
@@ -196,9 +197,9 @@ impl Faults {
     /// Sites are listed in the order in which control first reached them.
     pub(super) fn note_progress(&mut self, code: &Code) {
         let new_sites = &code.sites[std::mem::replace(&mut self.sites_seen, code.sites.len())..];
-        self.reach(|place| {
-            new_sites.iter().any(|site| is_in(place, code.symbols.function(site.function), site.pc))
-        });
+        if !new_sites.is_empty() {
+            self.reach(|place| new_sites.iter().any(|site| is_in(place, site, &code.symbols)));
+        }
     }
 
     /// A script that marks itself says that it is in this region.

@@ -1,8 +1,9 @@
 //! Gathers inexact stops into one finding for each instruction and verdict.
 
-use std::rc::Rc;
+use std::{mem, rc::Rc, sync::Arc};
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use unwind_core::{CodeAddress, Frame, Location, UnwindError};
 
 use super::{
@@ -13,20 +14,29 @@ use super::{
 };
 use crate::{
     code::{FunctionId, SiteId, cycles::Cycles},
-    model::{Finding, Run, Verdict},
+    model::{
+        Finding, Keep, Run, Verdict,
+        report::{SharedStacks, StackId, StackTable},
+    },
 };
 
 /// How many frames past the true stack's length a finding keeps of an answer.
 const MAX_SURPLUS: usize = 8;
 
 struct Entry {
-    finding: Finding,
-    order: (u64, FunctionId, SiteId),
-    cycles: Cycles,
-    /// The faults that name its place and verdict.
+    /// The faults that name its place.
     candidates: Vec<usize>,
+    gathered: Option<Box<Gathered>>,
+}
+
+struct Gathered {
+    finding: Finding,
+    /// Those of its example, if they are in the table.
+    stacks: Option<[StackId; 2]>,
     /// What accounts for its example.
     account: Account,
+    order: (u64, FunctionId, SiteId),
+    cycles: Cycles,
 }
 
 pub(super) struct Findings {
@@ -34,11 +44,15 @@ pub(super) struct Findings {
     entries: FxHashMap<(SiteId, Verdict, Option<Rc<str>>), Entry>,
     pub(super) faults: Faults,
     causes: Causes,
+    keep: Keep,
+    stacks: StackTable,
+    pub(super) has_unexpected: bool,
 }
 
 impl Findings {
-    pub(super) fn new(faults: Faults, causes: Causes) -> Self {
-        Self { entries: FxHashMap::default(), faults, causes }
+    pub(super) fn new(faults: Faults, causes: Causes, keep: Keep) -> Self {
+        let (entries, stacks, has_unexpected) = Default::default();
+        Self { entries, faults, causes, keep, stacks, has_unexpected }
     }
 
     /// Adds an inexact stop, and says what accounts for it.
@@ -50,47 +64,65 @@ impl Findings {
     ) -> Account {
         let site = &moment.code.sites[moment.site];
         let key = (moment.site, outcome.verdict, moment.context.region().cloned());
-        let entry = self.entries.entry(key).or_insert_with(|| {
-            let function = moment.code.symbols.function(site.function);
-            Entry {
-                finding: example(outcome, moment, explain),
-                order: (site.pc, site.function, moment.site),
-                cycles: Cycles::ZERO,
-                candidates: self.faults.candidates(function, site.pc),
-                account: Account::Unexpected,
-            }
+        let entry = self.entries.entry(key).or_insert_with(|| Entry {
+            candidates: self.faults.candidates(site, &moment.code.symbols),
+            gathered: None,
         });
         let (verdict, view, has_false_register) =
             (outcome.verdict, outcome.view, outcome.mismatch.is_some());
         let stop = Inexact { verdict, answer: outcome.frames(), view, has_false_register };
-        let is_in_baseline = self.causes.record(outcome, moment, explain);
+        let is_kept = self.keep != Keep::Verdicts;
+        let is_in_baseline =
+            (is_kept || self.causes.has_baseline()) && self.causes.record(outcome, moment, explain);
         let account = match self.faults.account_for(&entry.candidates, &stop, moment) {
             Account::Unexpected if is_in_baseline => Account::Baseline,
             account => account,
         };
-        self.causes.settle(moment.number, account.is_expected(), self.faults.is_known(account));
-        let finding = &mut entry.finding;
-        if finding.count == 0 {
-            entry.account = account;
-        } else if !account.is_expected() && finding.is_expected() {
-            let Finding { count, first_stop, .. } = *finding;
-            *finding = Finding { count, first_stop, ..example(outcome, moment, explain) };
-            entry.account = account;
+        self.has_unexpected |= !account.is_expected();
+        if !is_kept {
+            return account;
         }
-        finding.count += 1;
-        finding.unexpected += u64::from(!account.is_expected());
-        entry.cycles += moment.cycles;
+        self.causes.settle(moment.number, account.is_expected(), self.faults.is_known(account));
+
+        let mut example = || {
+            let mut finding = example(outcome, moment, explain);
+            let Finding { expected, actual, .. } = &mut finding;
+            let share = || [expected, actual].map(|frames| self.stacks.insert(mem::take(frames)));
+            let stacks = (self.keep == Keep::Renderable).then(share);
+            (finding, stacks)
+        };
+        let gathered = entry.gathered.get_or_insert_with(|| {
+            let ((finding, stacks), order) = (example(), (site.pc, site.function, moment.site));
+            Box::new(Gathered { finding, stacks, account, order, cycles: Cycles::ZERO })
+        });
+        if !account.is_expected() && gathered.account.is_expected() {
+            let (Finding { count, first_stop, .. }, (finding, stacks)) =
+                (&gathered.finding, example());
+            gathered.finding = Finding { count: *count, first_stop: *first_stop, ..finding };
+            (gathered.stacks, gathered.account) = (stacks, account);
+        }
+        gathered.finding.count += 1;
+        gathered.finding.unexpected += u64::from(!account.is_expected());
+        gathered.cycles += moment.cycles;
         account
     }
 
     pub(super) fn report(self, run: &mut Run) {
-        let mut entries: Vec<_> = self.entries.into_values().collect();
-        entries.sort_by_key(|entry| (entry.order, entry.finding.verdict, entry.finding.first_stop));
-        let finish = |Entry { mut finding, cycles, account, .. }| {
+        if self.keep == Keep::Verdicts {
+            return;
+        }
+        let mut all: Vec<_> = self.entries.into_values().filter_map(|it| it.gathered).collect();
+        all.sort_by_key(|each| (each.order, each.finding.verdict, each.finding.first_stop));
+        let table = Arc::new(self.stacks);
+        let mut sums = [Cycles::ZERO; Verdict::ALL.len()];
+        let finish = |each: Box<Gathered>| {
+            let Gathered { mut finding, stacks, cycles, account, .. } = *each;
             self.faults.attribute(account, &mut finding);
-            Finding { cycles: cycles.whole(), ..finding }
+            let shared = stacks.map(|stacks| SharedStacks(table.clone(), stacks));
+            let cycles = cycles.whole_after(&mut sums[finding.verdict as usize], run.cycle_model);
+            Finding { cycles, shared, ..finding }
         };
-        run.findings = entries.into_iter().map(finish).collect();
+        run.findings = all.into_iter().map(finish).collect();
         run.causes = self.causes.into_sorted();
     }
 }
@@ -102,12 +134,9 @@ pub(super) fn example(outcome: &Outcome, moment: &Moment<'_>, explain: Explain<'
     let expected = moment.named_truth(outcome.view);
     let frames = outcome.answer.frames();
     let (kept, omitted) = frames.split_at(frames.len().min(expected.len() + MAX_SURPLUS));
-    let mut regions: Vec<String> = Vec::new();
-    for region in function.regions_at(site.pc).chain(moment.context.region().map(|it| &**it)) {
-        if !regions.iter().any(|seen| seen == region) {
-            regions.push(region.into());
-        }
-    }
+    let regions = code.symbols.regions_at(site.function, site.pc).map(|region| &*region.name);
+    let regions: IndexSet<_, FxBuildHasher> =
+        regions.chain(moment.context.region().map(|it| &**it)).collect();
     Finding {
         function: function.name.clone(),
         module: code.symbols.module_label(site.function).map(String::from),
@@ -122,7 +151,7 @@ pub(super) fn example(outcome: &Outcome, moment: &Moment<'_>, explain: Explain<'
         example_stop: moment.number,
         size: site.instruction.length,
         kind: function.kind.clone(),
-        regions,
+        regions: regions.into_iter().map(String::from).collect(),
         cycles: 0,
         unexpected: 0,
         fault: None,
@@ -132,6 +161,7 @@ pub(super) fn example(outcome: &Outcome, moment: &Moment<'_>, explain: Explain<'
         ended: outcome.error.as_ref().map(|error| describe(error, outcome.frames(), moment)),
         register: outcome.mismatch.map(|mismatch| mismatch.describe(moment)),
         blame: blame(outcome, moment, explain),
+        shared: None,
     }
 }
 

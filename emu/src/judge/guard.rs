@@ -1,6 +1,7 @@
 //! Turns an unwinder's panic into an error, without a message on stderr at every stop.
 
 use std::{
+    any::Any,
     cell::Cell,
     panic::{self, AssertUnwindSafe},
     sync::Once,
@@ -25,14 +26,22 @@ pub(super) fn silence_caught_panics() {
     });
 }
 
-#[inline]
-pub(super) fn guarded<T>(call: impl FnOnce() -> Result<T, UnwindError>) -> Result<T, UnwindError> {
+/// Gives what `call` does, or else puts its error or its panic in `error`.
+#[inline(always)]
+pub(super) fn guarded<T>(
+    error: &mut Option<UnwindError>,
+    call: impl FnOnce() -> Result<T, UnwindError>,
+) -> Option<T> {
     GUARDED.set(true);
-    let result = panic::catch_unwind(AssertUnwindSafe(call));
+    let result =
+        panic::catch_unwind(AssertUnwindSafe(|| call().map_err(|it| *error = Some(it)).ok()));
     GUARDED.set(false);
-    result.unwrap_or_else(|payload| {
-        let text = payload.downcast_ref::<String>().map(String::as_str);
-        let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
-        Err(UnwindError::Crashed(format!("panicked: {text}")))
-    })
+    result.map_err(|payload| *error = Some(crash(payload))).ok()?
+}
+
+#[cold]
+fn crash(payload: Box<dyn Any + Send>) -> UnwindError {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
+    UnwindError::Crashed(format!("panicked: {text}"))
 }

@@ -15,6 +15,7 @@ mod reading;
 mod registers;
 mod sampler;
 mod streak;
+mod testimony;
 mod tiers;
 mod walk;
 
@@ -24,6 +25,7 @@ use faults::{Account, Faults};
 use findings::Findings;
 pub(crate) use places::is_marked;
 use sampler::SampledMemory;
+pub(crate) use testimony::Testimony;
 use unwind_core::{
     Answer, CodeTable, Ending, Frame, Location, Process, Sample, StackWords, UnwindError, Unwinder,
     View,
@@ -33,7 +35,7 @@ pub(crate) use walk::Walk;
 use crate::{
     code::{Code, SiteId, cycles::Cycles},
     model::{
-        Finding, Options, Run, Sampler, Subject, Verdict,
+        CycleModel, Finding, Options, Run, Sampler, Subject, Verdict,
         report::{FrameName, NamedFrame, Share},
     },
     oracle::Context,
@@ -61,6 +63,7 @@ pub(crate) struct Moment<'a> {
 }
 
 /// What an unwinder said at the latest stop, and how that was judged.
+#[derive(Clone)]
 pub(crate) struct Outcome {
     pub(crate) view: View,
     sampler: Sampler,
@@ -74,11 +77,15 @@ pub(crate) struct Outcome {
 /// Judges one unwinder under one sampler.
 pub(crate) struct Judge {
     pub(crate) sampler: Sampler,
+    /// That sampler's [reach](Sampler::reach).
+    reach: u64,
     pub(crate) outcome: Outcome,
     /// Why the unwinder could not attach, which makes every stop `crashed`.
     pub(crate) unattached: Option<UnwindError>,
     /// Only a guest unwinder has one.
     pub(crate) walk: Option<Box<Walk>>,
+    /// If another thread has asked for these stops already, what it heard.
+    pub(crate) testimony: Option<Testimony>,
     all_registers: bool,
     findings: Findings,
     /// Indexed by verdict.
@@ -97,8 +104,9 @@ struct Total {
 /// Attaches an unwinder. The error is what each of its stops should say.
 pub(crate) fn attach(unwinder: &mut dyn Unwinder, process: &Process) -> Option<UnwindError> {
     guard::silence_caught_panics();
-    let error = guard::guarded(|| unwinder.attach(process)).err()?;
-    Some(UnwindError::Crashed(format!("cannot attach: {error}")))
+    let mut error = None;
+    guard::guarded(&mut error, || unwinder.attach(process));
+    Some(UnwindError::Crashed(format!("cannot attach: {}", error?)))
 }
 
 impl Judge {
@@ -121,13 +129,16 @@ impl Judge {
         let run = Run::new("", (process.arch, process.os), sampler, &subject.name, outcome.view);
         let listed = options.baseline.as_ref().and_then(|baseline| baseline.causes(&run));
         let causes = Causes::new(listed.cloned().unwrap_or_default());
+        let faults = Faults::new(&subject.expectation, process, sampler);
         Self {
             sampler,
+            reach: sampler.reach(process),
             outcome,
             unattached: None,
             walk: subject.guest.as_ref().map(|_| Box::default()),
+            testimony: None,
             all_registers: subject.all_registers,
-            findings: Findings::new(Faults::new(&subject.expectation, process, sampler), causes),
+            findings: Findings::new(faults, causes, options.keep),
             verdicts: Default::default(),
             rootless: Total::default(),
             stops_in_window: 0,
@@ -135,53 +146,86 @@ impl Judge {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn judge(&mut self, unwinder: &mut dyn Unwinder, moment: &Moment<'_>) {
-        self.outcome.answer.clear();
-        (self.outcome.error, self.outcome.mismatch) = (None, None);
-        let verdict = if moment.is_judged { self.ask(unwinder, moment) } else { Verdict::Unjudged };
+        let verdict = match &mut self.testimony {
+            _ if !moment.is_judged => self.outcome.clear(),
+            Some(testimony) => testimony.verdict(moment.number, &mut self.outcome),
+            None => self.ask(unwinder, moment),
+        };
         self.outcome.verdict = verdict;
         self.verdicts[verdict as usize].add(moment.cycles);
         self.stops_in_window +=
             u64::from(moment.is_judged && moment.context.in_window(self.outcome.view));
         if verdict.is_inexact() {
-            let mut explain = |frame| {
-                let ask =
-                    |sample: &Sample<'_>| guard::guarded(|| Ok(unwinder.explain(sample, frame)));
-                moment.with_sample(self.sampler, ask).ok()?
-            };
-            self.outcome.account = self.findings.record(&self.outcome, moment, &mut explain);
-            if !self.outcome.reaches_root(moment) {
-                self.rootless.add(moment.cycles);
-            }
+            self.record(unwinder, moment);
         }
     }
 
-    #[inline]
-    fn ask(&mut self, unwinder: &mut dyn Unwinder, moment: &Moment<'_>) -> Verdict {
-        let Outcome { view, answer, error, mismatch, .. } = &mut self.outcome;
-        if self.unattached.is_some() {
-            error.clone_from(&self.unattached);
-            return Verdict::Crashed;
+    /// Asks at a stop for which another thread's judge keeps the score.
+    #[inline(always)]
+    pub(crate) fn testify(&mut self, unwinder: &mut dyn Unwinder, moment: &Moment<'_>) {
+        self.outcome.verdict = self.ask(unwinder, moment);
+        if self.outcome.verdict.is_inexact() {
+            self.testimony.get_or_insert_default().add(moment.number, &self.outcome);
         }
-        let ending = match &mut self.walk {
-            Some(walk) => {
-                self.findings.faults.note_region(moment.context.region());
-                walk.answer(answer, moment)
-            }
-            None => Some(moment.with_sample(self.sampler, |sample| {
-                guard::guarded(|| unwinder.unwind(sample, answer))
-            })),
+    }
+
+    #[inline(never)]
+    fn record(&mut self, unwinder: &mut dyn Unwinder, moment: &Moment<'_>) {
+        let mut explain = |frame| {
+            let ask = |sample: &Sample<'_>| {
+                guard::guarded(&mut None, || Ok(unwinder.explain(sample, frame)))
+            };
+            moment.with_sample(self.sampler, ask)?
         };
-        match ending {
-            None => return Verdict::Unjudged,
-            Some(Ok(Ending::Declined)) => return Verdict::Declined,
-            Some(Ok(_)) => {}
-            Some(Err(reason)) => {
-                if let UnwindError::Crashed(_) | UnwindError::TooManyFrames = error.insert(reason) {
-                    return Verdict::Crashed;
-                }
-            }
+        self.outcome.account = self.findings.record(&self.outcome, moment, &mut explain);
+        if !self.outcome.reaches_root(moment) {
+            self.rootless.add(moment.cycles);
+        }
+    }
+
+    #[inline(always)]
+    fn ask(&mut self, unwinder: &mut dyn Unwinder, moment: &Moment<'_>) -> Verdict {
+        self.outcome.clear();
+        if self.unattached.is_some() || self.walk.is_some() {
+            return self.ask_no_unwinder(moment);
+        }
+        let Outcome { view, answer, error, .. } = &mut self.outcome;
+        let ending = moment
+            .with_memory(SampledMemory::new(self.sampler, self.reach, moment), |sample| {
+                guard::guarded(error, || unwinder.unwind(sample, answer))
+            });
+        let is_plain = ending == Some(Ending::Root) && !answer.wants_registers();
+        if is_plain && moment.context.stack(*view).is_just_the_code(answer.frames()) {
+            return Verdict::Exact;
+        }
+        self.assess(ending, moment)
+    }
+
+    /// For one that could not attach, and for one in the guest, which the session has asked.
+    #[cold]
+    fn ask_no_unwinder(&mut self, moment: &Moment<'_>) -> Verdict {
+        let Some(walk) = self.walk.as_mut().filter(|_| self.unattached.is_none()) else {
+            self.outcome.error.clone_from(&self.unattached);
+            return Verdict::Crashed;
+        };
+        self.findings.faults.note_region(moment.context.region());
+        let Some(ending) = walk.answer(&mut self.outcome.answer, moment) else {
+            return Verdict::Unjudged;
+        };
+        let ending = ending.map_err(|error| self.outcome.error = Some(error));
+        self.assess(ending.ok(), moment)
+    }
+
+    /// With no `ending`, the outcome has the error.
+    #[inline(never)]
+    fn assess(&mut self, ending: Option<Ending>, moment: &Moment<'_>) -> Verdict {
+        let Outcome { view, answer, error, mismatch, .. } = &mut self.outcome;
+        if ending == Some(Ending::Declined) {
+            return Verdict::Declined;
+        } else if let Some(UnwindError::Crashed(_) | UnwindError::TooManyFrames) = error {
+            return Verdict::Crashed;
         }
         let truth = moment.context.stack(*view);
         let mut verdict = compare::compare(answer.frames(), truth, &mut self.scratch);
@@ -219,18 +263,34 @@ impl Judge {
             let Share { stops, cycles } = self.verdicts[verdict as usize].into();
             (run.verdicts[verdict], run.verdict_cycles[verdict]) = (stops, cycles);
         }
+        let cycles = self.verdicts.iter().map(|total| total.cycles).sum::<Cycles>().whole();
+        if run.cycle_model == CycleModel::Detailed && run.verdicts[Verdict::Exact] > 0 {
+            // The rounding falls to the exact stops, so that the shares add up.
+            let others = Verdict::ALL.into_iter().filter(|&verdict| verdict != Verdict::Exact);
+            let others = others.map(|verdict| run.verdict_cycles[verdict]).sum();
+            run.verdict_cycles[Verdict::Exact] = cycles.saturating_sub(others);
+        }
         run.stops = self.verdicts.iter().map(|total| total.stops).sum();
-        run.cycles = self.verdicts.iter().map(|total| total.cycles).sum::<Cycles>().whole();
+        run.cycles = cycles;
         (run.rootless, run.stops_in_window) = (self.rootless.into(), self.stops_in_window);
         if is_whole {
             run.absent_faults = self.findings.faults.absent().map(ToString::to_string).collect();
         }
+        run.as_expected = run.absent_faults.is_empty() && !self.findings.has_unexpected;
         self.findings.report(run);
         self.walk.into_iter().for_each(|walk| walk.report(run));
     }
 }
 
 impl Outcome {
+    /// Forgets the last stop, and gives the verdict of one at which nobody is asked.
+    #[inline(always)]
+    fn clear(&mut self) -> Verdict {
+        self.answer.clear();
+        (self.error, self.mismatch) = (None, None);
+        Verdict::Unjudged
+    }
+
     pub(crate) fn is_expected(&self) -> bool {
         !self.verdict.is_inexact() || self.account.is_expected()
     }
@@ -250,9 +310,12 @@ impl Outcome {
 }
 
 impl Moment<'_> {
-    #[inline]
     pub(crate) fn with_sample<T>(&self, sampler: Sampler, ask: impl FnOnce(&Sample<'_>) -> T) -> T {
-        let memory = SampledMemory::new(sampler, self);
+        self.with_memory(SampledMemory::new(sampler, sampler.reach(self.process), self), ask)
+    }
+
+    #[inline(always)]
+    fn with_memory<T>(&self, memory: SampledMemory<'_>, ask: impl FnOnce(&Sample<'_>) -> T) -> T {
         let mut sample = Sample::new(self.pc, self.sp, self.tracee, &memory, self.context.bounds());
         sample.code_table = self.code_table;
         ask(&sample)

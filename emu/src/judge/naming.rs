@@ -1,10 +1,12 @@
 //! The words for a cause. They stay the same when a program is built in another way.
 
+use std::cmp::Reverse;
+
 use unwind_core::{CodeAddress, Location, View};
 
 use crate::{
     code::{FunctionId, Symbols},
-    model::{program::Function, report::TableDiagnosis},
+    model::report::TableDiagnosis,
 };
 
 /// What compilers put after a function's name, for a part or a copy of it: `parse.isra.0`.
@@ -62,10 +64,10 @@ pub(super) fn field(text: &str) -> String {
 }
 
 /// The widest region that is only a part of the function.
-pub(super) fn region(function: &Function, at: CodeAddress) -> Option<String> {
-    let holds = function.regions.iter().filter(|region| region.range.contains(&at.for_lookup()));
-    let parts = holds.filter(|region| region.range != function.range);
-    let widest = parts.rev().max_by_key(|region| region.range.end - region.range.start);
+pub(super) fn region(id: FunctionId, at: CodeAddress, symbols: &Symbols) -> Option<String> {
+    let holds = symbols.regions_at(id, at.for_lookup());
+    let parts = holds.filter(|region| region.range != symbols.function(id).range);
+    let widest = parts.min_by_key(|region| Reverse(region.range.end - region.range.start));
     let call = matches!(at, CodeAddress::Return(_)).then_some("call");
     widest.map(|region| region.name.as_str()).or(call).map(field)
 }

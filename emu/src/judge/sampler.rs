@@ -11,41 +11,44 @@ use crate::model::Sampler;
 const GARBAGE: u8 = 0xa5;
 
 pub(super) struct SampledMemory<'a> {
-    memory: &'a dyn Memory,
-    process: &'a Process,
+    moment: &'a Moment<'a>,
     sampler: Sampler,
-    stack: Range<u64>,
     /// From here to the top of the stack, every sampler sees what the program left.
     intact: u64,
-    intact_words: StackWords<'a>,
+}
+
+impl Sampler {
+    /// How far below sp the stack is as the program left it.
+    pub(super) fn reach(self, process: &Process) -> u64 {
+        match self {
+            Self::Signal => process.arch.red_zone(process.os).max(process.red_zone),
+            Self::Suspend => u64::MAX,
+            Self::Copy => process.red_zone,
+        }
+    }
 }
 
 impl<'a> SampledMemory<'a> {
-    #[inline]
-    pub(super) fn new(sampler: Sampler, moment: &Moment<'a>) -> Self {
-        let Moment { tracee, process, sp, stack_words: lent, .. } = *moment;
-        let stack = moment.context.bounds();
-        let intact = match sampler {
-            Sampler::Signal => {
-                sp.saturating_sub(process.arch.red_zone(process.os).max(process.red_zone))
-            }
-            Sampler::Suspend => stack.start,
-            Sampler::Copy => sp.saturating_sub(process.red_zone),
-        };
-        let spoilt = intact.saturating_sub(lent.address).div_ceil(8);
-        let words = lent.words.get(spoilt as usize..).unwrap_or_default();
-        let intact_words = StackWords { address: lent.address.wrapping_add(8 * spoilt), words };
-        Self { memory: tracee, process, sampler, stack, intact, intact_words }
+    #[inline(always)]
+    pub(super) fn new(sampler: Sampler, reach: u64, moment: &'a Moment<'a>) -> Self {
+        Self { moment, sampler, intact: moment.sp.saturating_sub(reach) }
+    }
+
+    fn spoilt(&self) -> Range<u64> {
+        self.moment.context.bounds().start..self.intact
     }
 
     #[inline(never)]
     fn other_word(&self, address: u64) -> Result<u64, UnwindError> {
+        if self.sampler != Sampler::Copy && !self.spoilt().contains(&address) {
+            return self.moment.tracee.word(address);
+        }
         let mut bytes = [0; 8];
         self.read(address, &mut bytes).map(|()| u64::from_le_bytes(bytes))
     }
 
     fn read_file(&self, address: u64, buffer: &mut [u8]) -> Result<(), UnwindError> {
-        let mut modules = self.process.modules.iter();
+        let mut modules = self.moment.process.modules.iter();
         let bytes = modules.find_map(|module| module.bytes_from(address)?.get(..buffer.len()));
         buffer.copy_from_slice(bytes.ok_or(UnwindError::Unreadable(address))?);
         Ok(())
@@ -54,11 +57,13 @@ impl<'a> SampledMemory<'a> {
 
 impl Memory for SampledMemory<'_> {
     fn read(&self, address: u64, buffer: &mut [u8]) -> Result<(), UnwindError> {
-        if self.sampler == Sampler::Copy && !(self.intact..self.stack.end).contains(&address) {
+        if self.sampler == Sampler::Copy
+            && !(self.intact..self.moment.context.bounds().end).contains(&address)
+        {
             return self.read_file(address, buffer);
         }
-        self.memory.read(address, buffer)?;
-        if (self.stack.start..self.intact).contains(&address) {
+        self.moment.tracee.read(address, buffer)?;
+        if self.spoilt().contains(&address) {
             let spoilt = buffer.len().min((self.intact - address) as usize);
             buffer[..spoilt].fill(GARBAGE);
         }
@@ -67,7 +72,7 @@ impl Memory for SampledMemory<'_> {
 
     #[inline]
     fn word(&self, address: u64) -> Result<u64, UnwindError> {
-        match self.intact_words.get(address) {
+        match self.moment.stack_words.get(address).filter(|_| address >= self.intact) {
             Some(word) => Ok(word),
             None => self.other_word(address),
         }
@@ -75,6 +80,9 @@ impl Memory for SampledMemory<'_> {
 
     #[inline]
     fn stack_words(&self) -> StackWords<'_> {
-        self.intact_words
+        let lent = self.moment.stack_words;
+        let spoilt = self.intact.saturating_sub(lent.address).div_ceil(8);
+        let words = lent.words.get(spoilt as usize..).unwrap_or_default();
+        StackWords { address: lent.address.wrapping_add(8 * spoilt), words }
     }
 }

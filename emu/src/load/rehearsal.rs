@@ -69,7 +69,7 @@ fn run_until(
 ) -> Option<()> {
     let mut steps = 0;
     stepper.pc = pc;
-    let pause = stepper.run(|machine, code, site| {
+    let pause = stepper.run(|machine, code, site, _| {
         steps += 1;
         match is_done(machine, &code.sites[site]) {
             false if steps <= MAX_INSTRUCTIONS => ControlFlow::Continue(()),

@@ -77,7 +77,7 @@ impl Baseline {
     }
 
     /// Its faults that no run of `report` had, or `None` if there are none. A run that was cut
-    /// short says nothing of the faults that it lacks.
+    /// short, or has left repeats out, says nothing of the faults that it lacks.
     pub fn outlasts(&self, report: &Report) -> Option<impl Display + use<>> {
         let mut gone = self.clone();
         for run in &report.runs {
@@ -85,7 +85,8 @@ impl Baseline {
                 run.causes.iter().for_each(|cause| drop(listed.remove(&cause.identity())));
             }
         }
-        gone.listing().filter(|_| !report.has_errors())
+        let is_whole = !report.has_errors() && report.runs.iter().all(|run| run.repeats == 0);
+        gone.listing().filter(|_| is_whole)
     }
 
     pub(crate) fn causes(&self, run: &Run) -> Option<&Causes> {

@@ -15,7 +15,7 @@ pub use expectation::{Expectation, Fault};
 pub use guest_unwinder::GuestUnwinder;
 pub use launch::Launch;
 pub(crate) use launch::is_same_file;
-pub use options::{Options, Sampler, Subject};
+pub use options::{CycleModel, Keep, Options, Sampler, Subject};
 pub use program::Program;
 pub use report::{Finding, Report, Run, Verdict};
 pub(crate) use small_elf::SmallElf;

@@ -33,6 +33,32 @@ pub enum Sampler {
     Copy,
 }
 
+/// How the time at a stop is estimated. `docs/cycles.md` describes both models.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum CycleModel {
+    /// A function's cycles depend on its own path alone.
+    #[default]
+    Simple,
+    /// It has a window, caches and a branch predictor, and is closer to hardware.
+    Detailed,
+}
+
+/// How much a [`Run`](crate::Run) keeps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Keep {
+    /// Every field is filled in.
+    #[default]
+    All,
+    /// A finding's `expected` and `actual` are empty, and only [`render`](crate::render) can show its
+    /// stacks. Findings then share the frames that they have in common.
+    Renderable,
+    /// There are verdicts and `as_expected`, but no findings, causes or coverage.
+    Verdicts,
+}
+
 /// An unwinder to judge. Each makes one [`Run`](crate::Run) per sampler.
 #[non_exhaustive]
 pub struct Subject<'a> {
@@ -45,6 +71,9 @@ pub struct Subject<'a> {
     /// Whether it must recover every callee-saved register of each native frame, as a debugger does.
     /// What it recovers is then judged whatever [`Options::registers`] says.
     pub all_registers: bool,
+    /// Whether a cache of its own can change its answers. Its run is then never
+    /// [shared among threads](crate::check_in_parallel).
+    pub remembers: bool,
     pub(crate) guest: Option<GuestUnwinder>,
 }
 
@@ -66,6 +95,12 @@ pub struct Options {
     pub only: Vec<String>,
     /// Stops in these functions, kinds or modules are not judged.
     pub skip: Vec<String>,
+    /// Whether an instruction is judged only once for each call site that it is reached from.
+    pub distinct: bool,
+    /// How the time at each stop is estimated.
+    pub cycles: CycleModel,
+    /// How much each run keeps.
+    pub keep: Keep,
     /// The faults that pass, whatever an unwinder's expectation is.
     pub baseline: Option<Arc<Baseline>>,
     /// Called now and then with the number of stops since the last call.
@@ -103,6 +138,25 @@ impl FromStr for Sampler {
     }
 }
 
+impl CycleModel {
+    /// `simple` or `detailed`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Simple => "simple",
+            Self::Detailed => "detailed",
+        }
+    }
+}
+
+impl FromStr for CycleModel {
+    type Err = UnknownName;
+
+    fn from_str(name: &str) -> Result<Self, UnknownName> {
+        let found = [Self::Simple, Self::Detailed].into_iter().find(|model| model.name() == name);
+        found.ok_or_else(|| UnknownName::new("cycle model", name, "`simple` or `detailed`"))
+    }
+}
+
 impl<'a> Subject<'a> {
     /// An unwinder that must be exact at every stop.
     pub fn new(name: impl Into<String>, unwinder: Box<dyn Unwinder + 'a>) -> Self {
@@ -111,6 +165,7 @@ impl<'a> Subject<'a> {
             unwinder,
             expectation: Expectation::exact(),
             all_registers: false,
+            remembers: false,
             guest: None,
         }
     }
@@ -142,6 +197,9 @@ impl Default for Options {
             max_stops: Self::DEFAULT_MAX_STOPS,
             only: Vec::new(),
             skip: Vec::new(),
+            distinct: false,
+            cycles: CycleModel::default(),
+            keep: Keep::default(),
             baseline: None,
             progress: None,
             guests: Vec::new(),

@@ -77,7 +77,8 @@ impl FirstStack<'_> {
         let mut text: Vec<u8> =
             strings().flat_map(|s| s.as_encoded_bytes().iter().chain(&[0])).copied().collect();
         text.resize(text.len().next_multiple_of(16), 0);
-        text.extend(b"not very random.");
+        // Linux's stack ends in zeros, and glibc 2.36 reads `GLIBC_TUNABLES` on as far as those.
+        text.extend(b"not very rando\0\0");
         let first = top - text.len() as u64;
         let mut addresses = strings().scan(first, |next, string| {
             Some(std::mem::replace(next, *next + string.len() as u64 + 1))

@@ -35,6 +35,7 @@ mod script_audit;
 mod self_marks;
 mod signals;
 mod stacks;
+mod strides;
 mod surgery;
 mod transfer;
 mod views;
@@ -239,6 +240,11 @@ impl Context<'_> {
         self.physical.top().map(|top| top.born)
     }
 
+    /// Where that call will return to, or zero if there is none.
+    pub(crate) fn call_site(&self) -> u64 {
+        self.physical.top().map_or(0, |top| top.return_address)
+    }
+
     /// The depth at which that call runs, if it is on the running stack or in its tail.
     pub(crate) fn depth_of(&self, call: u64) -> Option<usize> {
         Some(self.physical.frames().iter().rposition(|frame| frame.born == call)? + 1)
@@ -256,17 +262,25 @@ impl Context<'_> {
     }
 
     /// Follows the last instruction to the one about to run, and applies the marks there.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn step(&mut self, scene: Scene<'_, impl Tracee>) -> Result<(), Violation> {
+        self.advance(scene)?;
+        self.update_views(scene.code, scene.now);
+        Ok(())
+    }
+
+    /// The same for the shadow stack alone.
+    #[inline(always)]
+    fn advance(&mut self, scene: Scene<'_, impl Tracee>) -> Result<(), Violation> {
         let site = &scene.code.sites[scene.now.site];
         self.moment += 1;
         let Some(before) = self.previous.replace(scene.now) else {
-            return self.begin(scene);
+            // No instruction has led here: the thread has just started, or the kernel has sent it.
+            return self.recall(scene);
         };
         let arrived = self.follow(before, scene)?;
         if arrived && !site.marks.is_empty() {
-            let marks: &[Mark] = &site.marks;
-            marks.iter().try_for_each(|&mark| self.apply(mark, scene))?;
+            self.apply_all(&site.marks, scene)?;
         }
         if scene.now.sp != before.sp {
             self.watch_sp(before, scene)?;
@@ -277,17 +291,21 @@ impl Context<'_> {
         if self.depth() == 0 && !self.root.contains(&site.pc) {
             return Err(Violation::new(before.site, Error::PastRoot));
         }
-        self.views.update(&mut self.physical, &mut self.logical, site, scene.now.sp);
         Ok(())
     }
 
-    /// No instruction has led here: the thread has just started, or the kernel has sent it.
-    #[cold]
-    fn begin(&mut self, scene: Scene<'_, impl Tracee>) -> Result<(), Violation> {
-        self.recall(scene)?;
-        let site = &scene.code.sites[scene.now.site];
-        self.views.update(&mut self.physical, &mut self.logical, site, scene.now.sp);
-        Ok(())
+    #[inline(never)]
+    fn apply_all(
+        &mut self,
+        marks: &[Mark],
+        scene: Scene<'_, impl Tracee>,
+    ) -> Result<(), Violation> {
+        marks.iter().try_for_each(|&mark| self.apply(mark, scene))
+    }
+
+    #[inline(always)]
+    fn update_views(&mut self, code: &Code, now: Position) {
+        self.views.update(&mut self.physical, &mut self.logical, &code.sites[now.site], now.sp);
     }
 
     /// Checks what only the end of the run can show. `scene` is the last stop, and `result` is

@@ -104,6 +104,11 @@ impl PhysicalStack {
         self.unchanged = Some(self.unchanged.map_or(depth, |unchanged| unchanged.min(depth)));
     }
 
+    #[inline]
+    pub(super) fn has_changed(&self) -> bool {
+        self.unchanged.is_some()
+    }
+
     /// If any frame has changed since the last call, how many outer ones have not.
     #[inline]
     pub(super) fn take_unchanged(&mut self) -> Option<usize> {

@@ -199,6 +199,11 @@ impl SelfMarks {
         }
     }
 
+    /// The latest mark, which names a script and what it is doing.
+    pub(crate) fn latest(&self) -> u32 {
+        self.value
+    }
+
     fn situation(&self) -> String {
         let Some(top) = self.frames.last() else { return "and no script has been called".into() };
         let state = match top.state {

@@ -107,6 +107,11 @@ impl Stacks {
         self.tail.iter().chain([&self.running]).skip(1).any(|stack| stack.base == depth)
     }
 
+    #[inline]
+    pub(super) fn has_parked(&self) -> bool {
+        !self.parked.is_empty()
+    }
+
     pub(super) fn is_fresh(&self) -> bool {
         self.running.is_fresh
     }

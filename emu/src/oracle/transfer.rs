@@ -4,7 +4,7 @@ use unwind_core::{CodeAddress, Location};
 
 use super::{Context, Position, Scene, Transit, Violation, error::Error, physical::Frame};
 use crate::{
-    code::{Flow, Site},
+    code::{Code, Flow, Site},
     model::program::Mark,
     tracee::{SIGNATURE_MASK, Tracee},
 };
@@ -15,8 +15,24 @@ const MAX_SPILL_DISTANCE: u64 = 0x1000;
 impl Context<'_> {
     /// Follows the instruction at `before`. Returns whether control has arrived somewhere, which it
     /// has not between two rounds of a repeated instruction.
-    #[inline]
+    #[inline(always)]
     pub(super) fn follow(
+        &mut self,
+        before: Position,
+        scene: Scene<'_, impl Tracee>,
+    ) -> Result<bool, Violation> {
+        let from = &scene.code.sites[before.site].instruction;
+        if from.flow == Flow::Next
+            && !from.sets_link
+            && self.physical.top().is_none_or(|top| !top.local)
+        {
+            return Ok(true);
+        }
+        self.follow_closely(before, scene)
+    }
+
+    #[inline(never)]
+    fn follow_closely(
         &mut self,
         before: Position,
         scene: Scene<'_, impl Tracee>,
@@ -53,13 +69,10 @@ impl Context<'_> {
             self.settle_by_call(before, scene)?;
         }
         let return_address = from.pc.wrapping_add(from.instruction.length.into());
-        let local = from.function == to.function
-            && !starts_function(to, scene)
-            && (to.pc == return_address || code.symbols.is_named(to.function));
         let frame = Frame {
             caller: Some(from.function),
             caller_is_native: from.native,
-            local,
+            local: is_local_call(from, to, code),
             called: true,
             born: self.moment,
             ..Frame::new(return_address, before.sp)
@@ -321,6 +334,15 @@ impl Context<'_> {
             .nth(1)
             .is_none_or(|caller| sp < caller.caller_sp)
     }
+}
+
+/// Whether a call goes to a point inside its own function.
+#[inline]
+pub(super) fn is_local_call(from: &Site, to: &Site, code: &Code) -> bool {
+    from.function == to.function
+        && code.offset(to) != 0
+        && (to.pc == from.pc.wrapping_add(from.instruction.length.into())
+            || code.symbols.is_named(to.function))
 }
 
 /// How many bytes a call pushes.

@@ -108,14 +108,19 @@ impl TrueStack {
         self.in_window
     }
 
-    /// Whether `answer` is its innermost frames, with none left out. This is the hottest loop.
+    /// Whether `answer` is its innermost frames, with none left out.
     #[inline]
     pub(crate) fn starts_with(&self, answer: &[Frame]) -> bool {
-        let pairs = answer.iter().zip(self.frames());
-        // A loop with no call in it settles the usual case, in which all frames are code.
-        answer.len() <= self.len()
-            && (pairs.clone().all(|(frame, truth)| truth.is_code_at(&frame.location))
-                || pairs.clone().all(|(frame, truth)| truth.is(&frame.location)))
+        let mut pairs = answer.iter().zip(self.frames());
+        answer.len() <= self.len() && pairs.all(|(frame, truth)| truth.is(&frame.location))
+    }
+
+    /// Whether all its frames are code, and `answer` has each of them. This is the hottest loop.
+    #[inline(always)]
+    pub(crate) fn is_just_the_code(&self, answer: &[Frame]) -> bool {
+        let (truth, last) = (&self.frames[..], answer.len().wrapping_sub(1));
+        answer.len() == truth.len()
+            && (0..truth.len()).all(|index| truth[last - index].is_code_at(&answer[index].location))
     }
 
     /// Whether more than one answer is exact.
@@ -209,8 +214,25 @@ impl Views {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn update(
+        &mut self,
+        physical: &mut PhysicalStack,
+        logical: &mut LogicalStack<'_>,
+        site: &Site,
+        sp: u64,
+    ) {
+        match self.physical.frames.last_mut() {
+            Some(top) if self.physical.has_pc && !self.keeps_logical && !physical.has_changed() => {
+                (top.location, top.sp) =
+                    (Location::Code(CodeAddress::Interrupted(site.pc)), Some(sp));
+            }
+            _ => self.patch(physical, logical, site, sp),
+        }
+    }
+
+    #[inline(never)]
+    fn patch(
         &mut self,
         physical: &mut PhysicalStack,
         logical: &mut LogicalStack<'_>,

@@ -91,7 +91,8 @@ fn of_table(table: &TableDiagnosis, blame: &Blame) -> String {
 /// What can be said without knowing how the unwinder works.
 fn symptom(finding: &Finding) -> Option<String> {
     if let Some(wrong) = &finding.register {
-        let frame = finding.actual.get(wrong.index)?;
+        let [_, answer] = finding.stacks();
+        let frame = answer.get(wrong.index)?;
         let (register, expected) = (&wrong.register, &wrong.expected);
         let outcome = wrong.actual.as_ref().map(|actual| format!("recovered as {actual}"));
         let outcome = outcome.as_deref().unwrap_or("not recovered");

@@ -1,6 +1,6 @@
 //! A true stack beside an answer, with the place where they part.
 
-use std::ops::Range;
+use std::{borrow::Cow, ops::Range};
 
 use super::{
     Line, Page, Table, Tone,
@@ -14,8 +14,8 @@ use crate::model::{
 
 /// Two stacks, innermost frame first.
 pub(crate) struct Stacks<'a> {
-    truth: &'a [NamedFrame],
-    answer: &'a [NamedFrame],
+    truth: Cow<'a, [NamedFrame]>,
+    answer: Cow<'a, [NamedFrame]>,
     /// How many frames were cut from the end of the answer.
     omitted: usize,
     /// The frames of each that lie between the ends that they share.
@@ -30,17 +30,14 @@ impl<'a> Stacks<'a> {
     pub(crate) fn of(finding: &'a Finding) -> Self {
         // A finding does not say which tiers a window allows. If any would do and the answer then
         // invents no frame, it is the tier that is false.
-        let lenient = Self::aligned(finding, alike);
-        let mut truth = lenient.truth.iter();
-        let invents_none = lenient.answer.iter().all(|frame| truth.any(|own| alike(own, frame)));
-        if invents_none && finding.verdict == Verdict::Wrong && finding.register.is_none() {
-            return Self::aligned(finding, |truth, answer| truth.name == answer.name);
-        }
-        lenient
-    }
-
-    fn aligned(finding: &'a Finding, alike: Likeness) -> Self {
-        let (truth, answer, omitted) = (&finding.expected, &finding.actual, finding.actual_omitted);
+        let [truth, answer] = finding.stacks();
+        let mut rest = truth.iter();
+        let invents_none = answer.iter().all(|frame| rest.any(|own| alike(own, frame)));
+        let is_tier =
+            invents_none && finding.verdict == Verdict::Wrong && finding.register.is_none();
+        let alike: Likeness =
+            if is_tier { |truth, answer| truth.name == answer.name } else { alike };
+        let omitted = finding.actual_omitted;
         let (true_start, answered_start) = shared(truth.iter(), answer.iter(), alike);
         let rests = (truth[true_start..].iter().rev(), answer[answered_start..].iter().rev());
         let (true_tail, answered_tail) =
@@ -90,8 +87,8 @@ impl<'a> Stacks<'a> {
     pub(crate) fn outlines(&self) -> [String; 2] {
         let [truth, answer] = self.differences();
         [
-            outline(self.truth, &self.true_part, format!("[{truth}]")),
-            outline(self.answer, &self.answered_part, format!("[{answer}]")),
+            outline(&self.truth, &self.true_part, format!("[{truth}]")),
+            outline(&self.answer, &self.answered_part, format!("[{answer}]")),
         ]
     }
 
@@ -100,7 +97,7 @@ impl<'a> Stacks<'a> {
         let [truth, answer] = self.differences();
         let lost = if truth.is_empty() { truth } else { format!("[-{truth}-]") };
         let gained = if answer.is_empty() { answer } else { format!("{{+{answer}+}}") };
-        outline(self.truth, &self.true_part, lost + &gained)
+        outline(&self.truth, &self.true_part, lost + &gained)
     }
 
     fn differences(&self) -> [String; 2] {

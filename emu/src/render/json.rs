@@ -1,6 +1,6 @@
 //! The report for programs.
 
-use std::io::Read;
+use std::io::{self, Read, Write};
 
 use serde::de::Error as _;
 
@@ -9,6 +9,12 @@ use crate::model::Report;
 /// The report as indented JSON.
 pub fn json(report: &Report) -> String {
     serde_json::to_string_pretty(report).expect("a report has only string keys") + "\n"
+}
+
+/// Writes what [`json`] gives, without ever holding it all.
+pub fn write_json(report: &Report, mut writer: impl Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut writer, report)?;
+    writeln!(writer)
 }
 
 /// Reads back what [`json`] wrote, and refuses any other version of the format.

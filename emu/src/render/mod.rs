@@ -16,7 +16,7 @@ mod verdicts;
 
 pub use diff::{Diff, diff};
 pub use html::html;
-pub use json::{json, read_json};
+pub use json::{json, read_json, write_json};
 pub use junit::junit;
 pub use layouts::layouts;
 pub use matrix::matrix;

@@ -11,6 +11,7 @@ use crate::{
     linux::{self, Kernel, Reason, Turn},
     load::Carrier,
     model::Program,
+    oracle::{Context, Position},
     tracee::unicorn::{Machine, MachineError},
 };
 
@@ -63,10 +64,12 @@ impl<'p> Guest<'p> {
     #[inline]
     pub(super) fn run(
         &mut self,
-        mut step: impl FnMut(&Machine, &mut Code, SiteId, &mut Option<Kernel>) -> Next,
+        mut step: impl FnMut(&Machine, &mut Code, Position, &mut Option<Kernel>) -> Next,
     ) -> Result<End, Error> {
         let kernel = &mut self.kernel;
-        let pause = self.stepper.run(|machine, code, site| step(machine, code, site, kernel));
+        let pause = self
+            .stepper
+            .run(|machine, code, site, sp| step(machine, code, Position { site, sp }, kernel));
         self.settle(pause)
     }
 
@@ -84,6 +87,15 @@ impl<'p> Guest<'p> {
             ControlFlow::Continue(())
         });
         self.settle(pause)
+    }
+
+    /// Runs on by strides. If that stops, [`Guest::run`] must come next.
+    pub(super) fn stride(&mut self, context: &mut Context<'_>) -> Result<End, Error> {
+        let pause = self.stepper.stride(context);
+        let Stepper { machine, code, .. } = &self.stepper;
+        context.end_strides(code);
+        let error = |violation| Box::new(Error::audit(violation, code, machine));
+        self.settle(pause.map(|violation| violation.map(error)))
     }
 
     fn settle(&mut self, pause: Pause<Option<Box<Error>>>) -> Result<End, Error> {
@@ -119,7 +131,7 @@ impl<'p> Guest<'p> {
         mut step: impl FnMut(&Machine, &mut Code, SiteId) -> Next,
     ) -> Result<End, Error> {
         loop {
-            match self.run(|machine, code, site, _| step(machine, code, site))? {
+            match self.run(|machine, code, now, _| step(machine, code, now.site))? {
                 End::Paused => self.catch_up_alone()?,
                 end => return Ok(end),
             }

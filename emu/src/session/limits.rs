@@ -1,5 +1,6 @@
 //! How long and how deep a run may get, and telling of its progress.
 
+use super::relay::STRETCH;
 use crate::model::{Options, Program};
 
 /// More unfinished calls than this are taken for endless recursion.
@@ -9,7 +10,7 @@ pub(super) const MAX_DEPTH: usize = 30_000;
 pub(super) const REHEARSAL_DEPTH: usize = 500;
 /// The most instructions that may run unjudged, or twice the most stops if that is more.
 pub(super) const MAX_UNJUDGED: u64 = 500_000_000;
-const PROGRESS_INTERVAL: u64 = 1 << 14;
+const PROGRESS_INTERVAL: u64 = STRETCH / 4;
 
 pub(super) struct Budget<'p> {
     options: &'p Options,
@@ -28,11 +29,18 @@ impl<'p> Budget<'p> {
         Self { options, spares_unjudged, stops: 0, judged: 0, checkpoint: 0, reported: 0 }
     }
 
+    #[inline(always)]
+    pub(super) fn count(&mut self, is_judged: bool) {
+        (self.stops, self.judged) = (self.stops + 1, self.judged + u64::from(is_judged));
+    }
+
     /// Whether one more stop is within the limit.
     pub(super) fn allows_stop(&mut self, is_judged: bool) -> bool {
         let counted = if self.spares_unjudged { self.judged } else { self.stops };
         let left = self.options.max_stops - counted;
-        self.checkpoint = self.stops + left.clamp(1, PROGRESS_INTERVAL);
+        // The start of each stretch is one too.
+        self.checkpoint =
+            self.stops + left.clamp(1, PROGRESS_INTERVAL - self.stops % PROGRESS_INTERVAL);
         if !self.spares_unjudged {
             self.report(self.stops);
         }

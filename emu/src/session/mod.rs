@@ -8,6 +8,7 @@ mod error;
 mod generated;
 mod guest;
 mod guest_unwinders;
+mod helpers;
 mod launch;
 mod limits;
 mod marked;
@@ -16,16 +17,20 @@ mod panel;
 mod passes;
 mod preload;
 mod process;
+mod relay;
+mod repeats;
 mod revisions;
 mod stop;
 mod stop_loop;
+mod stopwatch;
 mod threads;
 mod window;
 
 use std::ops::ControlFlow;
 
 use error::Error;
-use panel::{Observer, Panel};
+use helpers::Helpers;
+use panel::{Observer, Panel, Role};
 pub use stop::{Judgement, Stop};
 
 use crate::{
@@ -52,7 +57,24 @@ pub struct Observed {
 /// There is one run for each subject and, within that, for each sampler. If the program faults or
 /// fails the oracle's audit, each of them has that [`error`](Run::error).
 pub fn check(program: &Program, subjects: &mut [Subject<'_>], options: &Options) -> Vec<Run> {
-    judge(program, subjects, options, None).runs
+    judge(program, subjects, options, None, None).runs
+}
+
+/// Like [`check`], and shares a long run among as many as `threads`. The runs are the same.
+///
+/// Each further thread runs the program again, with unwinders of its own from `copies`. Those must
+/// answer at any stop as `subjects` would, whichever stops they were asked at before. A run with
+/// a subject that [remembers](Subject::remembers), or with a guest, takes one thread.
+pub fn check_in_parallel<'s>(
+    program: &Program,
+    subjects: &mut [Subject<'_>],
+    options: &Options,
+    threads: usize,
+    copies: impl Fn() -> Vec<Subject<'s>> + Sync,
+) -> Vec<Run> {
+    let is_shared = threads > 1 && subjects.iter().all(|it| it.guest.is_none() && !it.remembers);
+    let helpers = is_shared.then(|| Helpers { count: threads - 1, subjects: &copies });
+    judge(program, subjects, options, None, helpers).runs
 }
 
 /// Like [`check`], and shows each stop to `observer`, which can end the run there by breaking.
@@ -63,7 +85,16 @@ pub fn observe(
     options: &Options,
     mut observer: impl FnMut(&Stop<'_>) -> ControlFlow<()>,
 ) -> Observed {
-    judge(program, subjects, options, Some(&mut observer))
+    judge(program, subjects, options, Some(&mut observer), None)
+}
+
+/// For each subject, one for each sampler.
+fn judges_of(subjects: &[Subject<'_>], program: &Program, options: &Options) -> Vec<Vec<Judge>> {
+    let judges = |subject| {
+        let judge = |sampler| Judge::new(subject, sampler, &program.process, options);
+        guest_unwinders::samplers(subject, options).into_iter().map(judge).collect()
+    };
+    subjects.iter().map(judges).collect()
 }
 
 fn judge(
@@ -71,6 +102,7 @@ fn judge(
     subjects: &mut [Subject<'_>],
     options: &Options,
     mut observer: Option<Observer<'_>>,
+    helpers: Option<Helpers<'_, '_>>,
 ) -> Observed {
     let process = &program.process;
     let guests = subjects.iter().filter_map(|subject| subject.guest.as_ref());
@@ -80,25 +112,16 @@ fn judge(
     let all_registers = options.registers || subjects.iter().any(|subject| subject.all_registers);
     let mut summary =
         passes::run(program, options, (observer.is_some(), all_registers), |pass, known| {
-            let judges_of = |subject| {
-                let judge = |sampler| Judge::new(subject, sampler, process, options);
-                guest_unwinders::samplers(subject, options)
-                    .into_iter()
-                    .map(judge)
-                    .collect::<Vec<_>>()
-            };
-            judges = subjects.iter().map(judges_of).collect();
+            judges = judges_of(subjects, program, options);
             if let Err(error) = guest_unwinders::check(program, subjects, options) {
                 return stop_loop::Summary { error: Some(error), ..Default::default() };
             }
             let observer = observer.as_mut().map(|observer| &mut **observer as Observer<'_>);
-            stop_loop::run(
-                program,
-                options,
-                Panel { subjects, judges: &mut judges, observer },
-                pass,
-                known,
-            )
+            let panel = Panel { subjects, judges: &mut judges, observer, role: Role::Alone };
+            match helpers {
+                Some(helpers) => helpers.run((program, options), panel, (pass, known)),
+                None => stop_loop::run(program, options, panel, pass, known),
+            }
         });
     if let Some((path, bytes)) = summary.output.take()
         && let Err(cause) = output::replace(&path, &bytes)
@@ -112,7 +135,9 @@ fn judge(
         for judge in judges {
             let (target, view) = ((process.arch, process.os), judge.outcome.view);
             let mut run = Run::new(&program.name, target, judge.sampler, &subject.name, view);
-            judge.report(&mut run, summary.is_whole);
+            (run.cycle_model, run.repeats) = (options.cycles, summary.repeats);
+            // A fault may lie in the very stops that `--distinct` leaves out.
+            judge.report(&mut run, summary.is_whole && summary.repeats == 0);
             run.functions.clone_from(&summary.functions);
             run.error.clone_from(&error);
             (run.exit_status, run.threads) = (summary.exit_status, summary.threads.unwrap_or(1));
@@ -123,9 +148,7 @@ fn judge(
             if summary.is_whole && run.verdicts.judged() == 0 {
                 run.error = Some(Error::NothingJudged.to_string());
             }
-            run.as_expected = run.error.is_none()
-                && run.absent_faults.is_empty()
-                && run.unexpected().count() == 0;
+            run.as_expected &= run.error.is_none();
             runs.push(run);
         }
     }

@@ -34,6 +34,12 @@ pub struct Judgement<'a> {
 }
 
 impl<'a> Stop<'a> {
+    /// Whether `--distinct` alone has left it out.
+    pub(crate) fn is_repeat(&self) -> bool {
+        let Moment { is_judged, code, site, context, .. } = self.moment;
+        !is_judged && code.sites[*site].selected && context.can_judge()
+    }
+
     /// How many stops came before it.
     pub fn number(&self) -> u64 {
         self.moment.number

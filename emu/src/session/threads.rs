@@ -19,7 +19,7 @@ pub(super) struct Threads<'p> {
 /// The instruction at which the guest will go on.
 fn scene(stepper: &mut Stepper) -> Scene<'_, Machine> {
     let Stepper { machine, code, pc, .. } = stepper;
-    let now = Position { site: code.arrive(None, *pc, machine), sp: machine.sp() };
+    let now = Position { site: code.arrive(*pc, machine), sp: machine.sp() };
     Scene { tracee: machine, code, now }
 }
 

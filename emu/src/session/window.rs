@@ -89,6 +89,11 @@ impl<'p> Thread<'p> {
         self.floor = self.call.as_ref().map_or(borrowed, |call| call.depth);
     }
 
+    /// Whether only a watched instruction can lead it to a stop.
+    pub(super) fn is_idle(&self) -> bool {
+        self.floor == usize::MAX && self.call.is_none() && self.parked.is_empty()
+    }
+
     /// Its own call is not on the stack that it is switching to, and an earlier one may be.
     #[cold]
     fn switch_calls(&mut self) {

@@ -2,10 +2,12 @@
 
 mod cases;
 mod damage;
+mod distinct;
 mod fixture;
 mod judge;
 mod linking;
 mod linux;
+mod parallel;
 mod process;
 mod raw;
 mod stand_ins;

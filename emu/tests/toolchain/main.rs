@@ -3,4 +3,5 @@
 mod command;
 mod flow;
 mod programs;
+mod strides;
 mod tables;

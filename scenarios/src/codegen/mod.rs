@@ -16,17 +16,23 @@ use stepwind_emu::Program;
 
 pub(crate) use self::names::{BOOKKEEPING, EXIT_STUB, NAMES, can_name};
 use self::{link::Editor, plan::Plan};
-use crate::{Error, engine::Engine, schema::Chain, yaml::Target};
+use crate::{
+    Error,
+    engine::{Engine, Shape},
+    schema::Chain,
+    yaml::Target,
+};
 
-/// Rejects the steps that make no sense where they stand, without generating any code.
-pub(crate) fn check(chain: &Chain, engine: &Engine) -> Result<(), Error> {
-    Plan::new(chain, engine).map(drop)
+/// Rejects the steps that make no sense where they stand, without generating any code. With the
+/// `shapes` that the engine has on the chain's target, the engine is not checked again.
+pub(crate) fn check(chain: &Chain, engine: &Engine, shapes: Option<&[Shape]>) -> Result<(), Error> {
+    Plan::with_shapes(chain, engine, shapes).map(drop)
 }
 
 impl Engine {
     /// Says why it cannot work on a target, as far as that is known without a scenario.
     pub fn validate(&self, target: Target) -> Result<(), Error> {
-        check(&Chain::of_one_function(target, "main"), self)
+        check(&Chain::of_one_function(target, "main"), self, None)
     }
 }
 

@@ -70,6 +70,10 @@ impl Document {
         Self::at(shelf, file.location())
     }
 
+    pub(crate) fn is_clone_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.layers, &other.layers)
+    }
+
     /// The file itself, and not those that it extends.
     pub(crate) fn source(&self) -> Option<&Source> {
         self.layers.last()?.origin.source()

@@ -8,7 +8,7 @@ use std::{
 };
 
 use proptest::strategy::ValueTree;
-use stepwind_emu::{Report, Run, output};
+use stepwind_emu::{Keep, Report, Run, output};
 
 use super::{ChainTree, Chains, Sketch};
 use crate::{Error, suite::in_parallel};
@@ -52,11 +52,11 @@ impl Chains {
 impl ChainTree {
     /// Shrinks a failing chain for as long as it fails in the same way.
     pub(super) fn shrink(mut self) -> Failure {
-        let mut report = self.current().run();
+        let mut report = self.current().run_keeping(Keep::All);
         let original = report.runs.iter().find_map(symptom);
         let mut more = original.is_some() && self.simplify();
         while more {
-            let trial = self.current().run();
+            let trial = self.current().run_keeping(Keep::All);
             if trial.runs.iter().any(|run| symptom(run) == original) {
                 report = trial;
                 more = self.simplify();

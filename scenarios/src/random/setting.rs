@@ -9,7 +9,7 @@ use unwind_core::{Arch, Os};
 
 use crate::{
     Error,
-    engine::Engine,
+    engine::{Engine, Shape},
     files::{Document, Shelf},
     registry::{self, Instance},
     schema::Scenario,
@@ -27,6 +27,8 @@ pub(super) struct Setting {
     pub selection: Selection,
     /// The engine, for each target that scenarios are made for. There is at least one.
     pub engines: Vec<(Target, Engine)>,
+    /// Its shapes on each of those, unless it fails its check there.
+    shapes: Vec<(Target, Vec<Shape>)>,
     /// The names under which scenarios expect `known`.
     pub unwinders: Vec<String>,
     /// Those of them that are not `jit` under some name.
@@ -76,7 +78,11 @@ impl Setting {
         }
         let (archs, systems, engine) = (Vec::new(), Vec::new(), Some(file.clone()));
         let selection = Selection { archs, systems, engine, ..selection };
-        Ok(Self { selection, engines, unwinders, with_native_frames, tables, file })
+        let shapes = |(target, engine): &(Target, Engine)| {
+            Some((*target, engine.check(target.arch, target.os).ok()?))
+        };
+        let shapes = engines.iter().filter_map(shapes).collect();
+        Ok(Self { selection, engines, shapes, unwinders, with_native_frames, tables, file })
     }
 
     pub fn engine(&self, target: Target) -> Result<&Engine, Error> {
@@ -84,6 +90,10 @@ impl Setting {
         found
             .map(|(_, engine)| engine)
             .ok_or_else(|| Error::new(format!("{target} is not selected")))
+    }
+
+    pub fn shapes(&self, target: Target) -> Option<&[Shape]> {
+        self.shapes.iter().find(|(other, _)| *other == target).map(|(_, shapes)| &shapes[..])
     }
 
     /// What a scenario calls the engine: its built-in name, its path from `folder`, or else its

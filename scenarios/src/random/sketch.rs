@@ -7,7 +7,7 @@ use std::{
 };
 
 use serde_json::{Map, Value, json};
-use stepwind_emu::Report;
+use stepwind_emu::{Keep, Report};
 
 use super::{setting::Setting, tidy};
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
     export::Script,
     files::{Document, Shelf},
     schema::Chain,
-    suite::{Plugin, Suite},
+    suite::{Plugin, Selection, Suite},
 };
 
 /// A generated scenario for one target. It prints as its file.
@@ -29,9 +29,13 @@ pub struct Sketch {
 impl Sketch {
     /// Its one case, read back from its text so that what runs is what would be saved.
     pub fn suite(&self) -> Result<Suite, Error> {
+        self.suite_keeping(self.setting.selection.keep)
+    }
+
+    fn suite_keeping(&self, keep: Keep) -> Result<Suite, Error> {
         let path = PathBuf::from(format!("{}.yaml", self.chain.name));
         let document = Document::from_text(Shelf::Library, &path, &self.to_string())?;
-        let mut selection = self.setting.selection.clone();
+        let mut selection = Selection { keep, ..self.setting.selection.clone() };
         // With none selected, a real engine runs only where it has been fetched.
         selection.archs.extend(selection.real_engine().map(|_| self.chain.arch));
         Suite::of(document, selection)
@@ -46,10 +50,14 @@ impl Sketch {
 
     /// Runs it on this thread, with the unwinders that it was generated for.
     pub fn run(&self) -> Report {
+        self.run_keeping(self.setting.selection.keep)
+    }
+
+    pub(super) fn run_keeping(&self, keep: Keep) -> Report {
         let Self { chain, setting } = self;
         let failed =
             |error| vec![setting.selection.failed_run(&chain.name, chain.target(), &error)];
-        Report::new(self.suite().map_or_else(failed, |suite| suite.cases()[0].run()))
+        Report::new(self.suite_keeping(keep).map_or_else(failed, |suite| suite.cases()[0].run()))
     }
 
     /// Its text, for a file in `folder` or else anywhere.

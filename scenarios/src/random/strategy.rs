@@ -88,7 +88,7 @@ impl Chains {
     pub(super) fn check(&self, chain: &Chain) -> Result<(), Error> {
         let engine = self.setting.engine(chain.target())?;
         chain.validate()?;
-        codegen::check(chain, engine)?;
+        codegen::check(chain, engine, self.setting.shapes(chain.target()))?;
         predict(chain, engine, MAX_STEPS)?;
         let real_engine = self.setting.selection.real_engine();
         real_engine.map_or(Ok(()), |recipe| Script::check(chain, engine, recipe))

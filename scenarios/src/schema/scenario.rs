@@ -127,9 +127,15 @@ impl Scenario {
     pub(crate) fn change(&self, engine: &Node) -> (Node, Node) {
         let mut engine = engine.clone();
         self.r#override.iter().for_each(|change| engine.merge(change.clone()));
+        let instances = self.instances(&engine);
+        (engine, instances)
+    }
+
+    /// An engine's `unwinders`, with its own.
+    pub(crate) fn instances(&self, engine: &Node) -> Node {
         let mut instances = engine.get("unwinders").cloned().unwrap_or_default();
         instances.merge(Node::map(self.unwinders.clone()));
-        (engine, instances)
+        instances
     }
 
     /// Whether its code comes from files, and not from `functions`.

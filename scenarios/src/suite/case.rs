@@ -101,7 +101,11 @@ impl Case {
 
     /// Compiles and runs it. If it does not compile, there is one run, which holds the error.
     pub fn run(&self) -> Vec<Run> {
-        self.compile().and_then(|compiled| compiled.run()).unwrap_or_else(|error| {
+        self.run_on(1)
+    }
+
+    pub(super) fn run_on(&self, threads: usize) -> Vec<Run> {
+        self.compile().and_then(|compiled| compiled.run_on(threads)).unwrap_or_else(|error| {
             vec![self.selection.failed_run(self.name(), self.target, &error)]
         })
     }

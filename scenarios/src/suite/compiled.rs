@@ -2,12 +2,15 @@
 
 use std::{path::Path, sync::Arc};
 
-use stepwind_emu::{Options, Program, Run, Subject, load::LoadError};
+use stepwind_emu::{
+    CycleModel, Options, Program, Run, Subject, check_in_parallel, load::LoadError,
+};
 use unwind_core::jit::Layouts;
 
 use super::{
     Case, Selection,
     case::open_binary,
+    engines::{self, Original},
     guests,
     input::Content,
     launch,
@@ -44,7 +47,7 @@ pub struct Compiled {
     pub(super) target: Target,
     pub(super) selection: Arc<Selection>,
     /// The engine's file without the scenario's `override`.
-    pub(super) original_engine: Node,
+    pub(super) original_engine: Arc<Original>,
     /// The engine's `unwinders`, with the scenario's laid over them.
     pub(super) instances: Node,
     /// What a real engine is given in place of `chain`.
@@ -54,9 +57,14 @@ pub struct Compiled {
 impl Compiled {
     pub(super) fn new(case: &Case) -> Result<Self, Error> {
         let (scenario, target, selection) = (case.scenario()?, case.target(), &case.selection);
-        let original_engine = engine_file(&scenario, selection.engine.as_ref())?.tree(target)?;
-        let (engine_tree, instances) = scenario.change(&original_engine);
-        let engine: Engine = engine_tree.read()?;
+        let original_engine =
+            engines::read(&engine_file(&scenario, selection.engine.as_ref())?, target)?;
+        let (engine, instances) = if !scenario.r#override.is_empty() {
+            let (tree, instances) = scenario.change(&original_engine.tree);
+            (tree.read()?, instances)
+        } else {
+            (original_engine.engine.clone()?, scenario.instances(&original_engine.tree))
+        };
 
         let max_stops = selection.max_stops.unwrap_or(Options::DEFAULT_MAX_STOPS);
         let mut script = None;
@@ -100,6 +108,9 @@ impl Compiled {
         });
         options.only = first_given(&selection.only, &places(&scenario.only)?);
         options.skip = [places(&scenario.skip)?, selection.skip.clone()].concat();
+        let usual = if chain.is_some() { CycleModel::Simple } else { CycleModel::Detailed };
+        options.cycles = selection.cycles.unwrap_or(usual);
+        (options.distinct, options.keep) = (selection.distinct, selection.keep);
         options.baseline = selection.baseline.clone();
         options.progress = selection.progress.clone();
 
@@ -134,9 +145,19 @@ impl Compiled {
 
     /// Runs the program once, for one [`Run`] per unwinder and sampler.
     pub fn run(&self) -> Result<Vec<Run>, Error> {
-        let mut runs = stepwind_emu::check(&self.program, &mut self.subjects()?, &self.options);
+        self.run_on(1)
+    }
+
+    /// The same, on as many as `threads`. An unwinder from outside may keep any state, and gets one.
+    pub(super) fn run_on(&self, threads: usize) -> Result<Vec<Run>, Error> {
+        let threads = if self.selection.plugins.is_empty() { threads } else { 1 };
+        let (mut subjects, copies) =
+            (self.subjects()?, || self.subjects().expect("they have been built once"));
+        let mut runs =
+            check_in_parallel(&self.program, &mut subjects, &self.options, threads, copies);
         // A tier may run only at stops that are left out.
-        let is_whole = self.options.only.is_empty() && self.options.skip.is_empty();
+        let Options { only, skip, distinct, .. } = &self.options;
+        let is_whole = only.is_empty() && skip.is_empty() && !distinct;
         if let Some(script) = self.script.as_ref().filter(|_| is_whole) {
             runs.iter_mut().for_each(|run| script.audit(run));
         }

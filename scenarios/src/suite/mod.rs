@@ -17,6 +17,7 @@
 mod case;
 mod compiled;
 mod designs;
+mod engines;
 mod files;
 mod folder;
 mod guests;
@@ -132,10 +133,11 @@ impl Suite {
 
     /// Runs every case on `jobs` threads, or with 0 on one per processor, and tells `finished` of
     /// each. The report is in the order of the cases, whichever finishes first, and holds the
-    /// [`warnings`](Self::warnings).
+    /// [`warnings`](Self::warnings). With more threads than cases, several share a long run.
     pub fn run_with(&self, jobs: usize, finished: impl Fn(&Case, &[Run]) + Sync) -> Report {
+        let each = threads(jobs) / self.cases.len();
         let run = |case: &Case| {
-            let runs = case.run();
+            let runs = case.run_on(each);
             finished(case, &runs);
             runs
         };
@@ -157,14 +159,17 @@ impl Suite {
     }
 }
 
+fn threads(jobs: usize) -> usize {
+    if jobs == 0 { std::thread::available_parallelism().map_or(1, usize::from) } else { jobs }
+}
+
 /// Maps `items` in order, on this thread alone if the system has no others to give.
 pub(crate) fn in_parallel<T: Sync, R: Send>(
     jobs: usize,
     items: &[T],
     work: impl Fn(&T) -> R + Sync,
 ) -> Vec<R> {
-    let processors = || std::thread::available_parallelism().map_or(1, usize::from);
-    let jobs = if jobs == 0 { processors() } else { jobs }.min(items.len());
+    let jobs = threads(jobs).min(items.len());
     let pool = (jobs > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(jobs).build());
     match pool {
         Some(Ok(pool)) => pool.install(|| items.par_iter().with_max_len(1).map(&work).collect()),

@@ -2,7 +2,7 @@
 
 use std::{fmt, path::PathBuf, sync::Arc};
 
-use stepwind_emu::{Baseline, Run, Sampler};
+use stepwind_emu::{Baseline, CycleModel, Keep, Run, Sampler};
 use unwind_core::{Arch, Os, View};
 
 use super::Plugin;
@@ -59,6 +59,12 @@ pub struct Selection {
     pub only: Vec<String>,
     /// Do not judge the stops in these functions, kinds or modules, nor in those that a file skips.
     pub skip: Vec<String>,
+    /// Whether an instruction is judged only once for each call site that it is reached from.
+    pub distinct: bool,
+    /// The cycle model. By default a binary has the detailed one, and a chain the simple one.
+    pub cycles: Option<CycleModel>,
+    /// How much each run keeps.
+    pub keep: Keep,
     /// The faults that pass, whatever the files expect.
     pub baseline: Option<Arc<Baseline>>,
     /// Called now and then, from any thread, with the number of stops since the last call.

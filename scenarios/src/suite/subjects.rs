@@ -7,9 +7,7 @@ use unwind_core::{View, jit::Layouts};
 
 use super::{Compiled, Plugin};
 use crate::{
-    Error,
-    engine::Engine,
-    recipe,
+    Error, recipe,
     registry::{self, LayoutSource, Registry},
     schema::Scenario,
     yaml::{Located, Origin, Target},
@@ -31,9 +29,12 @@ pub(super) fn of(
     let layouts = |source| {
         let mut layouts = match source {
             LayoutSource::Current => case.engine.layouts(case.target.arch),
-            LayoutSource::Original => {
-                case.original_engine.read::<Engine>()?.layouts(case.target.arch)
-            }
+            LayoutSource::Original => case
+                .original_engine
+                .engine
+                .as_ref()
+                .map_err(Error::clone)?
+                .layouts(case.target.arch),
         }?;
         edit(&mut layouts);
         Ok(layouts)
@@ -81,7 +82,8 @@ pub(super) fn of(
     }
     let built_in = names.iter().map(|name| {
         let instance = registry.instance(name, &name.origin)?;
-        let subject = subject(case, Subject::new(name.as_str(), registry.build(&instance)?))?;
+        let mut subject = subject(case, Subject::new(name.as_str(), registry.build(&instance)?))?;
+        subject.remembers = registry.remembers(&instance);
         Ok(subject.expecting(expectation(case, name, &instance.names)?))
     });
     let plugged_in = case.selection.plugins.iter().map(|plugin| {

@@ -4,6 +4,7 @@ mod bugs;
 mod damage;
 mod folder;
 mod inputs;
+mod keeping;
 mod manual;
 mod random;
 mod reading;

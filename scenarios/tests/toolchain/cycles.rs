@@ -1,4 +1,4 @@
-//! The cycle model against `llvm-mca`, on basic blocks that each start with an empty pipeline.
+//! The cycle models against `llvm-mca`, on basic blocks that each start with an empty pipeline.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -9,7 +9,7 @@ use std::{
 use capstone::{Capstone, Insn, InsnGroupType::*, arch, prelude::*};
 use stepwind_emu::{
     Program,
-    cycles::{Cost, Cycles, Pipeline, modelled_cpu},
+    cycles::{Core, Cost, Cycles, Pipeline, modelled_cpu},
     load::Binary,
 };
 use stepwind_scenarios::suite::{Selection, Suite};
@@ -18,7 +18,8 @@ use unwind_core::Arch;
 struct Block {
     code: Vec<u8>,
     instructions: usize,
-    cycles: Cycles,
+    /// By the simple model and by the detailed one.
+    cycles: [Cycles; 2],
 }
 
 /// The blocks of `programs`. Those that differ in their numbers alone count once, or a prologue
@@ -50,13 +51,25 @@ fn distinct_blocks(arch: Arch, programs: &[Program]) -> Vec<Block> {
             blocks.entry(shape(block)).or_insert_with(|| Block {
                 code: block.iter().flat_map(|i| i.bytes()).copied().collect(),
                 instructions: block.len(),
-                cycles: block.iter().map(|i| pipeline.step(i.address(), &cost(i))).sum(),
+                cycles: [
+                    block.iter().map(|i| pipeline.step(i.address(), &cost(i))).sum(),
+                    detailed(block.iter().map(|i| (i.address(), cost(i)))),
+                ],
             });
         }
     }
     // `llvm-mca` has no cost for aarch64's undefined instruction.
     blocks.retain(|shape, _| !shape.iter().any(|word| word == "udf"));
     blocks.into_values().collect()
+}
+
+/// `llvm-mca` takes no two accesses to be of one address, so here none are.
+fn detailed(block: impl Iterator<Item = (u64, Cost)>) -> Cycles {
+    // The last instruction's time is charged to the one after it.
+    let (mut core, block) = (Core::new(), block.chain([(0, Cost::unknown(1))]));
+    let step =
+        |((pc, cost), number): (_, u64)| core.step(pc, number << 16, &cost, |_| number << 16);
+    block.zip(1..).map(step).sum()
 }
 
 fn functions(program: &Program) -> impl Iterator<Item = (u64, &[u8])> {
@@ -91,7 +104,7 @@ fn llvm(tool: &str, arch: Arch, arguments: &[&str], input: &str) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-fn mca_cycles(arch: Arch, blocks: &[Block]) -> Vec<f64> {
+fn mca_cycles(arch: Arch, cpu: &str, blocks: &[Block]) -> Vec<f64> {
     let bytes = blocks.iter().flat_map(|block| &block.code);
     let bytes: String = bytes.map(|byte| format!("{byte:#x} ")).collect();
     let listing = llvm("llvm-mc", arch, &["--disassemble", &format!("-triple={arch}")], &bytes);
@@ -103,7 +116,7 @@ fn mca_cycles(arch: Arch, blocks: &[Block]) -> Vec<f64> {
     }
     assert_eq!(lines.next(), None, "LLVM and Capstone disagree on the instructions");
 
-    let (triple, cpu) = (format!("-mtriple={arch}"), format!("-mcpu={}", modelled_cpu(arch)));
+    let (triple, cpu) = (format!("-mtriple={arch}"), format!("-mcpu={cpu}"));
     // By default a call takes 100 cycles, to stand for its callee. These are the latencies of the
     // instruction alone, which `-instruction-info` prints.
     let call = if arch == Arch::X86_64 { "-call-latency=3" } else { "-call-latency=1" };
@@ -128,17 +141,23 @@ fn rank_correlation(a: &[f64], b: &[f64]) -> f64 {
 
 fn check(corpus: &str, arch: Arch, programs: &[Program]) {
     let blocks = distinct_blocks(arch, programs);
-    let reference = mca_cycles(arch, &blocks);
-    let against = |measure: fn(&Block) -> f64| {
-        rank_correlation(&blocks.iter().map(measure).collect::<Vec<_>>(), &reference)
-    };
-    let model = against(|block| block.cycles.as_f64());
-    let count = against(|block| block.instructions as f64);
-    println!(
-        "{corpus}, {arch}: {} blocks, model {model:.3}, instruction count {count:.3}",
-        blocks.len()
-    );
-    assert!(blocks.len() >= 50 && model >= 0.9 && model > count);
+    // On x86-64 the detailed model answers to hardware, which `cargo bench --bench cycles` asks.
+    let detailed = (arch == Arch::Aarch64).then_some(("detailed", "neoverse-v1"));
+    for (index, (name, cpu)) in
+        [("simple", modelled_cpu(arch))].into_iter().chain(detailed).enumerate()
+    {
+        let reference = mca_cycles(arch, cpu, &blocks);
+        let against = |measure: &dyn Fn(&Block) -> f64| {
+            rank_correlation(&blocks.iter().map(measure).collect::<Vec<_>>(), &reference)
+        };
+        let model = against(&|block| block.cycles[index].as_f64());
+        let count = against(&|block| block.instructions as f64);
+        println!(
+            "{corpus}, {arch}: {} blocks, {name} {model:.3}, counting {count:.3}",
+            blocks.len()
+        );
+        assert!(blocks.len() >= 50 && model >= 0.9 && model > count);
+    }
 }
 
 #[test]

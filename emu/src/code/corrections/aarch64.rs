@@ -22,7 +22,7 @@ pub(super) fn correction(instruction: &Instruction, bytes: &[u8]) -> Option<Corr
     } else {
         // Unicorn computes eight lanes, and reports the exceptions of all.
         let has_four_halves = operands.contains(".4h") && operands.contains('[');
-        (instruction.mnemonic == "fcmla" && has_four_halves).then_some(Correction::Refuse)
+        (instruction.operation() == "fcmla" && has_four_halves).then_some(Correction::Refuse)
     }
 }
 

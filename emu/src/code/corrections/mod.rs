@@ -69,7 +69,7 @@ impl Correction {
     }
 
     fn of_x86_64(instruction: &Instruction, bytes: &[u8]) -> Option<Self> {
-        let (operation, operands) = (instruction.operation(), instruction.operands.as_str());
+        let (operation, operands) = (instruction.operation(), &*instruction.operands);
         let (first, rest) = operands.split_once(", ").unwrap_or((operands, ""));
         let (in_memory, is_relative) = (operands.contains('['), operands.contains("[rip"));
         let last_byte = bytes[usize::from(instruction.length) - 1];

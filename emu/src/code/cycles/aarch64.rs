@@ -8,26 +8,30 @@ use capstone::{
     },
 };
 
-use super::cost::{Class, Cost, Resource};
+use super::{
+    cost::{Class, Cost, Resource},
+    detailed,
+};
 
 const ISSUE_WIDTH: u16 = 3;
 
 const SIMPLE: Class = Class::pipelined(1, Resource::INTEGER, 2);
-const SHIFTED: Class = Class::pipelined(2, Resource::MULTIPLY, 1);
-const MULTIPLY: Class = Class::pipelined(4, Resource::MULTIPLY, 1);
-const DIVIDE_32: Class = Class::blocking(19);
-const DIVIDE_64: Class = Class::blocking(35);
+pub(super) const SHIFTED: Class = Class::pipelined(2, Resource::MULTIPLY, 1);
+pub(super) const MULTIPLY: Class = Class::pipelined(4, Resource::MULTIPLY, 1);
+pub(super) const DIVIDE_32: Class = Class::blocking(19);
+pub(super) const DIVIDE_64: Class = Class::blocking(35);
 const LOAD: Class = Class::pipelined(4, Resource::LOAD, 1);
 const STORE: Class = Class::pipelined(1, Resource::STORE, 1);
 const STORE_PAIR: Class = Class { latency: 2, busy: 2 * STORE.busy, ..STORE };
-const VECTOR: Class = Class::pipelined(3, Resource::VECTOR, 2);
-const FLOAT: Class = Class::pipelined(5, Resource::VECTOR, 2);
-const FLOAT_DIVIDE: Class = Class::blocking(32);
-const ORDERED: Class = Class::blocking(18);
-const SYSTEM: Class = Class::blocking(100);
+pub(super) const VECTOR: Class = Class::pipelined(3, Resource::VECTOR, 2);
+pub(super) const FLOAT: Class = Class::pipelined(5, Resource::VECTOR, 2);
+pub(super) const FLOAT_DIVIDE: Class = Class::blocking(32);
+pub(super) const ORDERED: Class = Class::blocking(18);
+pub(super) const SYSTEM: Class = Class::blocking(100);
 
 pub(super) fn cost(name: &str, detail: &InsnDetail<'_>, arm: &Arm64InsnDetail<'_>) -> Cost {
-    let mut cost = Cost::new(class(name, arm), ISSUE_WIDTH);
+    let class = class(name, arm);
+    let mut cost = Cost::new(class, ISSUE_WIDTH);
     // Capstone's access flags are wrong for aliases such as `cmp`, so they serve only for the
     // registers that no operand names.
     let results = results(name);
@@ -62,7 +66,7 @@ pub(super) fn cost(name: &str, detail: &InsnDetail<'_>, arm: &Arm64InsnDetail<'_
     if name.starts_with("ret") && arm.operands().len() == 0 {
         cost.read(Resource::general(30));
     }
-    cost
+    Cost { work: detailed::aarch64::work(name, arm, (&cost, class)), ..cost }
 }
 
 fn class(name: &str, arm: &Arm64InsnDetail<'_>) -> Class {
@@ -103,7 +107,7 @@ fn results(name: &str) -> usize {
     }
 }
 
-fn register(id: RegId) -> Option<Resource> {
+pub(super) fn register(id: RegId) -> Option<Resource> {
     let id = u32::from(id.0);
     Some(match id {
         ARM64_REG_X0..=ARM64_REG_X28 => Resource::general(id - ARM64_REG_X0),

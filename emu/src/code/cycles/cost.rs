@@ -2,7 +2,7 @@
 
 use capstone::{Insn, InsnDetail, arch::ArchDetail};
 
-use super::{aarch64, time::CYCLE, x86_64};
+use super::{aarch64, detailed::Work, time::CYCLE, x86_64};
 
 /// Something that an instruction can wait for: a register or an execution unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,9 +20,9 @@ impl Resource {
     pub(super) const VECTOR: Self = Self(69);
     pub(super) const INTEGER: Self = Self(70);
     /// Fills unused inputs. Nothing writes it.
-    const READY: Self = Self(71);
+    pub(super) const READY: Self = Self(71);
     /// Fills unused outputs. Nothing waits for it.
-    const UNUSED: Self = Self(72);
+    pub(super) const UNUSED: Self = Self(72);
 
     pub(super) const fn general(number: u32) -> Self {
         Self(number as u8)
@@ -34,7 +34,7 @@ impl Resource {
 }
 
 /// One row of an architecture's table.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Class {
     /// Cycles from the inputs to the result.
     pub(super) latency: u16,
@@ -51,7 +51,12 @@ impl Class {
 
     /// A class that has the divider to itself until it ends.
     pub(super) const fn blocking(latency: u16) -> Self {
-        Self { latency, unit: Resource::DIVIDE, busy: latency * CYCLE }
+        Self::dividing(latency, latency)
+    }
+
+    /// A class that keeps the divider for `cycles`.
+    pub(super) const fn dividing(latency: u16, cycles: u16) -> Self {
+        Self { latency, unit: Resource::DIVIDE, busy: cycles * CYCLE }
     }
 }
 
@@ -73,6 +78,8 @@ pub struct Cost {
     /// One issue slot.
     pub(super) slot: u8,
     pub(super) length: u8,
+    /// The same for the detailed model.
+    pub(super) work: Work,
 }
 
 impl Cost {
@@ -103,6 +110,7 @@ impl Cost {
             busy: class.busy,
             slot: (CYCLE / issue_width) as u8,
             length: 0,
+            work: Work::new(class),
         }
     }
 

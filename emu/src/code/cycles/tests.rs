@@ -3,7 +3,7 @@ use unwind_core::Arch;
 
 use super::*;
 
-fn costs(arch: Arch, code: &[u8]) -> Vec<(u64, Cost)> {
+pub(super) fn costs(arch: Arch, code: &[u8]) -> Vec<(u64, Cost)> {
     let capstone = match arch {
         Arch::X86_64 => {
             Capstone::new().x86().mode(arch::x86::ArchMode::Mode64).detail(true).build()

@@ -6,6 +6,8 @@ use std::{
     ops::{Add, AddAssign, Sub},
 };
 
+use crate::model::CycleModel;
+
 /// Ticks in a cycle: an issue slot is a whole number of them at widths 2, 3, 4 and 6.
 pub(super) const CYCLE: u16 = 12;
 
@@ -26,6 +28,14 @@ impl Cycles {
     /// The nearest whole number of cycles.
     pub const fn whole(self) -> u64 {
         self.0.saturating_add(CYCLE as u64 / 2) / CYCLE as u64
+    }
+
+    /// The same for one part of a `sum`, which it joins. In the detailed model most stops take less
+    /// than half a cycle, so there what is rounded off is carried to the next part.
+    pub(crate) fn whole_after(self, sum: &mut Self, model: CycleModel) -> u64 {
+        let before = if model == CycleModel::Detailed { *sum } else { Self::ZERO };
+        *sum += self;
+        (before + self).whole() - before.whole()
     }
 
     /// The number of cycles, with its fraction.

@@ -8,25 +8,28 @@ use capstone::{
     },
 };
 
-use super::cost::{Class, Cost, Resource};
+use super::{
+    cost::{Class, Cost, Resource},
+    detailed,
+};
 
 const ISSUE_WIDTH: u16 = 4;
 
 const SIMPLE: Class = Class::pipelined(1, Resource::INTEGER, 4);
-const MULTIPLY: Class = Class::pipelined(3, Resource::MULTIPLY, 1);
-const DIVIDE_32: Class = Class::blocking(26);
-const DIVIDE_64: Class = Class::blocking(76);
+pub(super) const MULTIPLY: Class = Class::pipelined(3, Resource::MULTIPLY, 1);
+pub(super) const DIVIDE_32: Class = Class::blocking(26);
+pub(super) const DIVIDE_64: Class = Class::blocking(76);
 const LOAD: Class = Class::pipelined(5, Resource::LOAD, 2);
 const STORE: Class = Class::pipelined(1, Resource::STORE, 1);
 const PUSH: Class = Class::pipelined(2, Resource::STORE, 1);
 const CALL: Class = Class::pipelined(3, Resource::STORE, 1);
-const VECTOR: Class = Class::pipelined(1, Resource::VECTOR, 3);
-const FLOAT: Class = Class::pipelined(4, Resource::VECTOR, 2);
-const FLOAT_DIVIDE: Class = Class::blocking(14);
-const ORDERED: Class = Class::blocking(18);
-const SYSTEM: Class = Class::blocking(100);
+pub(super) const VECTOR: Class = Class::pipelined(1, Resource::VECTOR, 3);
+pub(super) const FLOAT: Class = Class::pipelined(4, Resource::VECTOR, 2);
+pub(super) const FLOAT_DIVIDE: Class = Class::blocking(14);
+pub(super) const ORDERED: Class = Class::blocking(18);
+pub(super) const SYSTEM: Class = Class::blocking(100);
 
-const RSP: Resource = Resource::general(7);
+pub(super) const RSP: Resource = Resource::general(7);
 
 pub(super) fn cost(mnemonic: &str, detail: &InsnDetail<'_>, x86: &X86InsnDetail<'_>) -> Cost {
     let name = mnemonic.rsplit(' ').next().unwrap_or_default();
@@ -65,7 +68,10 @@ pub(super) fn cost(mnemonic: &str, detail: &InsnDetail<'_>, x86: &X86InsnDetail<
     let outputs = || detail.regs_write().iter().filter_map(register);
     outputs().filter(|&output| output != Resource::FLAGS).for_each(|output| cost.write(output));
     outputs().for_each(|output| cost.write(output));
-    cost
+    Cost {
+        work: detailed::x86_64::work(mnemonic, x86, (&cost, operation), (loads, stores)),
+        ..cost
+    }
 }
 
 /// The class of what the instruction does once it has its operands.
@@ -108,7 +114,7 @@ fn zeroes(name: &str, x86: &X86InsnDetail<'_>) -> bool {
     matches!(name, "xor" | "sub" | "pxor" | "xorps" | "xorpd") && operands.next() == operands.next()
 }
 
-fn register(id: &RegId) -> Option<Resource> {
+pub(super) fn register(id: &RegId) -> Option<Resource> {
     let id = u32::from(id.0);
     Some(Resource::general(match id {
         X86_REG_RAX | X86_REG_EAX | X86_REG_AX | X86_REG_AL | X86_REG_AH => 0,

@@ -32,7 +32,9 @@ pub(super) fn describe(
     }
 
     let mut body = Page::new();
-    if verdict == Verdict::Unjudged {
+    if stop.is_repeat() {
+        body.line("--distinct has judged this instruction under this call site already.");
+    } else if verdict == Verdict::Unjudged {
         body.line("Frames are being abandoned, or --only or --skip leaves this function out.");
     } else if finding.expected.is_empty() && finding.actual.is_empty() {
         body.line(Tone::Dim.of("Both stacks are empty."));

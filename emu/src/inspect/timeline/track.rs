@@ -134,7 +134,7 @@ impl Heard<'_> {
     /// Brings the judge's `own` finding for this stop into line with the report.
     pub(super) fn settle(&self, own: Finding) -> Finding {
         match (self.exemplifies(), self.finding) {
-            (Some(example), _) => example.clone(),
+            (Some(example), _) => example.with_stacks().into_owned(),
             (None, Some(reported)) if own.is_expected() != self.is_expected => {
                 let Finding { unexpected, fault, reason, known, .. } = reported.clone();
                 Finding { unexpected, fault, reason, known, ..own }

@@ -1,11 +1,11 @@
 //! An instruction at which an unwinder was inexact.
 
-use std::fmt;
+use std::{borrow::Cow, fmt};
 
 use serde::{Deserialize, Serialize};
 use unwind_core::Method;
 
-use super::{TableDiagnosis, Verdict};
+use super::{SharedStacks, TableDiagnosis, Verdict};
 
 /// Every stop at one instruction that got one inexact verdict.
 ///
@@ -74,6 +74,9 @@ pub struct Finding {
     /// Where the walk broke. `None` if there was no answer, or its first frame is already false.
     #[serde(default)]
     pub blame: Option<Blame>,
+    /// It stands for `expected` and `actual` under [`Keep::Renderable`](crate::Keep::Renderable).
+    #[serde(skip)]
+    pub(crate) shared: Option<SharedStacks>,
 }
 
 /// The frame whose step to its caller went wrong. That is the last one that an answer has right,
@@ -118,7 +121,7 @@ pub struct RegisterMismatch {
 }
 
 /// One frame of a true stack or of an answer.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct NamedFrame {
     /// What it stands for.
@@ -173,6 +176,21 @@ impl Finding {
     /// Whether every stop matches a fault of the expectation.
     pub fn is_expected(&self) -> bool {
         self.unexpected == 0
+    }
+
+    /// The true stack and the answer, wherever they are kept.
+    pub(crate) fn stacks(&self) -> [Cow<'_, [NamedFrame]>; 2] {
+        match &self.shared {
+            Some(shared) => shared.both().map(Cow::Owned),
+            None => [&self.expected, &self.actual].map(Cow::from),
+        }
+    }
+
+    /// The same finding with its stacks in its own fields.
+    pub(crate) fn with_stacks(&self) -> Cow<'_, Self> {
+        let Some(shared) = &self.shared else { return Cow::Borrowed(self) };
+        let [expected, actual] = shared.both();
+        Cow::Owned(Self { expected, actual, shared: None, ..self.clone() })
     }
 }
 

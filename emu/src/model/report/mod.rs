@@ -6,6 +6,7 @@ mod design;
 mod doubt;
 mod finding;
 mod guest;
+mod stacks;
 mod table;
 mod verdict;
 mod warning;
@@ -23,12 +24,13 @@ pub use doubt::{Doubt, Unjudged};
 pub use finding::{Blame, Finding, FrameName, NamedFrame, RegisterMismatch};
 pub use guest::{Hazard, TierSlip};
 use serde::{Deserialize, Serialize};
+pub(crate) use stacks::{SharedStacks, StackId, StackTable};
 pub use table::TableDiagnosis;
 use unwind_core::{Arch, Os, View};
 pub use verdict::{Tally, Verdict};
 pub use warning::Warning;
 
-use crate::model::Sampler;
+use crate::model::{CycleModel, Sampler};
 
 /// Any number of runs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,9 +74,16 @@ pub struct Run {
     pub stops_in_window: u64,
     /// An estimate of how long they took.
     pub cycles: u64,
+    /// The model behind that estimate.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cycle_model: CycleModel,
+    /// How many of the unjudged stops `--distinct` has left out.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub repeats: u64,
     /// The stops, by verdict.
     pub verdicts: Tally,
     /// One for each instruction and inexact verdict, expected or not, in address order.
+    #[serde(serialize_with = "with_stacks")]
     pub findings: Vec<Finding>,
     /// The same stops by what causes them, in the order of their names.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -120,6 +129,14 @@ pub struct Run {
     /// Where it gave a frame another tier than that, in the order in which that became clear.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tier_slips: Vec<TierSlip>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+fn with_stacks<S: serde::Serializer>(all: &[Finding], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(all.iter().map(Finding::with_stacks))
 }
 
 fn one() -> u32 {
@@ -179,6 +196,8 @@ impl Run {
             stops: 0,
             stops_in_window: 0,
             cycles: 0,
+            cycle_model: CycleModel::default(),
+            repeats: 0,
             verdicts: Tally::default(),
             findings: Vec::new(),
             causes: Vec::new(),

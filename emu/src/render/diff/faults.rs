@@ -97,13 +97,16 @@ impl<'a> Faults<'a> {
                 };
                 let change = match was {
                     0 => Change::Came,
+                    // A stop that `--distinct` leaves out cuts a row short.
+                    _ if run.repeats > 0 || old.is_some_and(|old| old.repeats > 0) => continue,
                     _ if was < cause.in_a_row => Change::Grew,
                     _ if was > cause.in_a_row => Change::Shrank,
                     _ => continue,
                 };
                 sightings.push(Sighting { change, run, lengths: (was, cause.in_a_row), cause });
             }
-            sightings.extend(before.into_values().map(|cause| Sighting {
+            let gone = before.into_values().filter(|_| run.repeats == 0);
+            sightings.extend(gone.map(|cause| Sighting {
                 change: Change::Went,
                 run,
                 lengths: (cause.in_a_row, 0),

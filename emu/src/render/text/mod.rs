@@ -15,7 +15,7 @@ use super::{
     totals::{Detail, verdict_table},
 };
 use crate::{
-    model::{Finding, Report, Run},
+    model::{CycleModel, Finding, Report, Run},
     page::{
         Line, Page, Tone,
         figures::{counted, grouped},
@@ -119,6 +119,7 @@ impl<'a> Text<'a> {
         page.section(guests::hazards(self));
         page.section(guests::tiers(self));
         page.section(unjudged::reasons(self));
+        page.section(unjudged::repeats(self));
         let (detail, shares) = if self.verbose || self.is_about_one_program() {
             (Detail::Full, "In brackets is the share of cycles")
         } else {
@@ -128,6 +129,9 @@ impl<'a> Text<'a> {
         page.line(Tone::Dim.of(format_args!(
             "{shares}, and so of samples. No root: the answer does not reach the root."
         )));
+        if let Some(note) = cycle_models(runs) {
+            page.line(Tone::Dim.of(note));
+        }
         page.gap();
         page.line(self.last_line());
         page
@@ -192,6 +196,17 @@ impl<'a> Text<'a> {
     fn is_about_one_program(&self) -> bool {
         self.report.runs.iter().all(|run| run.name == self.report.runs[0].name)
     }
+}
+
+/// The simple model goes without saying.
+fn cycle_models(runs: &[Run]) -> Option<&'static str> {
+    let has = |model| runs.iter().any(|run| run.stops > 0 && run.cycle_model == model);
+    has(CycleModel::Detailed).then_some(match has(CycleModel::Simple) {
+        true => {
+            "Cycles are from the detailed model for binaries, and the simple one for scenarios."
+        }
+        false => "Cycles are from the detailed model.",
+    })
 }
 
 pub(super) fn conclusion(runs: &[Run]) -> Line {

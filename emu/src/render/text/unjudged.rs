@@ -1,8 +1,11 @@
-//! Why the oracle had no single truth at some stops.
+//! Why some stops were not judged.
 
 use super::Text;
 use crate::{
-    model::report::{Doubt, Unjudged},
+    model::{
+        Run,
+        report::{Doubt, Unjudged},
+    },
     page::{
         Page,
         elide::listed,
@@ -37,6 +40,25 @@ pub(super) fn reasons(text: &Text<'_>) -> Page {
                 ),
             );
         }
+    }
+    page
+}
+
+/// How many stops `--distinct` has left out.
+pub(super) fn repeats(text: &Text<'_>) -> Page {
+    let finished = text.report.runs.iter().filter(|run| run.error.is_none());
+    let emulations = grouped_by(finished, |run| (&run.name, run.arch, run.os));
+    let sum = |part: fn(&Run) -> u64| emulations.iter().map(|runs| part(runs[0])).sum::<u64>();
+    let (mut page, repeats) = (Page::new(), sum(|run| run.repeats));
+    if repeats > 0 {
+        page.paragraph(
+            "--distinct ",
+            &format!(
+                "left out {} of {}, so a fault may cost more stops and cycles than are counted here",
+                grouped(repeats),
+                counted(sum(|run| run.stops), "stop")
+            ),
+        );
     }
     page
 }

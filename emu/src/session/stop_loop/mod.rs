@@ -2,16 +2,19 @@
 
 mod guests;
 mod real_engine;
+mod strides;
+mod summary;
 
-use std::{ops::ControlFlow, path::PathBuf};
+use std::ops::ControlFlow;
 
 use guests::Guests;
-use unwind_core::{Memory, Register};
+use strides::Gait;
+pub(super) use summary::Summary;
+use unwind_core::Memory;
 
 use super::{
     boot::boot,
     doubts::Doubts,
-    ending::Ending,
     error::{Cause, Error},
     generated::Generated,
     guest::{End, Guest, Next, fail},
@@ -20,54 +23,24 @@ use super::{
     panel::Panel,
     passes::Knowledge,
     process::Process,
+    repeats::Repeats,
     revisions::Revisions,
+    stopwatch::Stopwatch,
     threads::Threads,
     window::Thread,
 };
 use crate::{
-    code::{Code, CodeLog, CodeName, SiteId, Stepper, cycles::Pipeline},
+    code::{Code, SiteId, Stepper},
     judge::{Moment, Tables},
     linux::{Event, Kernel, ThreadId},
     load::root,
-    model::{
-        Options, Program,
-        program::Signal,
-        report::{FunctionCoverage, Unjudged},
-    },
+    model::{Options, Program, program::Signal},
     oracle::{Oracle, Pass, Position, Scene},
     tracee::{
         Tracee,
         unicorn::{Machine, STACK},
     },
 };
-
-/// `rax` or `x0`.
-const RESULT: Register = Register(0);
-
-/// How a session went.
-#[derive(Default)]
-pub(super) struct Summary {
-    pub(super) error: Option<Error>,
-    /// Whether the program ran to its end, so that whatever can occur has.
-    pub(super) is_whole: bool,
-    pub(super) functions: Vec<FunctionCoverage>,
-    pub(super) exit_status: Option<u8>,
-    pub(super) threads: Option<u32>,
-    pub(super) modules: Vec<String>,
-    pub(super) unknown_calls: Vec<String>,
-    pub(super) opened_files: Vec<PathBuf>,
-    pub(super) unjudged: Vec<Unjudged>,
-    /// What the program has called its generated code.
-    pub(super) names: Vec<CodeName>,
-    /// Its standard output, and where that is to be saved.
-    pub(super) output: Option<(PathBuf, Vec<u8>)>,
-}
-
-impl Summary {
-    pub(super) fn needs_hindsight(&self) -> bool {
-        self.error.as_ref().is_some_and(Error::needs_hindsight)
-    }
-}
 
 struct Session<'a, 's, 'p> {
     program: &'p Program,
@@ -90,7 +63,10 @@ struct Session<'a, 's, 'p> {
     doubts: Doubts,
     /// `None` if the root calls the program's entry.
     process: Option<Process<'p>>,
-    pipeline: Pipeline,
+    gait: Gait,
+    /// Only `--distinct` keeps these.
+    repeats: Option<Repeats>,
+    stopwatch: Stopwatch,
     budget: Budget<'p>,
     /// The depth at which to rehearse or give up next.
     depth_limit: usize,
@@ -141,6 +117,10 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         let (mut generated, code) = (Generated::new(&known.names), &mut guest.stepper.code);
         generated.watch(&program.functions, code);
         program.signals.iter().for_each(|signal| code.watch(signal.at));
+        let mut gait = Gait::default();
+        gait.is_fixed = process.is_none() || panel.awaits_places();
+        let stopwatch =
+            if panel.keeps_score() { Stopwatch::new(options.cycles) } else { Stopwatch::Off };
         Self {
             program,
             options,
@@ -159,7 +139,9 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
             marked: None,
             doubts: Doubts::default(),
             process,
-            pipeline: Pipeline::new(),
+            gait,
+            repeats: options.distinct.then(Repeats::default),
+            stopwatch,
             budget: Budget::new(program, options),
             last: None,
             returned: false,
@@ -172,10 +154,13 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
             self.catch_up(guest)?;
             let end = if self.is_marked() {
                 self.run_marked(guest)?
+            } else if let Some(end) = self.stride(guest)? {
+                end
             } else {
-                guest.run(|machine, code, site, kernel| self.stop(machine, code, site, kernel))?
+                guest.run(|machine, code, now, kernel| self.stop(machine, code, now, kernel))?
             };
             match end {
+                End::Paused if self.panel.is_dismissed() => return Ok(None),
                 End::Paused => {}
                 End::Stopped if self.arrived.is_some() => {}
                 End::Stopped => return Ok(None),
@@ -231,19 +216,19 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn stop(
         &mut self,
         tracee: &Machine,
         code: &mut Code,
-        mut id: SiteId,
+        Position { site: mut id, sp }: Position,
         kernel: &mut Option<Kernel>,
     ) -> Next {
         let is_watched = code.sites[id].watched;
         if is_watched {
             id = self.revise(tracee, code, id)?;
         }
-        let now = Position { site: id, sp: tracee.sp() };
+        let now = Position { site: id, sp };
         if let Err(violation) = self.threads.running.context.step(Scene { tracee, code, now }) {
             return fail(Error::audit(violation, code, tracee));
         }
@@ -265,16 +250,22 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         kernel: &mut Option<Kernel>,
     ) -> Next {
         let id = now.site;
-        let is_judged = code.sites[id].selected && self.threads.running.context.can_judge();
-        if (self.budget.stops == self.budget.checkpoint
-            || self.threads.running.context.depth() > self.depth_limit)
-            && let Err(error) = self.checkpoint(tracee, code, id, is_judged)
-        {
-            return fail(error);
+        let (is_selected, context) = (code.sites[id].selected, &self.threads.running.context);
+        let mut is_judged = is_selected && context.can_judge();
+        if let Some(repeats) = self.repeats.as_mut().filter(|_| is_judged) {
+            let marks = self.marked.as_ref().map(|marked| marked.marks.latest().into());
+            is_judged = !repeats.includes(id, marks.unwrap_or_else(|| context.call_site()));
+        }
+        if self.budget.stops == self.budget.checkpoint || context.depth() > self.depth_limit {
+            self.checkpoint(tracee, code, now, is_judged)?;
+        }
+        if self.panel.is_passing() {
+            self.budget.count(is_judged);
+            return ControlFlow::Continue(());
         }
         self.last = Some(now);
         if !is_judged
-            && code.sites[id].selected
+            && is_selected
             && let Some(reason) = self.threads.running.context.doubt()
         {
             self.doubts.count(self.budget.stops, reason, code.sites[id].function);
@@ -287,7 +278,7 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         }
 
         let site = &mut code.sites[id];
-        let cycles = self.pipeline.step(site.pc, &site.instruction.cost);
+        let cycles = self.stopwatch.time(site, now.sp, tracee);
         site.stops += 1;
         site.cycles += cycles;
         let moment = Moment {
@@ -310,8 +301,7 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
             tables: &self.tables,
             code_table: &self.revisions.code_table,
         };
-        self.budget.stops += 1;
-        self.budget.judged += u64::from(is_judged);
+        self.budget.count(is_judged);
         self.panel.hear(&moment).map_break(|()| None)
     }
 
@@ -335,7 +325,7 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         if self.arrived.is_some() {
             return ControlFlow::Break(None);
         }
-        ControlFlow::Continue(code.arrive(None, pc, tracee))
+        ControlFlow::Continue(code.arrive(pc, tracee))
     }
 
     /// Opens or closes the thread's window. Says what comes next if the instruction is no stop.
@@ -371,19 +361,24 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         &mut self,
         tracee: &dyn Tracee,
         code: &Code,
-        id: SiteId,
+        now: Position,
         is_judged: bool,
-    ) -> Result<(), Error> {
+    ) -> Next {
         let (generation, depth) = (code.symbols.generation(), self.threads.running.context.depth());
+        let (id, process) = (now.site, code.symbols.process());
         if self.attached.replace(generation) != Some(generation) {
             self.tables = Tables::default();
-            self.panel.attach(code.symbols.process());
+            self.panel.attach(process);
         }
+        self.panel.keep_pace(self.budget.stops, (code.sites[id].pc, now.sp));
         if !self.budget.allows_stop(is_judged) {
             let (limit, place) = (self.options.max_stops, code.describe(id, tracee));
-            return Err(Error::TooManyStops { limit, place });
+            fail(Error::TooManyStops { limit, place })
         } else if depth > MAX_DEPTH {
-            return Err(Error::at(id, Cause::TooDeep(MAX_DEPTH), code, tracee));
+            fail(Error::at(id, Cause::TooDeep(MAX_DEPTH), code, tracee))
+        } else if self.panel.is_dismissed() || self.panel.is_helper() && depth > self.depth_limit {
+            // A helper must not keep the leader from its rehearsal.
+            ControlFlow::Break(None)
         } else if depth > self.depth_limit {
             self.depth_limit = MAX_DEPTH;
             let options = Options { progress: None, ..self.options.clone() };
@@ -391,66 +386,9 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
                 run(self.program, &options, Panel::default(), self.oracle.pass.clone(), self.known);
             // A run that gets as far as exiting is worth making, whatever its status.
             let exits = self.process.is_some() && rehearsal.exit_status.is_some();
-            return rehearsal.error.filter(|_| !exits).map_or(Ok(()), Err);
+            rehearsal.error.filter(|_| !exits).map_or(ControlFlow::Continue(()), fail)
+        } else {
+            ControlFlow::Continue(())
         }
-        Ok(())
-    }
-
-    fn finish(mut self, mut guest: Guest<'p>) -> Summary {
-        let (end, is_marked) = (self.run(&mut guest), self.is_marked());
-        let Guest { stepper: Stepper { machine, code, .. }, kernel, last_fault, .. } = guest;
-        self.budget.report(self.budget.stops);
-        let exit_status = end.as_ref().ok().copied().flatten();
-        let mut output = None;
-        let error = match (&self.process, &kernel) {
-            (Some(process), Some(kernel)) => {
-                let ending = Ending {
-                    process,
-                    threads: &self.threads,
-                    last_fault: last_fault.as_ref(),
-                    kernel,
-                    symbols: &code.symbols,
-                };
-                let check = |status| {
-                    ending.check((status, self.budget.stops), self.options, self.panel.subjects)
-                };
-                // An observer that ends the run early has no whole output to save.
-                let saved = if matches!(end, Ok(None)) {
-                    Ok(())
-                } else {
-                    ending.output().map(|it| output = it)
-                };
-                let checked = end.and_then(|status| status.map_or(Ok(()), check));
-                checked.and(saved).err().map(|error| ending.explain(error))
-            }
-            _ if exit_status.is_some() || self.returned => self.audit(&machine, &code).err(),
-            _ => end.err(),
-        };
-        self.panel.judges.iter_mut().flatten().for_each(|judge| judge.finish(&code));
-        Summary {
-            is_whole: (exit_status.is_some() || self.returned) && error.is_none(),
-            error,
-            output,
-            unjudged: self.doubts.into_report(&code.symbols),
-            names: kernel.iter().flat_map(Kernel::code_logs).flat_map(CodeLog::names).collect(),
-            // What an engine's own C++ leaves out is no gap in a check of its scripts.
-            functions: if is_marked { Vec::new() } else { code.into_coverage(&machine) },
-            exit_status,
-            threads: kernel.as_ref().map(Kernel::thread_count),
-            modules: self.process.map(|process| process.modules.names()).unwrap_or_default(),
-            opened_files: kernel.iter().flat_map(Kernel::opened_files).cloned().collect(),
-            unknown_calls: kernel.map(|kernel| kernel.unknown_calls()).unwrap_or_default(),
-        }
-    }
-
-    /// Checks what only the end of a call can show.
-    fn audit(&self, tracee: &impl Tracee, code: &Code) -> Result<(), Error> {
-        if let Some(signal) = self.signals.first() {
-            return Err(Error::NeverArrives(code.symbols.describe(signal.at, tracee)));
-        }
-        let Some(now) = self.last else { return Ok(()) };
-        let result = self.returned.then(|| tracee.register(RESULT));
-        let audit = self.threads.running.context.finish(Scene { tracee, code, now }, result);
-        audit.map_err(|violation| Error::audit(violation, code, tracee))
     }
 }

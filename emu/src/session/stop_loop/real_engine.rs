@@ -13,7 +13,7 @@ use crate::{
         guest::{End, Guest, Next, fail},
         marked::Marked,
     },
-    tracee::{Tracee, unicorn::Machine},
+    tracee::unicorn::Machine,
 };
 
 impl<'p> Session<'_, '_, 'p> {
@@ -32,12 +32,12 @@ impl<'p> Session<'_, '_, 'p> {
             }
         }
         let mut is_over = false;
-        let end = guest.run(|machine, code, site, kernel| {
-            is_over = self.marked.is_none() && !code.sites[site].watched;
+        let end = guest.run(|machine, code, now, kernel| {
+            is_over = self.marked.is_none() && !code.sites[now.site].watched;
             if is_over {
                 ControlFlow::Break(None)
             } else {
-                self.stop_marked(machine, code, site, kernel)
+                self.stop_marked(machine, code, now, kernel)
             }
         })?;
         Ok(if is_over { End::Paused } else { end })
@@ -47,7 +47,7 @@ impl<'p> Session<'_, '_, 'p> {
         &mut self,
         tracee: &Machine,
         code: &mut Code,
-        mut site: SiteId,
+        Position { mut site, sp }: Position,
         kernel: &mut Option<Kernel>,
     ) -> Next {
         if code.sites[site].watched {
@@ -56,7 +56,7 @@ impl<'p> Session<'_, '_, 'p> {
                 return fail(error);
             }
         }
-        let (thread, now) = (&mut self.threads.running, Position { site, sp: tracee.sp() });
+        let (thread, now) = (&mut self.threads.running, Position { site, sp });
         let Some(Marked { marks, .. }) = self.marked.as_mut().filter(|it| it.thread == thread.id)
         else {
             return ControlFlow::Continue(());

@@ -6,6 +6,7 @@ use rangemap::{RangeMap, RangeSet};
 
 use super::{
     MachineError,
+    edge::Pages,
     pool::{Frame, Pool},
     store::{Source, Store, pieces},
 };
@@ -82,13 +83,22 @@ pub(crate) struct Memory {
     pub(super) changed_code: Vec<Range<u64>>,
     /// Where areas have changed, once anyone has asked.
     remapped: RefCell<Option<Vec<Range<u64>>>>,
+    recent: RefCell<Option<Recent>>,
+}
+
+/// The page from which a word was last read. It is good for as long as an entry of the TLB is.
+struct Recent {
+    page: u64,
+    flushes: u64,
+    arena: Rc<Pages>,
+    first_word: usize,
 }
 
 impl Memory {
     pub(super) fn new(pool: Rc<Pool>) -> Self {
-        let (areas, fetched, changed_code, remapped) = Default::default();
+        let (areas, fetched, changed_code, remapped, recent) = Default::default();
         let free = std::iter::once(0..u64::MAX).collect();
-        Self { pool, areas, free, fetched, changed_code, remapped }
+        Self { pool, areas, free, fetched, changed_code, remapped, recent }
     }
 
     /// Where areas have changed since the last call. The first gives every address.
@@ -244,6 +254,28 @@ impl Memory {
             done = part.end;
         }
         &buffer[..done]
+    }
+
+    /// A JIT's unwinder reads many words of one page of the runtime's.
+    pub(super) fn word(&self, address: u64) -> Option<u64> {
+        let (page, flushes) = (address / PAGE * PAGE, self.pool.flushes());
+        if let Some(recent) = &*self.recent.borrow()
+            && (recent.page, recent.flushes) == (page, flushes)
+            && address.is_multiple_of(8)
+        {
+            let word = &recent.arena.words()[recent.first_word + (address - page) as usize / 8];
+            return Some(u64::from_le(word.get()));
+        }
+        let word = u64::from_le_bytes(*self.read_some(address, &mut [0; 8]).first_chunk()?);
+        let frame = self.area(page).and_then(|(_, area)| area.store.find(area.offset(page)));
+        let found = frame.map(|frame| self.pool.locate(frame));
+        self.recent.replace(found.map(|(arena, at)| Recent {
+            page,
+            flushes,
+            arena,
+            first_word: at / 8,
+        }));
+        Some(word)
     }
 
     /// Writes as the host, whatever the guest may do there.

@@ -21,6 +21,7 @@ pub(crate) use error::MachineError;
 pub(crate) use floating::Control;
 pub(crate) use memory::{Access, Area, MappedFile, Memory};
 pub(crate) use pool::{MAX_MEMORY, Pool};
+use rustc_hash::FxHashSet;
 pub(crate) use store::{Source, Store};
 use tlb::Shared;
 pub(crate) use unicorn_engine::Context;
@@ -39,6 +40,7 @@ pub(crate) struct Machine {
     registers: &'static [i32],
     lent: Option<Lent>,
     pace: Option<Pace>,
+    singled_out: FxHashSet<u64>,
 }
 
 /// Where a run calls its step.
@@ -85,7 +87,8 @@ impl Machine {
             }
             Ok(())
         })?;
-        Ok(Self { engine, arch, registers: cpu::register_numbers(arch), lent: None, pace: None })
+        let (registers, singled_out) = (cpu::register_numbers(arch), FxHashSet::default());
+        Ok(Self { engine, arch, registers, lent: None, pace: None, singled_out })
     }
 
     /// A page that several segments share allows whatever any of them does.
@@ -133,6 +136,7 @@ impl Machine {
     /// Readies the machine to run on. Gives the code that the host has changed since the last call.
     pub(crate) fn catch_up(&mut self, pace: Pace) -> Result<Vec<Range<u64>>, MachineError> {
         if self.pace.replace(pace) != Some(pace) {
+            self.singled_out.clear();
             self.engine.remove_hooks()?;
             self.engine.add_hook(match pace {
                 Pace::Instructions => Hook::EveryInstruction,
@@ -149,8 +153,13 @@ impl Machine {
 
     /// Has a run by blocks call its step at this instruction too.
     pub(crate) fn single_out(&mut self, pc: u64) -> Result<(), MachineError> {
+        self.singled_out.insert(pc);
         self.engine.add_hook(Hook::Instruction(pc))?;
         Ok(self.engine.unicorn_mut().ctl_remove_cache(pc, pc + 1)?)
+    }
+
+    pub(crate) fn is_singled_out(&self, pc: u64) -> bool {
+        self.singled_out.contains(&pc)
     }
 
     /// The instruction at which a run has faulted.
@@ -273,6 +282,11 @@ impl unwind_core::Memory for Machine {
         let wanted = buffer.len();
         let whole = self.read_some(address, buffer).len() == wanted;
         if whole { Ok(()) } else { Err(UnwindError::Unreadable(address)) }
+    }
+
+    #[inline]
+    fn word(&self, address: u64) -> Result<u64, UnwindError> {
+        self.memory().word(address).ok_or(UnwindError::Unreadable(address))
     }
 
     #[inline]

@@ -31,6 +31,7 @@ struct State {
     translated: FxHashSet<Frame>,
     /// For each processor.
     changes: Vec<Changes>,
+    flushes: u64,
 }
 
 /// What Unicorn has yet to be told.
@@ -136,7 +137,14 @@ impl Pool {
     }
 
     pub(super) fn flush_soon(&self) {
-        self.0.borrow_mut().changes.iter_mut().for_each(|changes| changes.needs_flush = true);
+        let state = &mut *self.0.borrow_mut();
+        state.flushes += 1;
+        state.changes.iter_mut().for_each(|changes| changes.needs_flush = true);
+    }
+
+    /// It changes whenever a page may have lost its frame or a right.
+    pub(super) fn flushes(&self) -> u64 {
+        self.0.borrow().flushes
     }
 
     /// Gives a new processor its number.

@@ -7,6 +7,7 @@ mod ops;
 mod routes;
 
 use std::{
+    borrow::Cow,
     cell::OnceCell,
     collections::HashMap,
     ops::{Index, IndexMut},
@@ -50,7 +51,7 @@ pub struct Plan<'a> {
     native: KindId,
     /// Whether glue can be reached by a script's tail call, with registers that the script has changed.
     has_tail_calls: bool,
-    shapes: Vec<Shape>,
+    shapes: Cow<'a, [Shape]>,
     direct_calls: OnceCell<Vec<(KindId, KindId)>>,
     /// The scenario's functions, in its order, and then the runtime's.
     routines: Vec<Routine<'a>>,
@@ -58,6 +59,15 @@ pub struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     pub fn new(chain: &'a Chain, engine: &'a Engine) -> Result<Self, Error> {
+        Self::with_shapes(chain, engine, None)
+    }
+
+    /// `shapes` are what the engine's own check has given for the chain's target, if that is done.
+    pub fn with_shapes(
+        chain: &'a Chain,
+        engine: &'a Engine,
+        shapes: Option<&'a [Shape]>,
+    ) -> Result<Self, Error> {
         let mut plan = Self {
             chain,
             engine,
@@ -75,7 +85,10 @@ impl<'a> Plan<'a> {
                     "the engine has no kind `native`, which every engine needs for its C++",
                 )
             })?,
-            shapes: engine.check(chain.arch, chain.os)?,
+            shapes: match shapes {
+                Some(shapes) => shapes.into(),
+                None => engine.check(chain.arch, chain.os)?.into(),
+            },
             direct_calls: OnceCell::new(),
             has_tail_calls: false,
             routines: Vec::new(),

@@ -37,6 +37,10 @@ impl<R> Cache<R> {
         self.index.clear();
     }
 
+    pub fn get(&self, at: CodeAddress) -> Option<&R> {
+        Some(&self.entries[*self.index.get(&at)?].rule)
+    }
+
     /// The rule for `at`, which `read` supplies the first time.
     #[inline(always)]
     pub fn rule(

@@ -5,9 +5,8 @@ use core::ops::Range;
 
 use super::{
     Rule,
-    cache::Cache,
     cursor::Cursor,
-    shortcut::{self, Hop},
+    shortcut::{Hop, Rules, Shortcut},
 };
 use crate::native::{Start, TableStep};
 use crate::{
@@ -39,7 +38,8 @@ pub(crate) struct Walker<F> {
     signature_mask: u64,
     /// The modules and the JIT's region.
     code: Vec<Range<u64>>,
-    rules: Cache<(Rule, Option<Hop>)>,
+    rules: Rules,
+    shortcut: Shortcut,
 }
 
 impl<F: Default> Default for Walker<F> {
@@ -50,7 +50,7 @@ impl<F: Default> Default for Walker<F> {
 
 impl<F> Walker<F> {
     pub fn new(format: F) -> Self {
-        let rules = Cache::default();
+        let rules = Rules::default();
         Self {
             format,
             arch: Arch::X86_64,
@@ -58,6 +58,7 @@ impl<F> Walker<F> {
             signature_mask: 0,
             code: Vec::new(),
             rules,
+            shortcut: Shortcut::default(),
         }
     }
 }
@@ -69,9 +70,11 @@ impl<F: Format> Walker<F> {
         let modules = process.modules.iter().map(|module| module.range.clone());
         self.code = modules.chain([process.jit_region.clone()]).collect();
         self.rules.clear();
+        self.shortcut.clear();
         self.format.attach(process);
     }
 
+    #[inline(always)]
     pub fn walk(
         &mut self,
         sample: &Sample<'_>,
@@ -81,21 +84,22 @@ impl<F: Format> Walker<F> {
         let (at, sp) = start.begin(sample, self.signature_mask, answer)?;
         if start == Start::Interrupted && !answer.wants_registers() {
             let length = answer.frames().len();
-            if shortcut::walk(&mut self.rules, sample, self.arch, answer).is_some() {
+            if self.shortcut.walk(&mut self.rules, sample, self.arch, answer).is_some() {
                 return Ok(Ending::Root);
             }
             answer.truncate(length);
         }
-        self.walk_fully(Cursor::new(sample, self.arch, start, at, sp), answer)
+        self.walk_fully(sample, (start, at, sp), answer)
     }
 
     #[inline(never)]
     fn walk_fully(
         &mut self,
-        mut cursor: Cursor<'_, '_>,
+        sample: &Sample<'_>,
+        (start, at, sp): (Start, CodeAddress, u64),
         answer: &mut Answer,
     ) -> Result<Ending, UnwindError> {
-        let sample = cursor.sample;
+        let mut cursor = Cursor::new(sample, self.arch, start, at, sp);
         // A caller's stack pointer need not be above its callee's, so a circle is found as Brent
         // does it: by comparing with a landmark that moves up at each power of two.
         let mut landmark = (cursor.at, cursor.sp);
