@@ -1,62 +1,59 @@
 //! Measures `stepwind` beside three other ways of unwinding at every instruction, and prints the
 //! ratios with their targets. `docs/performance.md` has the method.
 //!
-//!     cargo bench --bench speed [-- --quick | --against OTHER-STEPWIND]
+//!     cargo bench --bench speed [-- --quick | --growth | --against OTHER-STEPWIND]
 
 mod bare_loop;
 mod debuggers;
+mod growth;
 mod process;
+mod start_up;
+mod table;
 mod usage;
+mod workload;
 
-use std::{error::Error, path::PathBuf};
+use std::error::Error;
 
-use stepwind_emu::{Report, load::Binary};
+use table::{Target, heading, rate, row};
 use unwind_core::Arch;
 use usage::Usage;
+use workload::{Check, fixture};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const STEPWIND: &str = env!("CARGO_BIN_EXE_stepwind");
 
+const CHAINS: u32 = 1000;
+/// Commit 7cc0ca5 ran 54 random chains a second where x86-64's bare loop made 7,010,000 stops.
+const FIRST_CHAINS_PER_BARE_STOP: f64 = 54.0 / 7_010_000.0;
+
 struct Sizes {
     /// Each figure is the best of this many turns.
     turns: u32,
+    /// The same for those that take seconds.
+    long_turns: u32,
     rounds: u64,
     guest_rounds: u64,
     ptrace_stops: u64,
     gdb_stops: u64,
-    chains: u64,
 }
 
 const FULL: Sizes = Sizes {
     turns: 15,
+    long_turns: 3,
     rounds: 1000,
     guest_rounds: 16,
     ptrace_stops: 20_000,
     gdb_stops: 3000,
-    chains: 1000,
 };
 const QUICK: Sizes = Sizes {
     turns: 5,
+    long_turns: 1,
     rounds: 500,
     guest_rounds: 4,
     ptrace_stops: 2000,
     gdb_stops: 500,
-    chains: 100,
 };
-
-/// Stops per second of CPU time.
-#[derive(Default)]
-struct Rates {
-    bare_loop: f64,
-    framehop: f64,
-    dwarf: f64,
-}
-
-enum Target {
-    AtLeast(f64),
-    AtMost(f64),
-}
 
 fn main() -> Result<()> {
     let arguments: Vec<String> =
@@ -64,19 +61,37 @@ fn main() -> Result<()> {
     let sizes = match arguments.as_slice() {
         [] => FULL,
         [flag] if flag == "--quick" => QUICK,
+        [flag] if flag == "--growth" => return growth::rows(FULL.long_turns),
         [flag, other] if flag == "--against" => return against(other),
         [flag, command @ ..] if flag == usage::WRAPPER_FLAG => return usage::wrap(command),
-        _ => {
-            return Err(
-                "usage: cargo bench --bench speed [-- --quick | --against OTHER-STEPWIND]".into()
-            );
-        }
+        _ => return Err("expected --quick, --growth, --against OTHER-STEPWIND or nothing".into()),
     };
+    stop_loop(&sizes)?;
+    for arch in Arch::ALL {
+        let long = |jobs| Check { jobs, ..Check::new(arch, "dwarf", 4 * sizes.rounds) }.run();
+        let name = format!("one long run, two cores / one, dwarf, {arch}");
+        row(&name, two_cores(2 * sizes.long_turns, long)?, Target::AtLeast(1.6));
+    }
+    let library = |jobs| stepwind(&["check", "--format=json", &format!("--jobs={jobs}")]);
+    row("library, two cores / one", two_cores(sizes.long_turns, library)?, Target::AtLeast(1.7));
+    random_chains(&sizes)?;
+    for arch in Arch::ALL {
+        let ratio = start_up::against_qemu(arch, sizes.long_turns)?;
+        row(&format!("js102 before --from / qemu-user, {arch}"), ratio, Target::AtMost(4.0));
+    }
+    Arch::ALL.into_iter().try_for_each(|arch| more_stops(arch, &sizes))?;
+    growth::rows(sizes.long_turns)
+}
 
-    println!("{:<52}{:>12}", "Stops per second of CPU time", "");
+fn pairs() -> impl Iterator<Item = (Arch, &'static str)> {
+    Arch::ALL.into_iter().flat_map(|arch| [(arch, "dwarf"), (arch, "framehop")])
+}
+
+fn stop_loop(sizes: &Sizes) -> Result<()> {
+    heading("Stops per second of CPU time", "");
     let mut rates = Vec::new();
     for arch in Arch::ALL {
-        let best = best_rates(arch, &sizes)?;
+        let best = workload::best_rates(arch, sizes)?;
         rate(&format!("bare loop, {arch}"), best.bare_loop);
         rate(&format!("stepwind check --unwinder framehop, {arch}"), best.framehop);
         rate(&format!("stepwind check --unwinder dwarf, {arch}"), best.dwarf);
@@ -84,7 +99,11 @@ fn main() -> Result<()> {
     }
     let host: Arch = std::env::consts::ARCH.parse()?;
     let process = process::Process::build(&fixture("src/workload.c"))?;
-    let (threaded, alone) = process_rates(&process, host, &sizes)?;
+    let (mut threaded, mut alone) = (0.0_f64, 0.0_f64);
+    for _ in 0..sizes.turns {
+        threaded = threaded.max(process.rate(sizes.rounds)?);
+        alone = alone.max(Check::new(host, "dwarf", sizes.rounds).rate()?);
+    }
     rate(&format!("stepwind check --run, with four threads, {host}"), threaded);
     let guest = process.guest_rate(sizes.guest_rounds)?;
     rate(&format!("stepwind check --adapter libgcc, {host}"), guest);
@@ -93,98 +112,47 @@ fn main() -> Result<()> {
     rate(&format!("ptrace and libunwind, {host}"), ptrace);
     rate(&format!("gdb stepi and backtrace, {host}"), tracer.gdb_rate(sizes.gdb_stops)?);
 
-    println!("\n{:<52}{:>12}  Target", "Measure", "Result");
+    heading("Measure", "      Result  Target");
     for (arch, best) in &rates {
-        row(
-            &format!("framehop / bare loop, {arch}"),
-            best.framehop / best.bare_loop,
-            Target::AtLeast(0.7),
-        );
-        row(
-            &format!("dwarf / bare loop, {arch}"),
-            best.dwarf / best.bare_loop,
-            Target::AtLeast(0.4),
-        );
+        let row =
+            |name, ratio, least| row(&format!("{name}, {arch}"), ratio, Target::AtLeast(least));
+        row("framehop / bare loop", best.framehop / best.bare_loop, 0.8);
+        row("dwarf / bare loop", best.dwarf / best.bare_loop, 1.0);
         if *arch == host {
-            row(
-                &format!("framehop / ptrace, {arch}"),
-                best.framehop / ptrace,
-                Target::AtLeast(250.0),
-            );
-            row(
-                &format!("libgcc in the guest / ptrace, {arch}"),
-                guest / ptrace,
-                Target::AtLeast(3.0),
-            );
-            row(
-                &format!("dynamic with threads / static, {arch}"),
-                threaded / alone,
-                Target::AtLeast(0.7),
-            );
+            row("framehop / ptrace", best.framehop / ptrace, 250.0);
+            row("libgcc in the guest / ptrace", guest / ptrace, 3.0);
+            row("dynamic with threads / static", threaded / alone, 0.7);
         }
-        scaling(*arch, &sizes)?;
     }
-    row("library, two cores / one", parallel_speedup(&sizes)?, Target::AtLeast(1.7));
-    let fuzz = stepwind(&["fuzz", "--seed", "1", "--cases", &sizes.chains.to_string()])?;
-    row(
-        "random chains per second per core",
-        sizes.chains as f64 / fuzz.cpu,
-        Target::AtLeast(300.0),
-    );
     Ok(())
 }
 
-/// The three take turns, so that a change in the machine's load or clock touches them alike.
-fn best_rates(arch: Arch, sizes: &Sizes) -> Result<Rates> {
-    let program = Binary::open(workload(arch))?.load(arch, Some("run"), &[sizes.rounds])?;
-    let check_rate = |unwinder| {
-        check(arch, unwinder, sizes.rounds).map(|(stops, usage)| stops as f64 / usage.cpu)
-    };
-    let mut best = Rates::default();
-    for _ in 0..sizes.turns {
-        let start = usage::own_cpu()?;
-        let stops = bare_loop::run(&program)?;
-        best.bare_loop = best.bare_loop.max(stops as f64 / (usage::own_cpu()? - start));
-        best.framehop = best.framehop.max(check_rate("framehop")?);
-        best.dwarf = best.dwarf.max(check_rate("dwarf")?);
-    }
-    Ok(best)
-}
-
-/// The rates of `dwarf` on a dynamic program with threads, and on the static one.
-fn process_rates(process: &process::Process, arch: Arch, sizes: &Sizes) -> Result<(f64, f64)> {
-    let (mut threaded, mut alone) = (0.0_f64, 0.0_f64);
-    for _ in 0..sizes.turns {
-        threaded = threaded.max(process.rate(sizes.rounds)?);
-        let (stops, usage) = check(arch, "dwarf", sizes.rounds)?;
-        alone = alone.max(stops as f64 / usage.cpu);
-    }
-    Ok((threaded, alone))
-}
-
-/// This build's rate on the static workload, against that of another `stepwind`.
+/// This build's rates, against those of another `stepwind`.
 fn against(other: &str) -> Result<()> {
-    for (arch, unwinder) in
-        Arch::ALL.into_iter().flat_map(|arch| [(arch, "dwarf"), (arch, "framehop")])
-    {
+    let ratio = |turns, run: &dyn Fn(&str) -> Result<Usage>| {
         let mut best = [f64::INFINITY; 2];
-        for _ in 0..FULL.turns {
+        for _ in 0..turns {
             for (best, command) in best.iter_mut().zip([STEPWIND, other]) {
-                *best = best.min(check_with(command, arch, unwinder, FULL.rounds)?.1.cpu);
+                *best = best.min(run(command)?.cpu);
             }
         }
-        row(
-            &format!("{unwinder}, this build / the other, {arch}"),
-            best[1] / best[0],
-            Target::AtLeast(0.95),
-        );
+        Result::Ok(best[1] / best[0])
+    };
+    let row = |name: &str, ratio| {
+        row(&format!("this build / the other, {name}"), ratio, Target::AtLeast(0.95))
+    };
+    for (arch, unwinder) in pairs() {
+        let run =
+            |command: &str| Check { command, ..Check::new(arch, unwinder, FULL.rounds) }.run();
+        row(&format!("{unwinder}, {arch}"), ratio(FULL.turns, &run)?);
     }
+    row("random chains", ratio(FULL.long_turns, &fuzz)?);
     Ok(())
 }
 
-fn scaling(arch: Arch, sizes: &Sizes) -> Result<()> {
-    let (_, short) = check(arch, "framehop", sizes.rounds)?;
-    let (_, long) = check(arch, "framehop", 10 * sizes.rounds)?;
+fn more_stops(arch: Arch, sizes: &Sizes) -> Result<()> {
+    let short = Check::new(arch, "framehop", sizes.rounds).run()?;
+    let long = Check::new(arch, "framehop", 10 * sizes.rounds).run()?;
     let name = |what| format!("ten times the stops, {arch}: {what}");
     row(&name("time ratio"), long.cpu / short.cpu, Target::AtMost(12.0));
     row(&name("memory ratio"), long.peak_mib / short.peak_mib, Target::AtMost(1.2));
@@ -192,55 +160,38 @@ fn scaling(arch: Arch, sizes: &Sizes) -> Result<()> {
     Ok(())
 }
 
-fn parallel_speedup(sizes: &Sizes) -> Result<f64> {
-    let library = |jobs| stepwind(&["check", "--format", "json", "--jobs", jobs]);
+/// How much sooner `run` ends with two jobs than with one.
+fn two_cores(turns: u32, run: impl Fn(u32) -> Result<Usage>) -> Result<f64> {
     let (mut one_core, mut two_cores) = (f64::INFINITY, f64::INFINITY);
-    for _ in 0..sizes.turns {
-        let (one, two) = (library("1")?, library("2")?);
+    for _ in 0..turns {
+        let (one, two) = (run(1)?, run(2)?);
         if one.output != two.output {
-            return Err("the library's report depends on --jobs".into());
+            return Err("a report depends on --jobs".into());
         }
         (one_core, two_cores) = (one_core.min(one.wall), two_cores.min(two.wall));
     }
     Ok(one_core / two_cores)
 }
 
-/// The stops that `stepwind check` judged in the workload, and what that took.
-fn check(arch: Arch, unwinder: &str, rounds: u64) -> Result<(u64, Usage)> {
-    check_with(STEPWIND, arch, unwinder, rounds)
+/// The bare loop stands for the speed of the machine.
+fn random_chains(sizes: &Sizes) -> Result<()> {
+    let (mut chains, mut bare) = (0.0_f64, 0.0_f64);
+    for _ in 0..sizes.long_turns {
+        chains = chains.max(f64::from(CHAINS) / fuzz(STEPWIND)?.cpu);
+        for _ in 0..sizes.turns / sizes.long_turns {
+            bare = bare.max(workload::bare_rate(Arch::X86_64, sizes.rounds)?);
+        }
+    }
+    rate("random chains per second per core", chains);
+    let ratio = chains / bare / FIRST_CHAINS_PER_BARE_STOP;
+    row("random chains / those of 7cc0ca5, by the bare loop", ratio, Target::AtLeast(3.0));
+    Ok(())
 }
 
-fn check_with(command: &str, arch: Arch, unwinder: &str, rounds: u64) -> Result<(u64, Usage)> {
-    let (rounds, limit) = (rounds.to_string(), u64::MAX.to_string());
-    let options =
-        ["--entry", "run", "--arg", &rounds, "--unwinder", unwinder, "--max-stops", &limit];
-    let path = workload(arch).display().to_string();
-    let usage =
-        usage::measure(command, &[&["check", &path, "--format", "json"][..], &options].concat())?;
-    let report: Report = serde_json::from_str(&usage.output)?;
-    Ok((report.runs.iter().map(|run| run.stops).sum(), usage))
+fn fuzz(command: &str) -> Result<Usage> {
+    usage::measure(command, &["fuzz", "--jobs=1", "--seed=1", &format!("--cases={CHAINS}")])
 }
 
 fn stepwind(arguments: &[&str]) -> Result<Usage> {
     usage::measure(STEPWIND, arguments)
-}
-
-fn fixture(name: &str) -> PathBuf {
-    [env!("CARGO_MANIFEST_DIR"), "../emu/fixtures", name].iter().collect()
-}
-
-fn workload(arch: Arch) -> PathBuf {
-    fixture(&format!("bin/workload.{arch}.elf"))
-}
-
-fn rate(name: &str, stops_per_second: f64) {
-    println!("{name:<52}{stops_per_second:>12.0}");
-}
-
-fn row(name: &str, value: f64, target: Target) {
-    let (bound, limit, met) = match target {
-        Target::AtLeast(limit) => ("at least", limit, value >= limit),
-        Target::AtMost(limit) => ("at most", limit, value <= limit),
-    };
-    println!("{name:<52}{value:>12.2}  {bound} {limit}{}", if met { "" } else { "  MISSED" });
 }

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use stepwind_emu::Report;
 use tempfile::TempDir;
 
 use crate::{Result, stepwind, usage::measure};
@@ -41,9 +40,9 @@ impl Process {
 
     /// The stops that are judged, and the CPU time.
     fn check(&self, unwinder: &str, rounds: u64) -> Result<(f64, f64)> {
-        let flags = ["check", unwinder, "--format", "json", "--only", "threads", "--run"];
+        let flags =
+            ["check", "--jobs=1", unwinder, "--format", "json", "--only", "threads", "--run"];
         let usage = stepwind(&[&flags[..], &[&self.path(), &rounds.to_string()]].concat())?;
-        let report: Report = serde_json::from_str(&usage.output)?;
-        Ok((report.runs[0].verdicts.judged() as f64, usage.cpu))
+        Ok((usage.report()?.runs[0].verdicts.judged() as f64, usage.cpu))
     }
 }

@@ -13,6 +13,7 @@ use nix::sys::{
     resource::{self, UsageWho, getrusage},
     time::TimeValLike,
 };
+use stepwind_emu::Report;
 
 use crate::Result;
 
@@ -24,6 +25,13 @@ pub struct Usage {
     pub wall: f64,
     pub peak_mib: f64,
     pub output: String,
+}
+
+impl Usage {
+    /// The output of `--format json`.
+    pub fn report(&self) -> Result<Report> {
+        Ok(serde_json::from_str(&self.output)?)
+    }
 }
 
 pub fn measure(program: impl AsRef<OsStr>, arguments: &[&str]) -> Result<Usage> {
