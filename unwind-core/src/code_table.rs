@@ -1,6 +1,6 @@
 //! The JIT's map from code addresses to the scripts compiled there.
 
-use alloc::vec::Vec;
+use alloc::{collections::BTreeSet, vec::Vec};
 use core::ops::Range;
 
 /// A script function: the address of its record in the process, which a callee token holds too.
@@ -20,6 +20,8 @@ pub struct KindId(pub u16);
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CodeTable {
     entries: Vec<CodeEntry>,
+    /// Where the code of each script starts, and under `None` that of each interpreter.
+    starts: BTreeSet<(Option<ScriptId>, u64)>,
 }
 
 /// One piece of JIT code.
@@ -100,18 +102,27 @@ impl CodeEntry {
     pub fn state_at(&self, pc: u64) -> Option<FrameState> {
         self.states.iter().find(|(range, _)| range.contains(&pc)).map(|&(_, state)| state)
     }
+
+    fn start(&self) -> Option<(Option<ScriptId>, u64)> {
+        match self.code {
+            CodeKind::Script { script, .. } => Some((Some(script), self.range.start)),
+            CodeKind::Interpreter => Some((None, self.range.start)),
+            _ => None,
+        }
+    }
 }
 
 impl CodeTable {
     /// An empty table.
     pub const fn new() -> Self {
-        Self { entries: Vec::new() }
+        Self { entries: Vec::new(), starts: BTreeSet::new() }
     }
 
     /// Adds an entry, in place of any that it overlaps.
     pub fn insert(&mut self, entry: CodeEntry) {
         self.remove(&entry.range);
         let index = self.entries.partition_point(|other| other.range.start < entry.range.start);
+        self.starts.extend(entry.start());
         self.entries.insert(index, entry);
     }
 
@@ -119,13 +130,21 @@ impl CodeTable {
     pub fn remove(&mut self, range: &Range<u64>) {
         let first = self.entries.partition_point(|entry| entry.range.end <= range.start);
         let count = self.entries[first..].partition_point(|entry| entry.range.start < range.end);
-        self.entries.drain(first..first + count);
+        for start in self.entries.drain(first..first + count).filter_map(|entry| entry.start()) {
+            self.starts.remove(&start);
+        }
     }
 
     /// The entry that covers `address`.
     pub fn find(&self, address: u64) -> Option<&CodeEntry> {
         let index = self.entries.partition_point(|entry| entry.range.end <= address);
         self.entries.get(index).filter(|entry| entry.range.contains(&address))
+    }
+
+    /// The first entry that is compiled from `script`, or with `None` the first interpreter.
+    pub(crate) fn first_of(&self, script: Option<ScriptId>) -> Option<&CodeEntry> {
+        let &(_, start) = self.starts.range((script, 0)..=(script, u64::MAX)).next()?;
+        self.entries.get(self.entries.partition_point(|entry| entry.range.start < start))
     }
 
     /// The entries, in address order.

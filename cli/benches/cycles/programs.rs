@@ -38,7 +38,7 @@ const fn held_out(name: &'static str, bottleneck: &'static str, command: &'stati
     Subject { group: Group::HeldOut, ..tuned(name, bottleneck, command) }
 }
 
-pub const PROGRAMS: [Subject; 16] = [
+pub const PROGRAMS: [Subject; 15] = [
     tuned("workload", "short calls", "./workload"),
     tuned("loops", "one to a loop", "./loops"),
     tuned("gzip", "hash chains", "/usr/bin/gzip -c words"),
@@ -66,7 +66,6 @@ pub const PROGRAMS: [Subject; 16] = [
         r"/usr/bin/sed -E '400q; s/([a-m]+)e([a-z]*)/\2-\1/g' words",
     ),
     tuned("as", "parsing", "/usr/bin/as code.s -o /dev/null"),
-    tuned("grep", "tables", "/usr/bin/grep -onE '[a-f]+t[a-z]|ra.*so' words"),
     held_out("algorithms", "one to an algorithm", "./algorithms"),
     held_out("bzip2", "sorting, branches", "/usr/bin/bzip2 -c words"),
     held_out("xz", "hash chains, range coding", "/usr/bin/xz -T1 -2 -c words"),

@@ -97,11 +97,12 @@ fn scenarios(folder: &Path, count: usize) -> Result<Vec<String>> {
     Ok(vec![folder.display().to_string()])
 }
 
-/// A function with no table has one at each instruction.
+/// A function whose table ends the walk has one at each instruction.
 fn findings(folder: &Path, count: usize) -> Result<Vec<String>> {
     let body = lines(count, |_| "      nop".into());
     let text = format!(
-        "expect: {{dwarf: [{{verdict: truncated}}]}}\nfunctions:\n  main:\n    asm: |\n{body}      ret\n"
+        "arch: x86_64\nexpect: {{dwarf: [{{verdict: truncated}}]}}\nfunctions:\n  main:\n    asm: |\n      \
+         .cfi_startproc\n      .cfi_undefined rip\n{body}      ret\n      .cfi_endproc\n"
     );
     Ok([write(folder, "findings.yaml", &text)?, vec!["--format=json".into()]].concat())
 }

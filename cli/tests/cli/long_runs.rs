@@ -62,8 +62,10 @@ fn stops_that_distinct_leaves_out_change_no_fault() {
     assert!(!sandbox.run("stepwind diff few.json all.json").out.contains("grew"));
     sandbox.run(&format!("{line} --write-baseline all")).exits(0);
     let few = sandbox.run(&format!("{line} --distinct --baseline all"));
-    assert!(!few.exits(0).out.contains("did not happen"));
-    sandbox.run(&format!("{line} --distinct --write-baseline few")).prints("may lack faults");
+    let few = few.exits(0);
+    assert!(!(few.out + &few.err).contains("did not happen"));
+    let written = sandbox.run(&format!("{line} --distinct --write-baseline few"));
+    assert!(written.err.contains("may lack faults"));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use super::{
     explain::Clue,
     frames::Cursor,
 };
-use crate::{CodeAddress, CodeEntry, CodeKind, KindId, ScriptFrame, ScriptId, UnwindError};
+use crate::{CodeAddress, CodeKind, KindId, ScriptFrame, ScriptId, UnwindError};
 
 /// What a code address says about the last profiling frame.
 enum Fit {
@@ -65,12 +65,9 @@ impl Walk<'_> {
 
     /// The lowest compiled tier if the script has been compiled at all, else the shared interpreter.
     fn fallback_tier(&self, script: ScriptId) -> Option<KindId> {
-        let entries = self.frames.sample.code_table.entries();
-        let shared = entries.iter().find(|entry| entry.code == CodeKind::Interpreter);
-        let shared = shared.map(|entry| entry.frame);
-        let compiled =
-            |e: &CodeEntry| matches!(e.code, CodeKind::Script { script: s, .. } if s == script);
-        if shared.is_some() && !entries.iter().any(compiled) {
+        let table = self.frames.sample.code_table;
+        let shared = table.first_of(None).map(|entry| entry.frame);
+        if shared.is_some() && table.first_of(Some(script)).is_none() {
             return shared;
         }
         self.frames
