@@ -124,7 +124,7 @@ impl<D> Engine<D> {
         configure: impl FnOnce(&mut Unicorn<'static, Owned<D>>) -> Result<(), uc_error>,
     ) -> Result<Self, uc_error> {
         // The default reserves 1 GiB of address space for each engine.
-        const TRANSLATION_BUFFER: u32 = 64 << 20;
+        const TRANSLATION_BUFFER: u32 = 16 << 20;
         const WRITE_ONE_ARGUMENT: u32 = 1 << 26 | 1 << 30;
         let handle = unicorn.get_handle();
         let control = ControlType(ControlType::TCG_BUFFER_SIZE.0 | WRITE_ONE_ARGUMENT);
