@@ -41,14 +41,14 @@ enum Exit<B> {
     Special(Special),
 }
 
-/// Adds a block, and gives its index and the addresses of its special instructions.
+/// Adds a block and gives its index. The error is the instructions that need a hook before it can run.
 #[cold]
 fn scan(
     range: Range<u64>,
     blocks: &mut ByStart<Block>,
     code: &Code,
     machine: &Machine,
-) -> (usize, Vec<u64>) {
+) -> Result<usize, Vec<u64>> {
     let Range { start, end } = range;
     let mut block = Block { start, end, instructions: 0, flow: Flow::Next, note: Note::Unseen };
     let mut special = Vec::new();
@@ -58,7 +58,9 @@ fn scan(
     }
     // One that the program can rewrite at any time is scanned each time.
     let is_mutable = machine.mapping(start).is_some_and(|mapping| mapping.is_mutable);
-    (blocks.insert(start..if is_mutable { start } else { end }, block), special)
+    let index = blocks.insert(start..if is_mutable { start } else { end }, block);
+    special.retain(|&pc| !machine.is_singled_out(pc));
+    if special.is_empty() { Ok(index) } else { Err(special) }
 }
 
 impl Stepper {
@@ -89,14 +91,10 @@ impl Stepper {
                     Exit::TurnOver
                 } else {
                     let range = pc..pc + u64::from(size);
-                    let found = blocks.find(&range).map_or_else(
-                        || {
-                            let (index, mut special) = scan(range, blocks, code, machine);
-                            special.retain(|&pc| !machine.is_singled_out(pc));
-                            if special.is_empty() { Ok(index) } else { Err(special) }
-                        },
-                        Ok,
-                    );
+                    let found = match blocks.find(&range) {
+                        Some(index) => Ok(index),
+                        None => scan(range, blocks, code, machine),
+                    };
                     match found.map(|index| &mut blocks[index]) {
                         Ok(block) => match step(code, block) {
                             ControlFlow::Break(reason) => Exit::Stopped(reason),

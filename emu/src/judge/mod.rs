@@ -263,15 +263,14 @@ impl Judge {
             let Share { stops, cycles } = self.verdicts[verdict as usize].into();
             (run.verdicts[verdict], run.verdict_cycles[verdict]) = (stops, cycles);
         }
-        let cycles = self.verdicts.iter().map(|total| total.cycles).sum::<Cycles>().whole();
+        run.stops = self.verdicts.iter().map(|total| total.stops).sum();
+        run.cycles = self.verdicts.iter().map(|total| total.cycles).sum::<Cycles>().whole();
         if run.cycle_model == CycleModel::Detailed && run.verdicts[Verdict::Exact] > 0 {
             // The rounding falls to the exact stops, so that the shares add up.
             let others = Verdict::ALL.into_iter().filter(|&verdict| verdict != Verdict::Exact);
             let others = others.map(|verdict| run.verdict_cycles[verdict]).sum();
-            run.verdict_cycles[Verdict::Exact] = cycles.saturating_sub(others);
+            run.verdict_cycles[Verdict::Exact] = run.cycles.saturating_sub(others);
         }
-        run.stops = self.verdicts.iter().map(|total| total.stops).sum();
-        run.cycles = cycles;
         (run.rootless, run.stops_in_window) = (self.rootless.into(), self.stops_in_window);
         if is_whole {
             run.absent_faults = self.findings.faults.absent().map(ToString::to_string).collect();

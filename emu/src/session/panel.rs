@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     judge::{self, Judge, Moment},
-    model::{Options, Subject},
+    model::{Fault, Options, Subject},
 };
 
 pub(super) type Observer<'a> = &'a mut dyn FnMut(&Stop<'_>) -> ControlFlow<()>;
@@ -36,12 +36,16 @@ pub(super) enum Role<'a> {
 }
 
 impl Panel<'_, '_> {
+    /// Those that any subject may have.
+    fn faults(&self) -> impl Iterator<Item = &Fault> {
+        let expectations = self.subjects.iter().map(|subject| &subject.expectation);
+        expectations.flat_map(|e| e.faults.iter().chain(&e.known))
+    }
+
     /// The views of the true stack that anyone looks at.
     pub(super) fn views(&self) -> Vec<View> {
         let mut views: Vec<_> = self.subjects.iter().map(|s| s.unwinder.view()).collect();
-        let expectations = self.subjects.iter().map(|subject| &subject.expectation);
-        let mut faults = expectations.flat_map(|e| e.faults.iter().chain(&e.known));
-        if self.observer.is_some() || faults.any(|fault| !fault.jit_frame.is_empty()) {
+        if self.observer.is_some() || self.faults().any(|fault| !fault.jit_frame.is_empty()) {
             views.extend([View::Script, View::Merged]);
         }
         views
@@ -58,9 +62,7 @@ impl Panel<'_, '_> {
 
     /// Whether a fault begins or ends where control first comes to some place, judged or not.
     pub(super) fn awaits_places(&self) -> bool {
-        let expectations = self.subjects.iter().map(|subject| &subject.expectation);
-        let mut faults = expectations.flat_map(|e| e.faults.iter().chain(&e.known));
-        faults.any(|fault| !fault.after.is_empty() || !fault.until.is_empty())
+        self.faults().any(|fault| !fault.after.is_empty() || !fault.until.is_empty())
     }
 
     /// Whether anyone reads the cycles and the coverage.

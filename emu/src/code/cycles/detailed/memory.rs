@@ -6,9 +6,9 @@ use super::{
     CYCLE,
     caches::{Caches, Level},
 };
+use crate::model::PAGE;
 
 pub(super) const LINE: u64 = 64;
-const PAGE: u64 = 4096;
 
 // What each level holds, in lines or pages. A thread shares them with its core's other one.
 const DATA: [u32; 2] = [256, 3072];
