@@ -19,6 +19,7 @@ use super::{
 
 const SHIFTED: Class = Class::pipelined(2, Resource::MULTIPLY, 2);
 const MULTIPLY: Class = Class::pipelined(2, Resource::MULTIPLY, 2);
+const AUTHENTICATION: Class = Class::pipelined(5, Resource::MULTIPLY, 1);
 const DIVIDE_32: Class = Class::blocking(12);
 const DIVIDE_64: Class = Class::blocking(20);
 const VECTOR: Class = plain(2);
@@ -44,7 +45,9 @@ pub(in super::super) fn work(
         _ if matches!(control, Control::Certain | Control::Predicted) => SIMPLE,
         simple::SYSTEM => SYSTEM,
         simple::ORDERED => ORDERED,
-        _ if starts(&["ld", "st"]) || matches!(name, "mov" | "nop") => FREE,
+        _ if starts(&["pac", "aut"]) => AUTHENTICATION,
+        _ if starts(&["ld", "st"]) || name == "nop" => FREE,
+        simple::SHIFTED if shifts_for_free(name, arm) => SIMPLE,
         simple::SHIFTED => SHIFTED,
         simple::MULTIPLY => MULTIPLY,
         simple::DIVIDE_32 => DIVIDE_32,
@@ -55,8 +58,20 @@ pub(in super::super) fn work(
         _ => SIMPLE,
     };
     let access = starts(&["ld", "st"]).then(|| access(name, arm, cost));
-    let work = Work::like(cost, class, control, access);
+    // The lag before an access retires is measured on x86-64, and on no aarch64 processor.
+    let mut work = Work { lag: 0, ..Work::like(cost, class, control, access) };
+    // These name no operand, and work on the link register with sp.
+    if class == AUTHENTICATION && name.ends_with("sp") {
+        let (lr, sp) = (Resource::general(30), Resource::general(31));
+        (work.inputs, work.outputs) = ([lr, sp, Resource::READY], [lr, Resource::UNUSED]);
+    }
     if name.starts_with("b.") { work.fused() } else { work }
+}
+
+/// A logical operation shifts by any amount at no cost, and a sum by up to four to the left.
+fn shifts_for_free(name: &str, arm: &Arm64InsnDetail<'_>) -> bool {
+    matches!(name, "and" | "bic" | "eon" | "eor" | "orn" | "orr" | "mvn")
+        || arm.operands().any(|operand| matches!(operand.shift, Arm64Shift::Lsl(..=4)))
 }
 
 fn access(name: &str, arm: &Arm64InsnDetail<'_>, cost: &Cost) -> Access {
