@@ -95,7 +95,7 @@ pub struct Choices {
     /// The cycle model: simple or detailed [default: detailed for binaries, simple for scenarios]
     #[arg(long, value_name = "MODEL")]
     cycles: Option<CycleModel>,
-    /// End a longer run with an error [default: 50000000, and 250000000 for a program that is run]
+    /// End a longer run with an error [default: 50000000; 250000000 with --run; 10000000 with --native]
     #[arg(long, value_name = "N")]
     max_stops: Option<u64>,
     #[command(flatten)]
@@ -223,7 +223,9 @@ impl Choices {
         self.only.iter().for_each(|name| flag("only", name));
         self.skip.iter().for_each(|name| flag("skip", name));
         self.cycles.iter().for_each(|model| flag("cycles", model.name()));
-        if let Some(limit) = self.max_stops.filter(|&limit| limit > Options::DEFAULT_MAX_STOPS) {
+        if let Some(limit) =
+            self.max_stops.filter(|&limit| process.native || limit > Options::DEFAULT_MAX_STOPS)
+        {
             flag("max-stops", &limit.to_string());
         }
         process.flags().for_each(|(name, value)| flag(name, &value));
@@ -235,6 +237,7 @@ impl Choices {
             + switch(self.all_registers, " --all-registers")
             + switch(self.whole_stacks, " --whole-stacks")
             + switch(self.distinct, " --distinct")
+            + switch(process.native, " --native")
             + switch(!process.command().is_empty(), " --run")
             + &words.collect::<String>()
     }

@@ -1,6 +1,9 @@
 //! What to check: paths, or a program that is run, with the flags for that.
 
-use std::path::{Path, PathBuf};
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
 
 use clap::Args;
 use stepwind_emu::{
@@ -9,7 +12,7 @@ use stepwind_emu::{
 };
 use stepwind_scenarios::suite::{Case, Selection, Suite};
 
-use crate::{console, error::Error};
+use crate::{choices::quoted, console, error::Error};
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Running a program")]
@@ -35,6 +38,9 @@ pub struct Process {
     /// Judge only while a call of this function, in any module, is live [default: main]
     #[arg(long, value_name = "FUNCTION")]
     from: Option<String>,
+    /// Step it on this machine's processor, under ptrace. It really runs, with your rights
+    #[arg(long)]
+    pub native: bool,
 }
 
 impl Process {
@@ -46,6 +52,7 @@ impl Process {
         selection.stdout = self.stdout.clone();
         selection.expect_exit = self.expect_exit;
         selection.from = self.from.clone();
+        (selection.native, selection.native_command) = (self.native, Some(native_command()));
         selection
     }
 
@@ -95,6 +102,14 @@ impl Process {
         let given = single.into_iter().filter_map(|(name, value)| Some((name, value?)));
         given.chain(self.env.iter().map(|variable| ("env", variable.clone())))
     }
+}
+
+/// This process's own command line, with `--native` after the subcommand.
+fn native_command() -> String {
+    let mut words: Vec<_> =
+        env::args_os().skip(1).map(|it| quoted(&it.to_string_lossy())).collect();
+    words.insert(words.len().min(1), "--native".into());
+    format!("stepwind {}", words.join(" "))
 }
 
 /// The one scenario or binary at `path`, on the first of its selected targets.

@@ -4,6 +4,12 @@
 //! each [`Sampler`]. [`observe`] also shows each [`Stop`] to a closure. A program comes from a
 //! [`Launch`], from [`load`], or from a scenario.
 
+// Elsewhere there is no native run, and nothing calls what the oracle has for one.
+#![cfg_attr(
+    not(all(target_os = "linux", target_arch = "x86_64")),
+    allow(dead_code, unused_imports)
+)]
+
 // `docs/architecture.md` gives the order in which these may import from one another.
 mod code;
 mod inspect;

@@ -1,4 +1,4 @@
-//! The baselines that single-step a real process: gdb, and ptrace with libunwind.
+//! What single-steps a real process: gdb, ptrace with and without libunwind, and `--native`.
 
 use std::{
     fs,
@@ -7,7 +7,7 @@ use std::{
 
 use tempfile::TempDir;
 
-use crate::{Result, usage::measure};
+use crate::{Result, stepwind, usage::measure};
 
 /// The workload, built for this machine together with `tracer.c`.
 pub struct Tracer {
@@ -28,6 +28,23 @@ impl Tracer {
 
     pub fn ptrace_rate(&self, stops: u64) -> Result<f64> {
         rate(stops, |stops| Ok(measure(&self.program, &[&stops.to_string()])?.cpu))
+    }
+
+    /// Steps per second by the clock, since most of a step is spent waiting for the other process.
+    pub fn raw_rate(&self, steps: u64) -> Result<f64> {
+        rate(steps, |steps| Ok(measure(&self.program, &[&steps.to_string(), "raw"])?.wall))
+    }
+
+    /// The same for `--native` under `dwarf`.
+    pub fn native_rate(&self, rounds: u64) -> Result<f64> {
+        let check = |rounds: u64| {
+            let flags = ["check", "--native", "--unwinder=dwarf", "--from=run", "--format=json"];
+            let command = ["--run", &self.program.to_string_lossy(), &rounds.to_string(), "rounds"];
+            let usage = stepwind(&[&flags[..], &command].concat())?;
+            Result::Ok((usage.report()?.runs[0].verdicts.judged() as f64, usage.wall))
+        };
+        let (short, long) = (check(0)?, check(rounds)?);
+        Ok((long.0 - short.0) / (long.1 - short.1))
     }
 
     pub fn gdb_rate(&self, stops: u64) -> Result<f64> {

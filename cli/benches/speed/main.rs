@@ -1,7 +1,7 @@
 //! Measures `stepwind` beside three other ways of unwinding at every instruction, and prints the
 //! ratios with their targets. `docs/performance.md` has the method.
 //!
-//!     cargo bench --bench speed [-- --quick | --growth | --against OTHER-STEPWIND]
+//!     cargo bench --bench speed [-- --quick | --growth | --native | --against OTHER-STEPWIND]
 
 mod bare_loop;
 mod debuggers;
@@ -62,11 +62,19 @@ fn main() -> Result<()> {
         [] => FULL,
         [flag] if flag == "--quick" => QUICK,
         [flag] if flag == "--growth" => return growth::rows(FULL.long_turns),
+        [flag] if flag == "--native" => return native(&FULL),
         [flag, other] if flag == "--against" => return against(other),
         [flag, command @ ..] if flag == usage::WRAPPER_FLAG => return usage::wrap(command),
-        _ => return Err("expected --quick, --growth, --against OTHER-STEPWIND or nothing".into()),
+        _ => {
+            return Err(
+                "expected --quick, --growth, --native, --against OTHER-STEPWIND or nothing".into()
+            );
+        }
     };
     stop_loop(&sizes)?;
+    if cfg!(target_arch = "x86_64") {
+        native(&sizes)?;
+    }
     for arch in Arch::ALL {
         let long = |jobs| Check { jobs, ..Check::new(arch, "dwarf", 4 * sizes.rounds) }.run();
         let name = format!("one long run, two cores / one, dwarf, {arch}");
@@ -124,6 +132,19 @@ fn stop_loop(sizes: &Sizes) -> Result<()> {
             row("dynamic with threads / static", threaded / alone, 0.7);
         }
     }
+    Ok(())
+}
+
+fn native(sizes: &Sizes) -> Result<()> {
+    let tracer = debuggers::Tracer::build(&fixture("src/workload.c"))?;
+    let (mut raw, mut native) = (0.0_f64, 0.0_f64);
+    for _ in 0..sizes.long_turns {
+        raw = raw.max(tracer.raw_rate(2 * sizes.ptrace_stops)?);
+        native = native.max(tracer.native_rate(sizes.guest_rounds)?);
+    }
+    rate("raw steps per second, by the clock", raw);
+    rate("stepwind check --native, by the clock", native);
+    row("--native / raw stepping", native / raw, Target::AtLeast(0.5));
     Ok(())
 }
 

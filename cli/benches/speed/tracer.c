@@ -1,10 +1,12 @@
 /* `tracer N` single-steps the workload N times and unwinds it with libunwind at each stop.
- * `tracer` alone runs the workload, for gdb to step. */
+ * `tracer N raw` only steps it.
+ * `tracer N rounds` runs N rounds of it, for Stepwind to step. `tracer` alone runs many, for gdb. */
 
 #include <err.h>
 #include <libunwind-ptrace.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,6 +22,9 @@ static void wait_for_stop(pid_t child) {
 
 int main(int argc, char **argv) {
     if (argc < 2) return run(ROUNDS) == 0;
+    const char *mode = argc > 2 ? argv[2] : "";
+    if (!strcmp(mode, "rounds")) return run(atol(argv[1])), 0;
+    int is_raw = !strcmp(mode, "raw");
     pid_t child = fork();
     if (child < 0) err(1, "fork");
     if (child == 0) {
@@ -37,11 +42,13 @@ int main(int argc, char **argv) {
     for (long stop = 0; stop < stops; stop++) {
         if (ptrace(PTRACE_SINGLESTEP, child, NULL, NULL) < 0) err(1, "ptrace");
         wait_for_stop(child);
+        if (is_raw) continue;
         unw_cursor_t cursor;
         if (unw_init_remote(&cursor, space, thread) < 0) errx(1, "libunwind cannot start");
         while (unw_step(&cursor) > 0) frames++;
     }
     kill(child, SIGKILL);
     waitpid(child, NULL, 0);
-    if (frames < 5 * stops) errx(1, "libunwind found only %ld frames in %ld stops", frames, stops);
+    if (!is_raw && frames < 5 * stops)
+        errx(1, "libunwind found only %ld frames in %ld stops", frames, stops);
 }

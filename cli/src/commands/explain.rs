@@ -30,6 +30,9 @@ pub struct Explain {
     /// FUNCTION+OFFSET, or a function, kind of frame, region or module
     #[arg(long, value_name = "PLACE")]
     at: Option<String>,
+    /// Write it up for the code's maintainer: the instructions, their table's rows and right ones
+    #[arg(long)]
+    report: bool,
     /// Also write a page of the whole run, which opens at this stop
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
@@ -50,7 +53,9 @@ impl Explain {
         self.html.iter().try_for_each(|path| guard.claim(path, Output::Page))?;
         let compiled = case.compile()?;
         let place = self.stop.map(Place::Stop).or(self.at.map(Place::Named));
-        let (stop, page) = compiled.explain(&place.unwrap_or(Place::Anywhere))?;
+        let place = place.unwrap_or(Place::Anywhere);
+        let (stop, page) =
+            if self.report { compiled.report_fault(&place) } else { compiled.explain(&place) }?;
         if let Some(path) = &self.html {
             let timeline = compiled.timeline(1, Some(stop))?;
             guard.confirm(timeline.runs())?;

@@ -9,6 +9,8 @@ mod guests;
 mod instructions;
 mod jits;
 mod modules;
+#[cfg(target_arch = "x86_64")]
+mod native;
 mod ordinary;
 mod real_engines;
 #[path = "../cli/sandbox.rs"]

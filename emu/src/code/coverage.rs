@@ -54,6 +54,7 @@ impl Code {
             let starts = sites.iter().map(|site| site.pc).chain([function.range.end]);
             for (from, to) in [function.range.start].into_iter().chain(ends).zip(starts) {
                 let mut buffer = vec![0; to.saturating_sub(from).min(MAX_GAP) as usize];
+                let is_gone = is_gone || tracee.mapping(from).is_none();
                 let bytes = match module.filter(|_| is_gone).and_then(|m| m.bytes_from(from)) {
                     Some(file) => &file[..file.len().min(buffer.len())],
                     None => tracee.read_some(from, &mut buffer),

@@ -27,6 +27,7 @@ pub(crate) use decode::{Flow, Instruction};
 pub(crate) use logs::{CodeLog, CodeName};
 pub(crate) use names::ANY_TIER;
 use rustc_hash::{FxHashMap, FxHashSet};
+pub(crate) use shift::signed;
 pub(crate) use stepper::{Fault, Pause, Stepper};
 pub(crate) use strides::{Drift, Follower};
 pub(crate) use symbols::{FunctionId, Symbols};

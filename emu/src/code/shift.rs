@@ -73,7 +73,8 @@ fn aarch64(instruction: &Instruction) -> Option<i64> {
     }
 }
 
-fn signed(text: &str) -> Option<i64> {
+/// A number as Capstone writes it.
+pub(crate) fn signed(text: &str) -> Option<i64> {
     match text.strip_prefix('-') {
         Some(digits) => Some(number(digits)?.wrapping_neg() as i64),
         None => Some(number(text)? as i64),

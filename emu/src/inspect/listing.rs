@@ -52,12 +52,11 @@ impl Listing<'_> {
         starts.take_while(|at| self.function.range.contains(at))
     }
 
-    /// The instructions at these addresses, with `>` at the stop's.
-    pub(super) fn excerpt(&self, addresses: impl Iterator<Item = u64>) -> Page {
+    /// The instructions at these addresses, with `>` at `pc`.
+    pub(super) fn excerpt(&self, addresses: impl Iterator<Item = u64>, pc: u64) -> Page {
         let mut table = Table::with_figures(1..2);
         for at in addresses {
-            let (marker, tone) =
-                if at == self.stop.pc() { (">", Tone::Strong) } else { ("", Tone::Plain) };
+            let (marker, tone) = if at == pc { (">", Tone::Strong) } else { ("", Tone::Plain) };
             table.row([tone.of(marker)].into_iter().chain(self.instruction(at, tone)));
         }
         table.into_page()

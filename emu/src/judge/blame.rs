@@ -71,6 +71,16 @@ pub(super) fn blame(outcome: &Outcome, moment: &Moment<'_>, explain: Explain<'_>
     })
 }
 
+/// The row for the instruction that is about to run, if there is one, and how that is judged.
+pub(crate) fn innermost_row(
+    outcome: &Outcome,
+    moment: &Moment<'_>,
+) -> Option<(Option<String>, TableDiagnosis)> {
+    let truth = moment.context.stack(View::Physical);
+    let trial = Inquiry { outcome, moment, truth, sp_matters: false }.try_under_sampler(0, &[])?;
+    Some((trial.rule, trial.diagnosis?))
+}
+
 /// The frame whose table is on trial for one break of a physical answer.
 pub(super) struct Inquest {
     /// Its index in the true stack.

@@ -160,6 +160,7 @@ fn all_breaks(outcome: &Outcome, moment: &Moment<'_>, breaks: &mut Vec<Break>) {
     let (truth, tail) = (moment.context.stack(outcome.view), moment.context.optional_tail());
     let bare = |after| Break { after, lost: 0..0, invented: 0..0, is_final: true };
     breaks::find(outcome.answer.frames(), truth, tail, breaks);
+    breaks.iter_mut().for_each(|found| found.is_final &= !outcome.passes_end);
     if matches!(outcome.verdict, Verdict::Declined | Verdict::Crashed) {
         *breaks = vec![bare(breaks.first().and_then(|first| first.after))];
     } else if let Some(mismatch) = outcome.mismatch {

@@ -10,6 +10,7 @@ mod faults;
 mod findings;
 mod guard;
 mod naming;
+mod open_end;
 mod places;
 mod reading;
 mod registers;
@@ -19,7 +20,7 @@ mod testimony;
 mod tiers;
 mod walk;
 
-pub(crate) use blame::Tables;
+pub(crate) use blame::{Tables, innermost_row};
 use causes::Causes;
 use faults::{Account, Faults};
 use findings::Findings;
@@ -72,6 +73,8 @@ pub(crate) struct Outcome {
     pub(crate) verdict: Verdict,
     account: Account,
     mismatch: Option<registers::Mismatch>,
+    /// Whether the answer skips the last frame of an open-ended stack, and goes on beyond it.
+    passes_end: bool,
 }
 
 /// Judges one unwinder under one sampler.
@@ -125,6 +128,7 @@ impl Judge {
             verdict: Verdict::Unjudged,
             account: Account::Unexpected,
             mismatch: None,
+            passes_end: false,
         };
         let run = Run::new("", (process.arch, process.os), sampler, &subject.name, outcome.view);
         let listed = options.baseline.as_ref().and_then(|baseline| baseline.causes(&run));
@@ -221,7 +225,9 @@ impl Judge {
     /// With no `ending`, the outcome has the error.
     #[inline(never)]
     fn assess(&mut self, ending: Option<Ending>, moment: &Moment<'_>) -> Verdict {
-        let Outcome { view, answer, error, mismatch, .. } = &mut self.outcome;
+        self.outcome.passes_end =
+            moment.context.is_open_ended() && open_end::cut(&mut self.outcome, moment);
+        let Outcome { view, answer, error, mismatch, passes_end, .. } = &mut self.outcome;
         if ending == Some(Ending::Declined) {
             return Verdict::Declined;
         } else if let Some(UnwindError::Crashed(_) | UnwindError::TooManyFrames) = error {
@@ -233,6 +239,9 @@ impl Judge {
             && compare::ends_at(answer.frames(), truth, moment.context.optional_tail())
         {
             verdict = Verdict::Exact;
+        }
+        if *passes_end {
+            verdict = Verdict::Skipped;
         }
         if answer.wants_registers() && matches!(verdict, Verdict::Exact | Verdict::Truncated) {
             *mismatch = registers::first_mismatch(answer, *view, moment);
@@ -304,7 +313,8 @@ impl Outcome {
 
     fn reaches_root(&self, moment: &Moment<'_>) -> bool {
         let root = moment.context.stack(self.view).frames().next_back();
-        root.zip(self.frames().last()).is_some_and(|(root, last)| root.is(&last.location))
+        self.passes_end
+            || root.zip(self.frames().last()).is_some_and(|(root, last)| root.is(&last.location))
     }
 }
 

@@ -71,6 +71,16 @@ pub(crate) enum Turn {
     Exits(u8),
 }
 
+/// What a program has asked of its system that may explain how it ended.
+pub(crate) struct Record<'a> {
+    pub(crate) output: &'a super::Output,
+    /// The paths of the latest calls of `open`, and whether each succeeded.
+    pub(crate) tried: Vec<(&'a Path, bool)>,
+    /// The files of the host's that it has opened or run.
+    pub(crate) opened: Vec<&'a Path>,
+    pub(crate) unknown_calls: Vec<String>,
+}
+
 impl Kernel {
     /// With no `launch`, the process is sealed.
     pub(crate) fn new(machine: &Machine, launch: Option<&Launch>) -> Result<Self, Error> {
@@ -179,19 +189,13 @@ impl Kernel {
         self.threads.count()
     }
 
-    /// All that the guest has written to its standard output, if the launch asks for that.
-    pub(crate) fn output(&self) -> &[u8] {
-        self.files.output.kept()
-    }
-
-    /// The last lines of its standard output and standard error together.
-    pub(crate) fn last_lines(&self) -> Vec<String> {
-        self.files.output.last_lines()
-    }
-
-    /// The paths of the latest calls of `open`, and whether each succeeded.
-    pub(crate) fn tried_paths(&self) -> impl Iterator<Item = (&Path, bool)> + Clone {
-        self.files.tried.iter().map(|(path, succeeded)| (path.as_ref(), *succeeded))
+    pub(crate) fn record(&self) -> Record<'_> {
+        Record {
+            output: &self.files.output,
+            tried: self.files.tried.iter().map(|tried| (tried.0.as_ref(), tried.1)).collect(),
+            opened: self.opened_files().map(PathBuf::as_path).collect(),
+            unknown_calls: self.unknown_calls(),
+        }
     }
 
     /// The files of the host's that the guest has opened or run.

@@ -49,6 +49,9 @@ pub struct Launch {
     /// Whether the program is a script engine whose scripts mark themselves, as `stepwind.h` lays
     /// down. Only their frames are then known, and [`from`](Self::from) has no say.
     pub marks_scripts: bool,
+    /// Whether it runs on the host's processor, under ptrace, with this process's rights. Only the
+    /// frames from the return address of [`from`](Self::from) inward are then judged.
+    pub native: bool,
     /// The host's path for the program, once it has been found.
     pub(crate) file: PathBuf,
     /// The program's bytes, if Stepwind has made it.
@@ -73,6 +76,25 @@ impl Launch {
     ) -> Self {
         let arguments = arguments.into_iter().map(Into::into).collect();
         Self { program: program.into(), arguments, ..Self::default() }
+    }
+
+    /// Why it cannot be [`native`](Self::native), if it cannot.
+    pub(crate) fn obstacle_to_native(&self, arch: Arch) -> Option<String> {
+        Some(if !cfg!(all(target_os = "linux", target_arch = "x86_64")) {
+            "--native needs an x86-64 Linux machine".into()
+        } else if arch != Arch::X86_64 {
+            format!("it is for {arch}, and --native runs programs on this machine's processor")
+        } else if self.root.is_some() {
+            "--native runs it among this machine's own files, so it can have no root".into()
+        } else {
+            return None;
+        })
+    }
+
+    /// Whether it is emulated, and need not be.
+    pub(crate) fn can_be_native(&self, arch: Arch) -> bool {
+        let has_guests = self.marks_scripts || !self.preload.is_empty();
+        !self.native && !has_guests && self.obstacle_to_native(arch).is_none()
     }
 
     /// The host's path and the guest's for each library to preload. The dynamic linker takes a space

@@ -105,6 +105,8 @@ pub struct Options {
     pub baseline: Option<Arc<Baseline>>,
     /// Called now and then with the number of stops since the last call.
     pub progress: Option<Arc<dyn Fn(u64) + Send + Sync>>,
+    /// The command that makes the same run with `--native`, for an error that suggests it.
+    pub native_command: Option<String>,
     /// The functions of the guest unwinders. Every pass must call their `_init`, even with no subject.
     pub(crate) guests: Vec<String>,
 }
@@ -186,6 +188,8 @@ impl<'a> Subject<'a> {
 impl Options {
     /// The default of [`max_stops`](Self::max_stops).
     pub const DEFAULT_MAX_STOPS: u64 = 50_000_000;
+    /// A limit for a [native](crate::Launch::native) run, which takes some minutes to reach it.
+    pub const DEFAULT_NATIVE_STOPS: u64 = 10_000_000;
 }
 
 impl Default for Options {
@@ -202,6 +206,7 @@ impl Default for Options {
             keep: Keep::default(),
             baseline: None,
             progress: None,
+            native_command: None,
             guests: Vec::new(),
         }
     }

@@ -83,7 +83,9 @@ impl Context<'_> {
                 || !has_slot && self.transit.is_none() && self.return_across(scene)?)
         {
             return Ok(());
-        } else if self.stacks.is_fresh() && self.depth() == self.stacks.base() {
+        } else if (self.stacks.is_fresh() || self.stacks.is_unseen())
+            && self.depth() == self.stacks.base()
+        {
             self.transit = None;
             self.assume_caller(scene);
             return Ok(());
@@ -241,7 +243,10 @@ impl Context<'_> {
         let Some(transit) = self.transit else { return Ok(()) };
         let peak = if transit.is_switch { sp } else { transit.peak };
         let is_called = matches!(at.instruction.flow, Flow::Call) || starts_function(at, scene);
-        if is_called && !transit.is_switch && self.is_far_inside_frame(peak, at, scene) {
+        // Beyond an open end there may be many frames, and a stack in none of them.
+        let is_known = !self.is_open_ended || self.depth_at(peak) > 0;
+        if is_called && is_known && !transit.is_switch && self.is_far_inside_frame(peak, at, scene)
+        {
             self.learner.iter().for_each(|learner| learner.switches(transit.pc));
             return Err(Error::NeedsHindsight);
         }

@@ -10,8 +10,8 @@ use crate::model::report::Doubt;
 
 #[derive(Clone, Default)]
 pub(crate) struct Hindsight {
-    /// For each thread, by its number.
-    pub(super) lessons: FxHashMap<u32, Vec<(u64, Lesson)>>,
+    /// For each context, by its key.
+    pub(super) lessons: FxHashMap<u64, Vec<(u64, Lesson)>>,
     /// The instructions that move sp up to a second stack inside a live frame.
     pub(super) switchers: FxHashSet<u64>,
     /// By return address, the registers that a callee has come back without, as a set of bits.
@@ -40,6 +40,11 @@ impl Hindsight {
             lessons.dedup();
         });
         self
+    }
+
+    /// Whether any of it holds only if this context runs the same instructions again.
+    pub(crate) fn has_lessons(&self, key: u64) -> bool {
+        self.lessons.contains_key(&key)
     }
 
     /// All that stays true if the run is followed in another way.

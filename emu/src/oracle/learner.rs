@@ -53,7 +53,7 @@ pub(super) enum Stray {
 #[derive(Clone)]
 pub(super) struct Learner {
     learnt: Rc<RefCell<Hindsight>>,
-    thread: u32,
+    key: u64,
     /// Of the running stack, the oldest first.
     pub(super) descents: Vec<Descent>,
     /// The word that was last popped, and the descent that had put it there before a jump.
@@ -68,11 +68,11 @@ pub(super) struct Learner {
 }
 
 impl Learner {
-    pub(super) fn new(learnt: &Rc<RefCell<Hindsight>>, thread: u32) -> Self {
+    pub(super) fn new(learnt: &Rc<RefCell<Hindsight>>, key: u64) -> Self {
         let (descents, lifted, links, notes, surgeries, graves) = Default::default();
         Self {
             learnt: learnt.clone(),
-            thread,
+            key,
             descents,
             lifted,
             links,
@@ -84,7 +84,7 @@ impl Learner {
     }
 
     fn teach(&self, moment: u64, lesson: Lesson) {
-        self.learnt.borrow_mut().lessons.entry(self.thread).or_default().push((moment, lesson));
+        self.learnt.borrow_mut().lessons.entry(self.key).or_default().push((moment, lesson));
     }
 
     fn doubt(&self, from: u64, until: u64, reason: Doubt) {

@@ -30,6 +30,7 @@ mod hindsight;
 mod learner;
 mod logical;
 mod marks;
+mod midway;
 mod physical;
 mod script_audit;
 mod self_marks;
@@ -149,6 +150,10 @@ pub(crate) struct Context<'p> {
     root: Range<u64>,
     /// Whether the program has a handler for the fault that an overflow of its stack leads to.
     pub(crate) may_overflow: bool,
+    /// Whether the thread has callers beyond the outermost frame, which nobody has watched.
+    is_open_ended: bool,
+    /// Whether there may be stacks with live frames that nobody has watched.
+    pub(crate) has_unseen_stacks: bool,
     whole_stacks: bool,
     is_binary: bool,
     keeps_all_registers: bool,
@@ -165,8 +170,8 @@ pub(crate) struct Context<'p> {
 }
 
 impl<'p> Oracle<'p> {
-    /// The context of a thread that has not run yet. Threads count from 1.
-    pub(crate) fn context(&self, thread: u32, bounds: Range<u64>) -> Context<'p> {
+    /// The context of a thread that has not run yet. `key` tells it from the others in every pass.
+    pub(crate) fn context(&self, key: impl Into<u64>, bounds: Range<u64>) -> Context<'p> {
         let context = Context {
             stacks: Stacks::new(bounds),
             physical: PhysicalStack::new(self.saved),
@@ -185,6 +190,8 @@ impl<'p> Oracle<'p> {
             prediction: self.program.prediction.as_ref(),
             root: self.root.clone(),
             may_overflow: false,
+            is_open_ended: false,
+            has_unseen_stacks: false,
             whole_stacks: self.whole_stacks,
             is_binary: self.program.is_binary && self.program.prediction.is_none(),
             keeps_all_registers: self.saved.len() > 1,
@@ -197,7 +204,7 @@ impl<'p> Oracle<'p> {
             doubt: (0, Doubt::Rebuilding),
             region: None,
         };
-        self.adopt(thread, context)
+        self.adopt(key.into(), context)
     }
 
     /// The context of a thread that goes on from `context`, on the same stack, as after `vfork`.
@@ -205,14 +212,14 @@ impl<'p> Oracle<'p> {
         let learner = context.learner.take();
         let copy = context.clone();
         context.learner = learner;
-        self.adopt(thread, copy)
+        self.adopt(thread.into(), copy)
     }
 
-    fn adopt(&self, thread: u32, mut context: Context<'p>) -> Context<'p> {
+    fn adopt(&self, key: u64, mut context: Context<'p>) -> Context<'p> {
         if let Pass::Learning(learnt) = &self.pass {
-            context.learner = Some(Box::new(Learner::new(learnt, thread)));
+            context.learner = Some(Box::new(Learner::new(learnt, key)));
         }
-        context.lessons = self.hindsight.lessons.get(&thread).map_or(&[], Vec::as_slice);
+        context.lessons = self.hindsight.lessons.get(&key).map_or(&[], Vec::as_slice);
         context.due = context.lessons.first().map_or(u64::MAX, |lesson| lesson.0);
         context
     }
@@ -338,7 +345,10 @@ impl Context<'_> {
     /// Whether there is a single truth here.
     #[inline]
     pub(crate) fn can_judge(&self) -> bool {
-        self.transit.is_none() && self.held.is_none() && self.moment >= self.doubt.0
+        self.transit.is_none()
+            && self.held.is_none()
+            && self.moment >= self.doubt.0
+            && !self.stacks.is_unseen()
     }
 
     /// Why there is none, if there is none.
@@ -346,7 +356,8 @@ impl Context<'_> {
         let transit = self.transit.or(self.held.map(|held| held.1));
         let transit =
             transit.map(|it| if it.is_switch { Doubt::Switching } else { Doubt::Abandoning });
-        (self.moment < self.doubt.0).then_some(self.doubt.1).or(transit)
+        let unseen = self.stacks.is_unseen().then_some(Doubt::UnseenStack);
+        unseen.or((self.moment < self.doubt.0).then_some(self.doubt.1)).or(transit)
     }
 
     /// Whether the code of `frame` may find `register`, which may be sp, changed by its callee.

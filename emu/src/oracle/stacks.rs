@@ -41,6 +41,8 @@ struct Stack {
     sp: u64,
     /// Whether nothing has been called on it yet.
     is_fresh: bool,
+    /// Whether it, or a stack in its tail, has frames that were made while nobody watched.
+    is_unseen: bool,
     descents: Vec<Descent>,
 }
 
@@ -63,6 +65,7 @@ impl Stack {
             bounds,
             base,
             is_fresh: kind == Kind::Switched,
+            is_unseen: false,
             descents: Vec::new(),
         }
     }
@@ -86,6 +89,20 @@ impl Stacks {
             parked: Default::default(),
             awaits_sp: false,
         }
+    }
+
+    /// The thread is on another stack than its own, whose tail is not known.
+    pub(super) fn start_on_second(&mut self, bounds: Range<u64>) {
+        self.running = Stack { is_fresh: false, ..Stack::new(Kind::Switched, bounds, 0) };
+    }
+
+    pub(super) fn began_on_second(&self) -> bool {
+        self.tail.first().unwrap_or(&self.running).kind != Kind::Thread
+    }
+
+    #[inline]
+    pub(super) fn is_unseen(&self) -> bool {
+        self.running.is_unseen
     }
 
     /// How many frames lie beneath the running stack.
@@ -210,6 +227,7 @@ impl Context<'_> {
 
     fn enter(&mut self, mut stack: Stack) {
         self.swap_descents(&mut stack);
+        stack.is_unseen |= self.stacks.running.is_unseen;
         self.stacks.tail.push(std::mem::replace(&mut self.stacks.running, stack));
     }
 
@@ -293,6 +311,7 @@ impl Context<'_> {
             |address: &u64| self.physical.top().is_none_or(|top| top.return_address != *address);
         let is_code = |address: &u64| scene.code.symbols.find(*address).is_some();
         let is_entry = scene.code.offset(&scene.code.sites[scene.now.site]) == 0;
+        self.stacks.running.is_unseen |= self.has_unseen_stacks && !is_entry;
         if let Some(address) = address.filter(is_own).filter(is_code).filter(|_| is_entry) {
             let frame = Frame::new(address, sp + return_slot(scene));
             self.stacks.running.bounds.end = self.stacks.running.bounds.end.max(frame.caller_sp);

@@ -89,7 +89,7 @@ fn prepare_call<'p>(program: &'p Program, options: &Options) -> Result<Guest<'p>
     Ok(guest)
 }
 
-fn code_map(program: &Program, options: &Options) -> Result<Code, Error> {
+pub(super) fn code_map(program: &Program, options: &Options) -> Result<Code, Error> {
     let mut process = program.process.clone();
     if program.signs_pointers && process.signature_mask == 0 {
         process.signature_mask = SIGNATURE_MASK;

@@ -45,7 +45,7 @@ pub(super) fn start<'p>(program: &'p Program, options: &Options) -> Result<Guest
 
     let mut modules = Modules::of_libraries();
     if let Err(error) = initialise(&mut guest, (&launch, options), &mut modules, first) {
-        let lines = guest.kernel.iter().flat_map(linux::Kernel::last_lines);
+        let lines = guest.kernel.iter().flat_map(|kernel| kernel.record().output.last_lines());
         let error = Box::new(Error::BeforeScenario(error.into()));
         return Err(Error::Explained { error, notes: lines.collect() });
     }
@@ -102,7 +102,8 @@ fn run_to(
         match end {
             End::Stopped => return Ok(()),
             End::Exited(status) => {
-                let missing = missing_library(kernel, modules, launch, &stepper.code.symbols);
+                let missing =
+                    missing_library(&kernel.record(), modules, launch, &stepper.code.symbols);
                 return Err(missing.unwrap_or(Error::NeverEntered(status)));
             }
             End::Paused if stepper.instructions > MAX_UNJUDGED => {

@@ -9,7 +9,7 @@ use super::{error::Error, modules::Modules, process::Process, threads::Threads};
 use crate::{
     code::Symbols,
     judge::is_marked,
-    linux::{self, Kernel, ThreadId},
+    linux::{self, Record, ThreadId},
     model::{Launch, Options, Subject, is_same_file},
 };
 
@@ -22,23 +22,38 @@ pub(super) struct Ending<'a> {
     pub(super) process: &'a Process<'a>,
     pub(super) threads: &'a Threads<'a>,
     pub(super) last_fault: Option<&'a Error>,
-    pub(super) kernel: &'a Kernel,
+    pub(super) record: Record<'a>,
     pub(super) symbols: &'a Symbols,
 }
 
 impl Ending<'_> {
+    /// The error of a run that has come to `end` after so many stops, and the output to save.
+    /// `None` is the end of a run that an observer has cut short, which has no whole output.
+    pub(super) fn conclude(
+        &self,
+        (end, stops): (Result<Option<u8>, Error>, u64),
+        options: &Options,
+        subjects: &[Subject<'_>],
+    ) -> (Option<Error>, Option<(PathBuf, Vec<u8>)>) {
+        let mut output = None;
+        let saved =
+            if matches!(end, Ok(None)) { Ok(()) } else { self.output().map(|it| output = it) };
+        let check = |status| self.check((status, stops), options, subjects);
+        let checked = end.and_then(|status| status.map_or(Ok(()), check));
+        (checked.and(saved).err().map(|error| self.explain(error, options)), output)
+    }
+
     /// What to save, and where.
-    pub(super) fn output(&self) -> Result<Option<(PathBuf, Vec<u8>)>, Error> {
-        let was_read =
-            |path: &Path| self.kernel.opened_files().any(|file| is_same_file(file, path));
+    fn output(&self) -> Result<Option<(PathBuf, Vec<u8>)>, Error> {
+        let was_read = |path: &Path| self.record.opened.iter().any(|file| is_same_file(file, path));
         match self.process.launch.stdout.clone().filter(|_| self.process.has_entered) {
             Some(path) if was_read(&path) => Err(Error::OutputIsInput(path)),
-            path => Ok(path.map(|path| (path, self.kernel.output().to_vec()))),
+            path => Ok(path.map(|path| (path, self.record.output.kept().to_vec()))),
         }
     }
 
     /// Checks a process that has exited.
-    pub(super) fn check(
+    fn check(
         &self,
         (status, stops): (u8, u64),
         options: &Options,
@@ -46,7 +61,8 @@ impl Ending<'_> {
     ) -> Result<(), Error> {
         let (launch, window) = (self.process.launch, &self.process.window);
         if !self.process.has_entered {
-            let missing = missing_library(self.kernel, &self.process.modules, launch, self.symbols);
+            let missing =
+                missing_library(&self.record, &self.process.modules, launch, self.symbols);
             return Err(missing.unwrap_or(Error::NeverEntered(status)));
         } else if status != launch.expect_exit {
             return Err(match launch.expect_exit {
@@ -95,7 +111,7 @@ impl Ending<'_> {
     }
 
     /// The error, with where the threads were and what the program printed last.
-    pub(super) fn explain(&self, error: Error) -> Error {
+    fn explain(&self, error: Error, options: &Options) -> Error {
         let mut notes = Vec::new();
         match &error {
             Error::Kernel(linux::Error::Deadlock(waits) | linux::Error::Restless(_, waits)) => {
@@ -124,13 +140,20 @@ impl Ending<'_> {
         notes.extend(
             self.last_fault.map(|fault| format!("the last fault that a handler took: {fault}")),
         );
-        let (unknown, lines) = (self.kernel.unknown_calls(), self.kernel.last_lines());
+        let (unknown, lines) = (&self.record.unknown_calls, self.record.output.last_lines());
         if !unknown.is_empty() {
             notes.push(format!("these system calls got ENOSYS: {}", unknown.join(", ")));
         }
         if !lines.is_empty() {
             notes.push("the last that it printed:".into());
             notes.extend(lines.iter().map(|line| format!("  {line}")));
+        }
+        if error.needs_processor() && self.process.launch.can_be_native(self.symbols.process().arch)
+        {
+            notes.push(match &options.native_command {
+                Some(command) => format!("to run it on this machine's processor: {command}"),
+                None => "--native runs it on this machine's processor".into(),
+            });
         }
         Error::Explained { error: Box::new(error), notes }
     }
@@ -161,13 +184,13 @@ pub(super) fn most_similar(name: &str, modules: &Modules, symbols: &Symbols) -> 
 
 /// The dynamic linker gives up on a library once it has tried to open it in every folder.
 pub(super) fn missing_library(
-    kernel: &Kernel,
+    record: &Record<'_>,
     modules: &Modules,
     launch: &Launch,
     symbols: &Symbols,
 ) -> Option<Error> {
-    let name = kernel.tried_paths().last()?.0.file_name()?;
-    let tried = kernel.tried_paths().filter(|(path, _)| path.file_name() == Some(name));
+    let name = record.tried.last()?.0.file_name()?;
+    let tried = record.tried.iter().copied().filter(|(path, _)| path.file_name() == Some(name));
     let is_mapped = modules.names().iter().any(|module| **module == *name);
     if let Some((path, _)) = tried.clone().find(|tried| tried.1) {
         return (!is_mapped && name != "ld.so.cache").then(|| Error::WrongLibrary(path.into()));

@@ -9,7 +9,7 @@ use crate::{
     linux::{self, ExecError},
     load::LoadError,
     oracle::{self, Violation},
-    tracee::{Tracee, unicorn::MachineError},
+    tracee::{TraceError, Tracee, unicorn::MachineError},
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -95,6 +95,19 @@ pub(super) enum Error {
     BadMarks(&'static str),
     #[error("before the scenario starts, {0}")]
     BeforeScenario(Box<Error>),
+    #[error(transparent)]
+    Trace(#[from] TraceError),
+    #[error("the program {0}")]
+    Refused(linux::Reason),
+    #[error("under --native, a library is preloaded with --env LD_PRELOAD=FILE")]
+    NativePreload,
+    #[error("`{0}` is entered with no return address at sp, so --native cannot start there")]
+    NotCalled(String),
+    #[error(
+        "the program takes another way at {0} than it did before: it builds frames by hand, which \
+         --native can follow only in a program that runs the same each time"
+    )]
+    NotRepeatable(String),
     /// The run is to be made again, and no user sees this.
     #[error("the program names its code too late for this run")]
     NeedsNames,
@@ -138,6 +151,16 @@ impl Error {
             }
             Self::Explained { error, .. } => error.needs_hindsight(),
             _ => matches!(self, Self::NeedsNames),
+        }
+    }
+
+    /// Whether the emulator has met an instruction that only a real processor can run.
+    pub(super) fn needs_processor(&self) -> bool {
+        let Self::At { place, cause } = self else { return false };
+        match **cause {
+            Cause::Fault(Fault::UnsupportedVector) => true,
+            Cause::Fault(Fault::Machine(MachineError::Invalid)) => !place.contains("(`ud"),
+            _ => false,
         }
     }
 

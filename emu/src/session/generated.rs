@@ -75,6 +75,10 @@ impl<'p> Generated<'p> {
         }
     }
 
+    pub(super) fn watched(&self) -> impl Iterator<Item = u64> {
+        self.registrars.keys().copied()
+    }
+
     pub(super) fn unmap(&mut self, range: &Range<u64>) {
         self.registrars.retain(|pc, _| !range.contains(pc));
         self.tables

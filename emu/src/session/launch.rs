@@ -43,6 +43,7 @@ impl Launch {
             Some(folder("the working folder", self.folder.as_deref().unwrap_or(".".as_ref()))?);
         launch.file = launch.find()?;
         let arch = architecture(&launch.file)?;
+        launch.obstacle_to_native(arch).filter(|_| self.native).map_or(Ok(()), refuse)?;
         launch.check_words()?;
         launch.check_stdout()?;
 

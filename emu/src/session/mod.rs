@@ -13,6 +13,8 @@ mod launch;
 mod limits;
 mod marked;
 mod modules;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod native;
 mod panel;
 mod passes;
 mod preload;
@@ -31,11 +33,13 @@ use std::ops::ControlFlow;
 use error::Error;
 use helpers::Helpers;
 use panel::{Observer, Panel, Role};
+use passes::Knowledge;
 pub use stop::{Judgement, Stop};
 
 use crate::{
     judge::Judge,
     model::{Options, Program, Run, Subject},
+    oracle::Pass,
     output,
 };
 
@@ -64,7 +68,7 @@ pub fn check(program: &Program, subjects: &mut [Subject<'_>], options: &Options)
 ///
 /// Each further thread runs the program again, with unwinders of its own from `copies`. Those must
 /// answer at any stop as `subjects` would, whichever stops they were asked at before. A run with
-/// a subject that [remembers](Subject::remembers), or with a guest, takes one thread.
+/// a subject that [remembers](Subject::remembers), or with a guest, takes one thread, as does a native one.
 pub fn check_in_parallel<'s>(
     program: &Program,
     subjects: &mut [Subject<'_>],
@@ -72,7 +76,9 @@ pub fn check_in_parallel<'s>(
     threads: usize,
     copies: impl Fn() -> Vec<Subject<'s>> + Sync,
 ) -> Vec<Run> {
-    let is_shared = threads > 1 && subjects.iter().all(|it| it.guest.is_none() && !it.remembers);
+    let is_shared = threads > 1
+        && !program.is_native()
+        && subjects.iter().all(|it| it.guest.is_none() && !it.remembers);
     let helpers = is_shared.then(|| Helpers { count: threads - 1, subjects: &copies });
     judge(program, subjects, options, None, helpers).runs
 }
@@ -95,6 +101,21 @@ fn judges_of(subjects: &[Subject<'_>], program: &Program, options: &Options) -> 
         guest_unwinders::samplers(subject, options).into_iter().map(judge).collect()
     };
     subjects.iter().map(judges).collect()
+}
+
+/// Runs the program once.
+fn pass(
+    program: &Program,
+    options: &Options,
+    panel: Panel<'_, '_>,
+    pass: Pass,
+    known: &Knowledge,
+) -> stop_loop::Summary {
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    if let Some(launch) = program.launch.as_ref().filter(|launch| launch.native) {
+        return native::run((program, launch), options, panel, (pass, known));
+    }
+    stop_loop::run(program, options, panel, pass, known)
 }
 
 fn judge(
@@ -120,7 +141,7 @@ fn judge(
             let panel = Panel { subjects, judges: &mut judges, observer, role: Role::Alone };
             match helpers {
                 Some(helpers) => helpers.run((program, options), panel, (pass, known)),
-                None => stop_loop::run(program, options, panel, pass, known),
+                None => self::pass(program, options, panel, pass, known),
             }
         });
     if let Some((path, bytes)) = summary.output.take()
@@ -136,6 +157,7 @@ fn judge(
             let (target, view) = ((process.arch, process.os), judge.outcome.view);
             let mut run = Run::new(&program.name, target, judge.sampler, &subject.name, view);
             (run.cycle_model, run.repeats) = (options.cycles, summary.repeats);
+            run.native = program.is_native();
             // A fault may lie in the very stops that `--distinct` leaves out.
             judge.report(&mut run, summary.is_whole && summary.repeats == 0);
             run.functions.clone_from(&summary.functions);

@@ -38,6 +38,12 @@ fn contents(file: &MappedFile) -> Result<Vec<u8>, LoadError> {
     Ok(bytes)
 }
 
+/// A regular file of the host's that is within the limit on size.
+pub(super) fn read_host(path: &Path) -> Option<Vec<u8>> {
+    let size = fs::metadata(path).ok().filter(fs::Metadata::is_file)?.len();
+    (size <= MAX_FILE_SIZE).then(|| fs::read(path).ok())?
+}
+
 impl Modules {
     /// For a process whose executable is no file to read.
     pub(super) fn of_libraries() -> Self {
@@ -52,34 +58,43 @@ impl Modules {
         (kernel, launch): (&Kernel, &Launch),
         code: &mut Code,
     ) -> Result<Option<(&Mapped, bool)>, Error> {
-        if code.symbols.module_at(address).is_some_and(|module| module.name == file.name) {
+        if Self::has(&file.name, address, code) {
             return Ok(None);
         }
         let is_program = self.names.is_empty();
         let read = |path: &Path| match kernel.file(path) {
             Some(file) => contents(&file).ok(),
             // The debug file of a program that is outside the root lies outside it too.
-            None if is_program && launch.inside_root(&launch.file).is_none() => {
-                let size = fs::metadata(path).ok().filter(fs::Metadata::is_file)?.len();
-                (size <= MAX_FILE_SIZE).then(|| fs::read(path).ok())?
-            }
+            None if is_program && launch.inside_root(&launch.file).is_none() => read_host(path),
             None => None,
         };
         let unreadable = |error| Error::Module(file.path.clone(), error);
         let (name, path, bytes) = (&file.name, &file.path, &contents(file).map_err(unreadable)?);
         let mapping = Mapping { name, path, bytes, offset, address, is_program, read: &read };
-        let Some(mapped) =
-            Mapped::read(&mapping, code.symbols.process().arch).map_err(unreadable)?
-        else {
-            return Ok(None);
-        };
+        Ok(self.add(&mapping, code)?.map(|mapped| (mapped, is_program)))
+    }
+
+    /// Whether `address` is in a module of this name already.
+    pub(super) fn has(name: &str, address: u64, code: &Code) -> bool {
+        code.symbols.module_at(address).is_some_and(|module| module.name == name)
+    }
+
+    /// Gives the module that a mapping starts, if it starts one.
+    pub(super) fn add(
+        &mut self,
+        mapping: &Mapping<'_>,
+        code: &mut Code,
+    ) -> Result<Option<&Mapped>, Error> {
+        let mapped = Mapped::read(mapping, code.symbols.process().arch);
+        let unreadable = |error| Error::Module(mapping.path.into(), error);
+        let Some(mapped) = mapped.map_err(unreadable)? else { return Ok(None) };
         code.apply(Event::Mapped(mapped.module.clone()));
         code.apply(Event::Added(mapped.functions.clone()));
-        if !self.names.contains(name) {
-            self.names.push(name.clone());
+        if !self.names.iter().any(|name| name == mapping.name) {
+            self.names.push(mapping.name.into());
         }
         self.mapped.push(mapped);
-        Ok(self.mapped.last().map(|mapped| (mapped, is_program)))
+        Ok(self.mapped.last())
     }
 
     /// A module goes with any of its code, but not with what was first mapped to keep its

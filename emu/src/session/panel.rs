@@ -7,6 +7,7 @@ use unwind_core::{Process, Register, View};
 use super::{
     Stop,
     relay::{Claim, HELPERS_START, LARGEST_TESTIMONY, Landmark, Relay, STRETCH},
+    stopwatch::Stopwatch,
 };
 use crate::{
     judge::{self, Judge, Moment},
@@ -68,6 +69,10 @@ impl Panel<'_, '_> {
     /// Whether anyone reads the cycles and the coverage.
     pub(super) fn keeps_score(&self) -> bool {
         !self.is_helper() && (self.observer.is_some() || !self.subjects.is_empty())
+    }
+
+    pub(super) fn stopwatch(&self, options: &Options) -> Stopwatch {
+        if self.keeps_score() { Stopwatch::new(options.cycles) } else { Stopwatch::Off }
     }
 
     #[inline(always)]

@@ -2,15 +2,13 @@
 //!
 //! Most need one pass. A binary whose frames return where no call said, or that names its generated
 //! code, is followed to its end with no unwinder, and then judged with what that has shown. Every
-//! pass runs the same instructions.
+//! pass runs the same instructions, which a native run has to check.
 
 use std::{cell::RefCell, rc::Rc};
 
-use super::{
-    generated,
-    panel::Panel,
-    stop_loop::{self, Summary},
-};
+use rustc_hash::FxHashMap;
+
+use super::{generated, panel::Panel, stop_loop::Summary};
 use crate::{
     code::CodeName,
     model::{Options, Program},
@@ -22,11 +20,16 @@ const MAX_LEARNING_PASSES: usize = 16;
 /// An informed pass audits what it has been told. If that falls short, the next learns on top of it.
 const MAX_ATTEMPTS: usize = 3;
 
+/// For each context of the oracle, the low half of the pc at each of its stops.
+pub(super) type Trails = FxHashMap<u64, Vec<u32>>;
+
 /// What earlier passes have shown.
 #[derive(Default)]
 pub(super) struct Knowledge {
     pub(super) hindsight: Hindsight,
     pub(super) names: Vec<CodeName>,
+    /// Those of the native pass that gave the hindsight.
+    pub(super) trails: Trails,
 }
 
 /// `judge` makes one pass with a fresh panel. If `only_once`, it is called no more than that.
@@ -44,7 +47,7 @@ pub(super) fn run(
         progress: options.progress.clone().filter(|_| program.is_launched()),
         ..options.clone()
     };
-    let follow = |pass, known: &_| stop_loop::run(program, &silent, Panel::default(), pass, known);
+    let follow = |pass, known: &_| super::pass(program, &silent, Panel::default(), pass, known);
     let mut attempt = |pass: Pass, known: &_| {
         if only_once && program.is_binary && follow(pass.clone(), known).needs_hindsight() {
             return None;
@@ -66,6 +69,7 @@ pub(super) fn run(
             known.names = generated::schedule(summary.names);
         } else {
             (known.hindsight, attempts) = (learnt.take().sorted(), attempts + 1);
+            known.trails = summary.trails;
             if attempts == MAX_ATTEMPTS {
                 break;
             } else if let Some(summary) = attempt(Pass::Informed, &known) {

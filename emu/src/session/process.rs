@@ -1,8 +1,8 @@
 //! What only a launched program has: modules that come and go, and a choice of when to judge.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::Range};
 
-use super::{error::Error, generated::Generated, guest::Guest, modules::Modules, window::Window};
+use super::{error::Error, generated::Generated, modules::Modules, window::Window};
 use crate::{
     code::Code,
     linux::{Event, Kernel},
@@ -21,20 +21,13 @@ pub(super) struct Process<'p> {
 }
 
 impl<'p> Process<'p> {
-    /// The guest is at its first instruction.
-    pub(super) fn new(launch: &'p Launch, guest: &mut Guest<'_>) -> Self {
+    /// The process is at its first instruction, `pc`.
+    pub(super) fn new(launch: &'p Launch, (pc, entry): (u64, u64), code: &mut Code) -> Self {
         let mut modules = Modules::default();
-        modules.has_interpreter = guest.stepper.pc != guest.entry;
-        guest.stepper.code.watch(guest.entry);
+        modules.has_interpreter = pc != entry;
+        code.watch(entry);
         let window = Window::new(launch.first_judged());
-        Self {
-            launch,
-            window,
-            modules,
-            entry: guest.entry,
-            has_entered: false,
-            marked_names: BTreeSet::new(),
-        }
+        Self { launch, window, modules, entry, has_entered: false, marked_names: BTreeSet::new() }
     }
 
     /// Takes account of a change to the address space.
@@ -53,11 +46,20 @@ impl<'p> Process<'p> {
                 generated.watch(&module.functions, code);
             }
         } else if let Event::Unmapped(range, had_code) = event {
-            for range in self.modules.unmap(range, had_code, code) {
-                self.window.unmap(&range);
-                generated.unmap(&range);
-            }
+            self.unmap((range, had_code), code, generated);
         }
         Ok(())
+    }
+
+    pub(super) fn unmap(
+        &mut self,
+        (range, had_code): (Range<u64>, bool),
+        code: &mut Code,
+        generated: &mut Generated<'_>,
+    ) {
+        for range in self.modules.unmap(range, had_code, code) {
+            self.window.unmap(&range);
+            generated.unmap(&range);
+        }
     }
 }

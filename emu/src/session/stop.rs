@@ -3,18 +3,19 @@
 use std::ops::Range;
 
 use unwind_core::{
-    Answer, CodeTable, Location, Memory, Process, Registers, Sample, UnwindError, View,
+    Answer, CodeTable, Location, Memory, Module, Process, Register, Registers, Sample, UnwindError,
+    View,
 };
 
 use crate::{
     code::{FunctionId, SiteId, cycles::Cycles},
-    judge::{Judge, Moment},
+    judge::{self, Judge, Moment},
     model::{
         Finding, Sampler, Subject, Verdict,
         program::Function,
-        report::{FrameName, NamedFrame},
+        report::{FrameName, NamedFrame, TableDiagnosis},
     },
-    oracle::TrueStack,
+    oracle::{TrueFrame, TrueStack},
 };
 
 /// The state before one instruction runs, once every unwinder has been judged there.
@@ -126,6 +127,10 @@ impl<'a> Stop<'a> {
         self.moment.code.symbols.module_label(self.function_id())
     }
 
+    pub(crate) fn module_at(&self, address: u64) -> Option<&'a Module> {
+        self.moment.code.symbols.module_at(address)
+    }
+
     /// Whether `name` is that of the instruction's function, of its kind or of its module.
     pub(crate) fn answers_to(&self, name: &str) -> bool {
         self.moment.code.symbols.answers_to(self.function_id(), name)
@@ -156,6 +161,21 @@ impl<'a> Stop<'a> {
     /// The true stack.
     pub fn truth(&self, view: View) -> &'a TrueStack {
         self.moment.context.stack(view)
+    }
+
+    /// Tells the call that made the innermost frame from every other of its thread.
+    pub(crate) fn call(&self) -> Option<u64> {
+        self.moment.context.top_call()
+    }
+
+    /// The sp of the innermost frame's caller, if that is on the same stack.
+    pub(crate) fn true_cfa(&self) -> Option<u64> {
+        self.moment.context.caller_sp(self.truth(View::Physical).get(0)?)
+    }
+
+    /// The value that the code of a true frame is owed in a register.
+    pub(crate) fn true_register(&self, frame: &TrueFrame, register: Register) -> Option<u64> {
+        self.moment.context.saved_register(frame, register, self.moment.tracee)
     }
 
     /// The true stack as a report shows it, innermost first.
@@ -216,6 +236,11 @@ impl<'a> Judgement<'a> {
     /// This one stop as a finding, whatever its verdict: both stacks named, and the blame.
     pub fn finding(&self) -> Finding {
         self.finding_with_rules(&mut |_| None)
+    }
+
+    /// The table's row for the instruction, and what is right or wrong with it, whatever the answer.
+    pub(crate) fn innermost_row(&self) -> Option<(Option<String>, TableDiagnosis)> {
+        judge::innermost_row(&self.judge.outcome, self.moment)
     }
 
     /// `explain` gives the unwinder's rule for the frame of its answer that has some index.

@@ -28,6 +28,21 @@ impl<'p> Threads<'p> {
         Self { running, waiting: BTreeMap::new(), running_has_ended: false }
     }
 
+    /// Makes a waiting thread the running one.
+    pub(super) fn switch(&mut self, id: ThreadId) {
+        let next = self.waiting.remove(&id).expect("the kernel tells of each thread");
+        let previous = mem::replace(&mut self.running, next);
+        if !mem::take(&mut self.running_has_ended) {
+            self.waiting.insert(previous.id, previous);
+        }
+        self.running.refresh();
+    }
+
+    /// The running thread has ended.
+    pub(super) fn end(&mut self) {
+        self.running_has_ended = true;
+    }
+
     pub(super) fn follow(
         &mut self,
         event: Event,
@@ -49,15 +64,10 @@ impl<'p> Threads<'p> {
                 let resumed = running.context.resume(scene);
                 resumed.map_err(|violation| Error::audit(violation, scene.code, scene.tracee))?;
             }
-            Event::Ended => self.running_has_ended = true,
+            Event::Ended => self.end(),
             Event::Switched(id) => {
-                let next = self.waiting.remove(&id).expect("the kernel tells of each thread");
-                let previous = mem::replace(running, next);
-                if !mem::take(&mut self.running_has_ended) {
-                    self.waiting.insert(previous.id, previous);
-                }
-                running.refresh();
-                stepper.machine.lend_stack(&running.context.first_bounds());
+                self.switch(id);
+                stepper.machine.lend_stack(&self.running.context.first_bounds());
             }
             Event::Executable { .. } | Event::Unmapped(..) => {}
         }

@@ -94,6 +94,11 @@ impl<'p> Thread<'p> {
         self.floor == usize::MAX && self.call.is_none() && self.parked.is_empty()
     }
 
+    /// Whether it is judged under a call of its own.
+    pub(super) fn has_call(&self) -> bool {
+        self.call.is_some()
+    }
+
     /// Its own call is not on the stack that it is switching to, and an earlier one may be.
     #[cold]
     fn switch_calls(&mut self) {
@@ -157,6 +162,11 @@ impl<'p> Window<'p> {
         self.watches.retain(|pc, _| !range.contains(pc));
     }
 
+    /// The instructions at which it has to be told of a thread.
+    pub(super) fn watched(&self) -> impl Iterator<Item = u64> {
+        self.watches.keys().copied()
+    }
+
     /// Whether the chosen function starts at `pc`.
     pub(super) fn opens_at(&self, pc: u64) -> bool {
         matches!(self.watches.get(&pc), Some(Watch::Start))
@@ -207,7 +217,14 @@ impl<'p> Window<'p> {
     pub(super) fn leave(&self, pc: Option<u64>, thread: &mut Thread<'_>) {
         if thread.context.is_switching() && pc.is_some() {
             thread.switch_calls();
-        } else if let Some(call) = thread.call.take() {
+        } else {
+            self.end_call(pc, thread);
+        }
+    }
+
+    /// Ends the thread's own call, even if that is only on a stack that is not running.
+    pub(super) fn end_call(&self, pc: Option<u64>, thread: &mut Thread<'_>) {
+        if let Some(call) = thread.call.take() {
             // A `main` that ends in `pthread_exit` has not returned, and the other threads go on.
             call.is_live.set(self.from.is_none() && (pc.is_none() || pc != call.return_address));
             thread.refresh();

@@ -2,6 +2,8 @@
 
 mod command;
 mod flow;
+#[cfg(target_arch = "x86_64")]
+mod native;
 mod programs;
 mod strides;
 mod tables;

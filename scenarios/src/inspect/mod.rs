@@ -39,10 +39,14 @@ impl Compiled {
 
     /// Runs as far as `place`, and gives that stop's number and its explanation.
     pub fn explain(&self, place: &Place) -> Result<(u64, Page), Error> {
-        if let Place::Named(place) = place {
-            self.check_place(split_offset(place).0)?;
-        }
+        self.check_named(place)?;
         self.explainer()?.explain(&mut self.subjects()?, &self.options, place).map_err(Error::new)
+    }
+
+    /// The same stop's fault, as a report for the maintainer of the code.
+    pub fn report_fault(&self, place: &Place) -> Result<(u64, Page), Error> {
+        self.check_named(place)?;
+        self.explainer()?.report(&mut self.subjects()?, &self.options, place).map_err(Error::new)
     }
 
     /// Records its runs for an HTML page that holds this many `programs`, and opens at `start`.
@@ -57,6 +61,11 @@ impl Compiled {
 
     fn explainer(&self) -> Result<Explainer<'_>, Error> {
         Ok(Explainer::new(&self.program, self, self.subjects()?))
+    }
+
+    fn check_named(&self, place: &Place) -> Result<(), Error> {
+        let Place::Named(place) = place else { return Ok(()) };
+        self.check_place(split_offset(place).0)
     }
 
     fn check_place(&self, name: &str) -> Result<(), Error> {

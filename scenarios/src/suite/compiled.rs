@@ -101,11 +101,12 @@ impl Compiled {
             first_given(&first_given(&selection.samplers, samplers), &options.samplers);
         options.registers = selection.registers || scenario.registers;
         options.whole_stacks = selection.whole_stacks || scenario.whole_stacks;
-        options.max_stops = selection.max_stops.unwrap_or(if program.is_launched() {
-            MAX_STOPS_RUN
-        } else {
-            max_stops
+        options.max_stops = selection.max_stops.unwrap_or(match program.is_launched() {
+            true if selection.native => Options::DEFAULT_NATIVE_STOPS,
+            true => MAX_STOPS_RUN,
+            false => max_stops,
         });
+        options.native_command = selection.native_command.clone().filter(|_| case.was_named());
         options.only = first_given(&selection.only, &places(&scenario.only)?);
         options.skip = [places(&scenario.skip)?, selection.skip.clone()].concat();
         let usual = if chain.is_some() { CycleModel::Simple } else { CycleModel::Detailed };

@@ -28,6 +28,7 @@ pub(super) fn flags(selection: &Selection) -> impl Iterator<Item = &'static str>
         ("stdout", selection.stdout.is_some()),
         ("expect-exit", selection.expect_exit.is_some()),
         ("from", selection.from.is_some()),
+        ("native", selection.native),
     ];
     flags.into_iter().filter_map(|(name, is_given)| is_given.then_some(name))
 }
@@ -144,6 +145,11 @@ pub(super) fn program(
     }
     launch.expect_exit =
         selection.expect_exit.or(scenario.expect_exit.as_deref().copied()).unwrap_or(0);
+    if selection.native && !case.was_named() {
+        let message = "--native really runs a program, so it takes only one that is named, and none from a folder";
+        return Err(Error::at(&command.origin, message));
+    }
+    launch.native = selection.native;
     launch.marks_scripts = selection.has_script_guest();
     launch.from = selection.from.clone().or(scenario.from.as_deref().cloned());
     launch.stdout = path(&selection.stdout, &scenario.stdout).map(|path| path.value);

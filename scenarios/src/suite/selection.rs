@@ -47,6 +47,11 @@ pub struct Selection {
     pub expect_exit: Option<u8>,
     /// Judge it only while a call of this function is live.
     pub from: Option<String>,
+    /// Whether it runs on the host's processor, with this process's rights. An input that was found
+    /// in a folder is then refused.
+    pub native: bool,
+    /// The command that makes the same run with `--native`, for an error that suggests it.
+    pub native_command: Option<String>,
     /// Whether to judge recovered registers even where a file does not ask for that.
     pub registers: bool,
     /// Whether every unwinder must recover all the callee-saved registers of each native frame.

@@ -2,7 +2,10 @@
 
 use std::collections::HashMap;
 
-use crate::{code::FunctionId, inspect::listing::Listing, page::Page, session::Stop};
+use crate::{
+    code::FunctionId, inspect::listing::Listing, model::program::Function, page::Page,
+    session::Stop,
+};
 
 const BEFORE: usize = 4;
 const AFTER: usize = 3;
@@ -22,9 +25,19 @@ impl Neighbourhoods {
             .starts
             .entry(stop.function_id())
             .or_insert_with(|| listing.starts(function.range.start).collect());
-        // Data in the code can put that decoding out of step, and then nothing before is known.
-        let before =
-            starts.binary_search(&pc).map_or(&[][..], |i| &starts[i.saturating_sub(BEFORE)..i]);
-        listing.excerpt(before.iter().copied().chain(listing.starts(pc).take(1 + AFTER)))
+        excerpt(&listing, starts, pc)
     }
+}
+
+/// The same for any address of any function.
+pub(super) fn around_in(stop: &Stop<'_>, function: &Function, address: u64) -> Page {
+    let listing = Listing { stop, function };
+    excerpt(&listing, &listing.starts(function.range.start).collect::<Vec<_>>(), address)
+}
+
+fn excerpt(listing: &Listing<'_>, starts: &[u64], pc: u64) -> Page {
+    // Data in the code can put that decoding out of step, and then nothing before is known.
+    let before =
+        starts.binary_search(&pc).map_or(&[][..], |i| &starts[i.saturating_sub(BEFORE)..i]);
+    listing.excerpt(before.iter().copied().chain(listing.starts(pc).take(1 + AFTER)), pc)
 }

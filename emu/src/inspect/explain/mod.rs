@@ -4,6 +4,7 @@ mod answer;
 mod code;
 mod memory;
 mod place;
+mod report;
 
 use code::Neighbourhoods;
 pub use place::Place;

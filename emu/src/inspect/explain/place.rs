@@ -24,7 +24,7 @@ pub enum Place {
 
 /// How much a stop is worth explaining.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Interest {
+pub(super) enum Interest {
     Exact,
     Inexact,
     Unexpected,
@@ -49,7 +49,7 @@ impl Place {
 }
 
 impl Interest {
-    fn of(judgement: Judgement<'_>) -> Self {
+    pub(super) fn of(judgement: Judgement<'_>) -> Self {
         match (judgement.is_expected(), judgement.verdict().is_inexact()) {
             (false, _) => Self::Unexpected,
             (true, true) => Self::Inexact,
@@ -67,7 +67,20 @@ impl Explainer<'_> {
         options: &Options,
         place: &Place,
     ) -> Result<(u64, Page), String> {
-        let (mut best, mut stops) = (None::<(Option<Interest>, u64, Page)>, 0);
+        self.find(subjects, options, place, |explainer, stop| {
+            explainer.page(stop, &stop.judgements().collect::<Vec<_>>())
+        })
+    }
+
+    /// The number of that stop, and what `describe` makes of it.
+    pub(super) fn find<T>(
+        &mut self,
+        subjects: &mut [Subject<'_>],
+        options: &Options,
+        place: &Place,
+        describe: impl Fn(&mut Self, &Stop<'_>) -> T,
+    ) -> Result<(u64, T), String> {
+        let (mut best, mut stops) = (None::<(Option<Interest>, u64, T)>, 0);
         self.restart();
         let observed = observe(self.program, subjects, options, |stop| {
             stops += 1;
@@ -76,8 +89,7 @@ impl Explainer<'_> {
             }
             let interest = stop.judgements().map(Interest::of).max();
             if best.as_ref().is_none_or(|best| interest > best.0) {
-                let judgements: Vec<_> = stop.judgements().collect();
-                best = Some((interest, stop.number(), self.page(stop, &judgements)));
+                best = Some((interest, stop.number(), describe(self, stop)));
             }
             match (place, interest) {
                 (Place::Stop(_), _) | (_, Some(Interest::Unexpected)) => ControlFlow::Break(()),

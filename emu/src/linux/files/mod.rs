@@ -24,7 +24,7 @@ pub(super) use checkpoint::FilesBefore;
 pub(super) use epoll::Watches;
 use nix::unistd::{getgid, getuid};
 pub(super) use open::{AT_FDCWD, AT_REMOVEDIR, AT_SYMLINK_NOFOLLOW, CREAT};
-use output::Output;
+pub(crate) use output::Output;
 pub(super) use streams::{Counter, Pipe};
 use unwind_core::Arch;
 

@@ -2,13 +2,13 @@
 
 use std::collections::VecDeque;
 
-use crate::linux::{Reason, reply::*};
+use crate::linux::Reason;
 
 const MAX_KEPT: usize = 256 << 20;
 const TAIL_BYTES: usize = 2000;
 const TAIL_LINES: usize = 10;
 
-pub(in crate::linux) struct Output {
+pub(crate) struct Output {
     /// All of the standard output, if anyone wants it.
     kept: Option<Vec<u8>>,
     tail: VecDeque<u8>,
@@ -19,15 +19,16 @@ impl Output {
         Self { kept: keeps_all.then(Vec::new), tail: VecDeque::new() }
     }
 
-    pub fn write(&mut self, is_standard_output: bool, bytes: &[u8]) -> Reply {
+    pub fn write(&mut self, is_standard_output: bool, bytes: &[u8]) -> Result<(), Reason> {
         if let Some(kept) = self.kept.as_mut().filter(|_| is_standard_output) {
-            let limit = Reason::Limit(MAX_KEPT as u64 >> 20, "MiB of output for --stdout");
-            require(kept.len() + bytes.len() <= MAX_KEPT, limit.into())?;
+            if kept.len() + bytes.len() > MAX_KEPT {
+                return Err(Reason::Limit(MAX_KEPT as u64 >> 20, "MiB of output for --stdout"));
+            }
             kept.extend(bytes);
         }
         self.tail.extend(&bytes[bytes.len().saturating_sub(TAIL_BYTES)..]);
         self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES));
-        Ok(bytes.len() as u64)
+        Ok(())
     }
 
     pub fn kept(&self) -> &[u8] {

@@ -146,7 +146,8 @@ impl Call<'_> {
                 Ok(length)
             }
             Kind::Output(is_standard_output) => {
-                self.kernel.files.output.write(*is_standard_output, bytes)
+                self.kernel.files.output.write(*is_standard_output, bytes)?;
+                Ok(bytes.len() as u64)
             }
             Kind::Device(Device::Full) => Err(ENOSPC),
             Kind::Device(_) => Ok(length),

@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// The DWARF numbers of x86-64's registers, in the order of `struct sigcontext`.
-const X86_64_ORDER: [u16; 16] = [8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7];
+pub(crate) const X86_64_ORDER: [u16; 16] = [8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7];
 const X86_64_SIZE: u64 = 440;
 const AARCH64_SIZE: u64 = 4688;
 const FXSAVE_SIZE: u64 = 512;

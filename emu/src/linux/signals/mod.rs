@@ -10,6 +10,7 @@ mod vdso;
 
 use std::{collections::BTreeMap, fmt, rc::Rc};
 
+pub(crate) use frame::X86_64_ORDER;
 use timers::Timer;
 pub(crate) use vdso::trampoline_code;
 
@@ -58,7 +59,7 @@ const SS_AUTODISARM: u64 = 1 << 31;
 pub(crate) struct Signal(u8);
 
 impl Signal {
-    fn new(number: u64) -> Option<Self> {
+    pub(crate) fn new(number: u64) -> Option<Self> {
         (1..=64).contains(&(number as u32)).then_some(Self(number as u8))
     }
 

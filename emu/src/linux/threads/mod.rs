@@ -25,6 +25,11 @@ impl ThreadId {
         Self(argument as u32)
     }
 
+    /// The thread with this place among the threads, from 1.
+    pub(crate) fn nth(number: u32) -> Self {
+        Self(Self::MAIN.0 + number - 1)
+    }
+
     pub(crate) fn number(self) -> u32 {
         self.0 - Self::MAIN.0 + 1
     }

@@ -181,6 +181,10 @@ impl Program {
         self.launch.is_some()
     }
 
+    pub(crate) fn is_native(&self) -> bool {
+        self.launch.as_ref().is_some_and(|launch| launch.native)
+    }
+
     /// The same program, for a run whose output nobody wants.
     pub(crate) fn muted(&self) -> Cow<'_, Self> {
         let Some(launch) = self.launch.clone() else { return Cow::Borrowed(self) };

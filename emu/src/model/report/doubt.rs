@@ -37,6 +37,8 @@ pub enum Doubt {
     Contended,
     /// A script that marks itself has asked for that, while it has the engine compile something.
     Paused,
+    /// A native run has switched to a stack whose frames were made before judging began.
+    UnseenStack,
 }
 
 impl fmt::Display for Doubt {
@@ -48,6 +50,7 @@ impl fmt::Display for Doubt {
             Self::EditedContext => "a handler has changed the context that it returns to",
             Self::Contended => "the unwinder waits for another thread",
             Self::Paused => "the script has paused, for the engine to compile",
+            Self::UnseenStack => "a stack is running whose frames were made unwatched",
             Self::UnknownCaller => "a frame is live whose caller no return shows",
         })
     }

@@ -80,6 +80,10 @@ pub struct Run {
     /// How many of the unjudged stops `--distinct` has left out.
     #[serde(default, skip_serializing_if = "is_default")]
     pub repeats: u64,
+    /// Whether the program ran on the host's processor, and was judged only from the return address
+    /// of the chosen call inward.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub native: bool,
     /// The stops, by verdict.
     pub verdicts: Tally,
     /// One for each instruction and inexact verdict, expected or not, in address order.
@@ -198,6 +202,7 @@ impl Run {
             cycles: 0,
             cycle_model: CycleModel::default(),
             repeats: 0,
+            native: false,
             verdicts: Tally::default(),
             findings: Vec::new(),
             causes: Vec::new(),

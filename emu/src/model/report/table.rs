@@ -37,3 +37,10 @@ pub enum TableDiagnosis {
     /// The frame is the first of a second stack, and the table neither says so nor leads to the tail.
     NoEnd,
 }
+
+impl TableDiagnosis {
+    /// Whether another row in the table would put it right.
+    pub(crate) fn calls_for_new_row(&self) -> bool {
+        !matches!(self, Self::Right | Self::Redirected)
+    }
+}

@@ -249,7 +249,10 @@ impl<'a, 'i> Call<'a, 'i> {
     }
 
     fn crash(&mut self, pc: u64, what: &str) -> Trouble {
-        let printed = self.checkpoint.as_ref().and_then(|_| self.at.kernel.last_lines().pop());
+        let printed = self
+            .checkpoint
+            .as_ref()
+            .and_then(|_| self.at.kernel.record().output.last_lines().pop());
         let printed = printed.map(|line| format!(". It last printed: {line}")).unwrap_or_default();
         Trouble::Crash(self.describe(pc, what) + &printed)
     }

@@ -57,6 +57,9 @@ pub(super) fn check(
         let why = match &subject.guest {
             _ if is_marked && !is_of_scripts => return Err(Error::NotOfScripts(name)),
             None => continue,
+            Some(_) if program.is_native() => {
+                "and only the emulator can undo what it does: leave out --native"
+            }
             Some(_) if program.process.os != Os::Linux => "which must be a Linux program",
             Some(_) if is_of_scripts && !is_marked => {
                 "which must have scripts that mark themselves"

@@ -96,7 +96,9 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         guest: &mut Guest<'p>,
     ) -> Self {
         let program = guest.program;
-        let process = program.launch.as_ref().map(|launch| Process::new(launch, guest));
+        let start = (guest.stepper.pc, guest.entry);
+        let process =
+            program.launch.as_ref().map(|it| Process::new(it, start, &mut guest.stepper.code));
         let (views, saved) = (panel.views(), panel.registers(&program.process, options));
         let base = guest.carried.as_ref().map_or(root::BASE, |(carrier, _)| carrier.root);
         let root = if process.is_some() { 0..u64::MAX } else { root::code(base) };
@@ -119,8 +121,7 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         program.signals.iter().for_each(|signal| code.watch(signal.at));
         let mut gait = Gait::default();
         gait.is_fixed = process.is_none() || panel.awaits_places();
-        let stopwatch =
-            if panel.keeps_score() { Stopwatch::new(options.cycles) } else { Stopwatch::Off };
+        let stopwatch = panel.stopwatch(options);
         Self {
             program,
             options,

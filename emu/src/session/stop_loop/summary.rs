@@ -13,7 +13,7 @@ use crate::{
         report::{FunctionCoverage, Unjudged},
     },
     oracle::Scene,
-    session::{ending::Ending, error::Error, guest::Guest},
+    session::{ending::Ending, error::Error, guest::Guest, passes::Trails},
     tracee::Tracee,
 };
 
@@ -36,6 +36,8 @@ pub(in crate::session) struct Summary {
     pub(in crate::session) repeats: u64,
     /// What the program has called its generated code.
     pub(in crate::session) names: Vec<CodeName>,
+    /// The ways that the threads of a native run have taken.
+    pub(in crate::session) trails: Trails,
     /// Its standard output, and where that is to be saved.
     pub(in crate::session) output: Option<(PathBuf, Vec<u8>)>,
 }
@@ -62,20 +64,13 @@ impl<'p> Session<'_, '_, 'p> {
                     process,
                     threads: &self.threads,
                     last_fault: last_fault.as_ref(),
-                    kernel,
+                    record: kernel.record(),
                     symbols: &code.symbols,
                 };
-                let check = |status| {
-                    ending.check((status, self.budget.stops), self.options, self.panel.subjects)
-                };
-                // An observer that ends the run early has no whole output to save.
-                let saved = if matches!(end, Ok(None)) {
-                    Ok(())
-                } else {
-                    ending.output().map(|it| output = it)
-                };
-                let checked = end.and_then(|status| status.map_or(Ok(()), check));
-                checked.and(saved).err().map(|error| ending.explain(error))
+                let error;
+                (error, output) =
+                    ending.conclude((end, self.budget.stops), self.options, self.panel.subjects);
+                error
             }
             _ if exit_status.is_some() || self.returned => self.audit(&machine, &code).err(),
             _ => end.err(),
@@ -85,6 +80,7 @@ impl<'p> Session<'_, '_, 'p> {
             is_whole: (exit_status.is_some() || self.returned) && error.is_none(),
             error,
             output,
+            trails: Trails::default(),
             unjudged: self.doubts.into_report(&code.symbols),
             names: kernel.iter().flat_map(Kernel::code_logs).flat_map(CodeLog::names).collect(),
             repeats: self.repeats.map_or(0, |repeats| repeats.count),

@@ -279,9 +279,7 @@ impl Tracee for Machine {
 
 impl unwind_core::Memory for Machine {
     fn read(&self, address: u64, buffer: &mut [u8]) -> Result<(), UnwindError> {
-        let wanted = buffer.len();
-        let whole = self.read_some(address, buffer).len() == wanted;
-        if whole { Ok(()) } else { Err(UnwindError::Unreadable(address)) }
+        self.read_all(address, buffer)
     }
 
     #[inline]

@@ -1,0 +1,118 @@
+//! A finding as a report for the maintainer of the code, who need not have Stepwind: the
+//! instructions, the rows that are there, and rows that would be right.
+
+mod habits;
+mod layout;
+mod right_row;
+mod rows;
+
+use std::ops::ControlFlow;
+
+use rows::Rows;
+use unwind_core::{Location, View};
+
+use super::{Explainer, Place, place::Interest};
+use crate::{
+    model::{Finding, Options, Sampler, Subject, report::TableDiagnosis},
+    page::Page,
+    session::{Stop, observe},
+};
+
+/// A wrong answer, and the function in whose frame it went wrong.
+struct Case {
+    finding: Finding,
+    unwinder: String,
+    sampler: Sampler,
+    function: String,
+    module: Option<String>,
+    /// Where the function starts in its file, and where in the function the frame is.
+    start: u64,
+    offset: u64,
+    /// The instructions around that place.
+    excerpt: Page,
+}
+
+impl Explainer<'_> {
+    /// Finds a stop as [`explain`](Self::explain) does. If a table is to blame there, it runs the
+    /// program again, to try each row of that function.
+    pub fn report(
+        &mut self,
+        subjects: &mut [Subject<'_>],
+        options: &Options,
+        place: &Place,
+    ) -> Result<(u64, Page), String> {
+        let (number, case) = self.find(subjects, options, place, Self::case)?;
+        let case = case.map_err(|why| format!("there is nothing to report: {why}"))?;
+        let diagnosis = case.finding.blame.as_ref().and_then(|blame| blame.table.as_ref());
+        let mut rows = Rows::default();
+        if let Some(subject) = subjects.iter_mut().find(|subject| subject.name == case.unwinder)
+            && diagnosis.is_some_and(TableDiagnosis::calls_for_new_row)
+        {
+            let all_registers = options.registers || subject.all_registers;
+            let options = Options {
+                samplers: vec![case.sampler],
+                registers: true,
+                only: vec![case.function.clone()],
+                skip: Vec::new(),
+                distinct: false,
+                ..options.clone()
+            };
+            let subjects = std::slice::from_mut(subject);
+            let observed = observe(&self.program.muted(), subjects, &options, |stop| {
+                if case.is_in_function(stop) {
+                    rows.visit(stop, all_registers);
+                }
+                ControlFlow::Continue(())
+            });
+            // The finding is reported even so, as far as the run went.
+            if let Some(error) = observed.error {
+                let mut page = layout::report(&case, &rows.finish());
+                page.gap();
+                page.paragraph("the run ended early: ", &error);
+                return Ok((number, page));
+            }
+        }
+        Ok((number, layout::report(&case, &rows.finish())))
+    }
+
+    fn case(&mut self, stop: &Stop<'_>) -> Result<Case, String> {
+        let number = stop.number();
+        let wrong = stop.judgements().filter(|it| it.verdict().is_inexact());
+        let judgement = wrong.min_by_key(|it| std::cmp::Reverse(Interest::of(*it)));
+        let judgement = judgement.ok_or("no answer there is wrong")?;
+        let finding = judgement.finding_with_rules(&mut |frame| self.rule(stop, &judgement, frame));
+        let blame = finding.blame.as_ref().filter(|_| judgement.view() == View::Physical);
+        let frame = blame.and_then(|blame| stop.truth(View::Physical).get(blame.index));
+        let blamed = frame.and_then(|frame| match frame.location {
+            Location::Code(at) => Some((at, stop.function_at(at.for_lookup())?)),
+            _ => None,
+        });
+        let (at, function) =
+            blamed.ok_or(format!("at stop {number}, no frame of machine code is to blame"))?;
+        let module = stop.module_at(function.range.start);
+        Ok(Case {
+            finding,
+            unwinder: judgement.unwinder().into(),
+            sampler: judgement.sampler(),
+            function: function.name.clone(),
+            module: module.map(|module| module.name.clone()),
+            start: start_in_file(stop, function.range.start),
+            offset: at.for_lookup() - function.range.start,
+            excerpt: super::code::around_in(stop, function, at.address()),
+        })
+    }
+}
+
+fn start_in_file(stop: &Stop<'_>, address: u64) -> u64 {
+    address.wrapping_sub(stop.module_at(address).map_or(0, |module| module.bias))
+}
+
+impl Case {
+    fn is_in_function(&self, stop: &Stop<'_>) -> bool {
+        let function = stop.function();
+        let module = || stop.module_at(function.range.start).map(|module| &module.name);
+        function.name == self.function
+            && module() == self.module.as_ref()
+            && (self.module.is_none() || start_in_file(stop, function.range.start) == self.start)
+    }
+}

@@ -1,0 +1,63 @@
+//! Gathers, for each instruction of one function that runs, its table's row and a right one.
+
+use std::collections::{BTreeMap, HashMap, hash_map::Entry};
+
+use unwind_core::View;
+
+use super::{habits::Habits, right_row::RightRow};
+use crate::{model::report::TableDiagnosis, session::Stop};
+
+/// An instruction that has run.
+pub(super) struct Visited {
+    pub(super) text: String,
+    pub(super) length: u64,
+    /// If its row has been wrong or missing: that row, and a right one.
+    pub(super) correction: Option<(Option<String>, String)>,
+}
+
+#[derive(Default)]
+pub(super) struct Rows {
+    /// By thread and depth, with the call that they are of.
+    habits: HashMap<(u32, usize), (Option<u64>, Habits)>,
+    /// By offset in the function.
+    visited: BTreeMap<u64, (Visited, RightRow)>,
+}
+
+impl Rows {
+    /// `stop` is in the function. `all_registers` is whether a row can be wrong in any register.
+    pub(super) fn visit(&mut self, stop: &Stop<'_>, all_registers: bool) {
+        let key = (stop.thread(), stop.truth(View::Physical).len());
+        let habits = match self.habits.entry(key) {
+            Entry::Occupied(entry) if entry.get().0 == stop.call() => {
+                let habits = &mut entry.into_mut().1;
+                habits.follow(stop);
+                habits
+            }
+            entry => &mut entry.insert_entry((stop.call(), Habits::new(stop))).into_mut().1,
+        };
+        let Some(judgement) = stop.judgements().next().filter(|_| stop.is_judged()) else { return };
+        let first = || {
+            let length = stop.instruction_at(stop.pc()).map_or(0, |it| it.1.into());
+            (
+                Visited { text: stop.instruction(), length, correction: None },
+                RightRow::new(stop, habits),
+            )
+        };
+        let entry = self.visited.entry(stop.pc() - stop.function().range.start);
+        let (visited, right) = entry.and_modify(|it| it.1.narrow(stop)).or_insert_with(first);
+        let arch = stop.process().arch;
+        let is_flaw = |diagnosis: &TableDiagnosis| match diagnosis {
+            TableDiagnosis::WrongRegister { register } => {
+                all_registers || register == arch.frame_pointer().name(arch)
+            }
+            _ => diagnosis.calls_for_new_row(),
+        };
+        let known = visited.correction.take().map(|correction| correction.0);
+        let row = known.or_else(|| Some(judgement.innermost_row().filter(|it| is_flaw(&it.1))?.0));
+        visited.correction = row.map(|row| (row.clone(), right.describe(row.as_deref(), arch)));
+    }
+
+    pub(super) fn finish(self) -> Vec<(u64, Visited)> {
+        self.visited.into_iter().map(|(offset, (visited, _))| (offset, visited)).collect()
+    }
+}
