@@ -67,7 +67,7 @@ fn main() -> Result<()> {
         [flag, command @ ..] if flag == usage::WRAPPER_FLAG => return usage::wrap(command),
         _ => {
             return Err(
-                "expected --quick, --growth, --native, --against OTHER-STEPWIND or nothing".into()
+                "expected --quick, --growth, --native, --against OTHER-STEPWIND or nothing".into(),
             );
         }
     };

@@ -13,6 +13,7 @@ mod modules;
 mod native;
 mod ordinary;
 mod real_engines;
+mod reports;
 #[path = "../cli/sandbox.rs"]
 mod sandbox;
 

@@ -1,6 +1,6 @@
 //! `--native`: programs on this machine's processor, which must have AVX2.
 
-use std::{fs, path::Path, process::Stdio, thread, time::Duration};
+use std::{collections::BTreeMap, fs, path::Path, process::Stdio, thread, time::Duration};
 
 use stepwind_emu::{Report, Run, report::TableDiagnosis};
 
@@ -34,12 +34,12 @@ fn a_wrong_table_in_an_avx2_function_is_found_at_exactly_its_wrong_instructions(
     assert_eq!(command, "stepwind check --native --unwinder dwarf --format json --run ./vector");
 
     let run = run_of(&sandbox.run(command).exits(1));
-    let found: Vec<_> =
-        run.findings.iter().map(|it| (&*it.function, &*it.instruction, it.count)).collect();
-    assert_eq!(
-        found,
-        [("sum", "vpaddd ymm0, ymm0, ymm0", 2), ("sum", "vmovdqu ymmword ptr [rsp], ymm0", 2)]
-    );
+    let mut found = BTreeMap::<_, u64>::new();
+    for finding in &run.findings {
+        *found.entry((&*finding.function, &*finding.instruction)).or_default() += finding.count;
+    }
+    let wrong = ["vmovdqu ymmword ptr [rsp], ymm0", "vpaddd ymm0, ymm0, ymm0"];
+    assert_eq!(found, wrong.map(|instruction| (("sum", instruction), 2)).into());
     for blame in run.findings.iter().map(|finding| finding.blame.as_ref().unwrap()) {
         assert_eq!(blame.table, Some(TableDiagnosis::WrongCfa { cfa: Some(8) }));
         assert_eq!(blame.caller_sp, Some(48));

@@ -136,6 +136,11 @@ impl Instruction {
         &self.mnemonic[start.map_or(0, |space| space + 1)..]
     }
 
+    /// Whether its text says how far it moves sp.
+    pub(crate) fn has_fixed_shift(&self) -> bool {
+        self.shift != Shift::Unknown
+    }
+
     /// Whether it is one that assemblers fill gaps with, or that marks code as unreachable.
     pub(crate) fn is_padding(&self) -> bool {
         matches!(self.operation(), "nop" | "int3" | "ud2" | "udf" | "brk")

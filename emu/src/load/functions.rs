@@ -34,6 +34,14 @@ pub(super) fn functions(image: &Image) -> Vec<Function> {
                 outer.regions.extend(name.map(|name| Region { name, range: address..covered }));
                 continue;
             }
+            let is_label = |symbol: &Symbol| is_local_label(symbol, &outer.name);
+            if start.table_size == 0
+                && outer.range.contains(&address)
+                && start.symbol.is_some_and(is_label)
+            {
+                outer.regions.extend(name.map(|name| Region { name, range: address..code.end }));
+                continue;
+            }
             outer.range.end = outer.range.end.min(address);
         }
         let end = match (start.size, &name, start.table_size) {
@@ -65,6 +73,12 @@ fn starts(image: &Image) -> BTreeMap<u64, Start<'_>> {
             extent.end.saturating_sub(extent.start);
     }
     starts
+}
+
+/// NASM writes `.loop` in `f` as `f.loop`, and a macro's label as `..@1.loop`.
+fn is_local_label(symbol: &Symbol, function: &str) -> bool {
+    let is_own = symbol.name.strip_prefix(function).is_some_and(|rest| rest.starts_with('.'));
+    symbol.size == 0 && !symbol.global && (is_own || symbol.name.starts_with("..@"))
 }
 
 /// Of several names for one function, the lowest ranks first: `malloc` before `__libc_malloc`.

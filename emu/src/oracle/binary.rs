@@ -19,7 +19,7 @@ const SMALLEST_STACK: u64 = 4096;
 
 impl Context<'_> {
     /// Fails a run that counts on needing no hindsight.
-    fn surprise(&self) -> Result<(), Error> {
+    pub(super) fn surprise(&self) -> Result<(), Error> {
         if self.is_hopeful { Err(Error::NeedsHindsight) } else { Ok(()) }
     }
 
@@ -66,6 +66,13 @@ impl Context<'_> {
         scene: Scene<'_, impl Tracee>,
     ) -> Result<(), Error> {
         let (sp, is_return) = (scene.now.sp, matches!(from.instruction.flow, Flow::Return(_)));
+        if self.is_new_tenant(to, scene) {
+            self.land(self.stacks.base())?;
+            self.assume_caller(scene);
+            return Ok(());
+        } else if is_return && self.transit.is_none() {
+            self.watch_for_copying(from, scene)?;
+        }
         let is_it = |frame: &Frame| frame.return_address == to.pc && !frame.is_interrupted;
         let top = self.physical.top().filter(|top| is_it(top) && self.depth() > self.stacks.base());
         let has_slot = return_slot(scene) > 0;
@@ -191,8 +198,9 @@ impl Context<'_> {
         match &mut self.learner {
             Some(learner) => {
                 learner.returned(frames, sp, self.moment, self.transit.is_some());
-                if unowed != 0 {
-                    learner.excuse(frames[0].return_address, unowed);
+                if self.keeps_all_registers {
+                    let sp = 1 << scene.tracee.arch().stack_pointer().0;
+                    learner.excuse((by.pc, frames[0].return_address), unowed & !sp, unowed & sp);
                 }
             }
             None if skips || unowed != 0 => self.surprise()?,
@@ -290,7 +298,11 @@ impl Context<'_> {
     pub(super) fn study_sp(&mut self, before: Position, scene: Scene<'_, impl Tracee>) {
         let Some(learner) = &mut self.learner else { return };
         let (sp, adjusts) = (scene.now.sp, scene.code.sites[before.site].instruction.adjusts_sp);
-        let is_plain = scene.code.sites[before.site].instruction.flow == Flow::Next;
+        let from = &scene.code.sites[before.site];
+        let is_plain = from.instruction.flow == Flow::Next;
+        if !from.instruction.has_fixed_shift() {
+            learner.sp_varied(from.function, self.moment);
+        }
         learner.sp_moved((before.sp, sp), self.moment, !adjusts, |address| {
             is_plain.then(|| scene.tracee.word(address).ok())?
         });

@@ -16,6 +16,9 @@ pub(crate) struct Hindsight {
     pub(super) switchers: FxHashSet<u64>,
     /// By return address, the registers that a callee has come back without, as a set of bits.
     pub(super) unowed: FxHashMap<u64, u64>,
+    /// For each instruction that returns, the same set over all of its callers, and their return
+    /// addresses. [`sorted`](Self::sorted) turns it into the above.
+    pub(super) returns: FxHashMap<u64, (u64, FxHashSet<u64>)>,
     /// Return addresses, each with one that the program has put in its place.
     pub(super) redirects: FxHashSet<(u64, u64)>,
 }
@@ -39,6 +42,9 @@ impl Hindsight {
             lessons.sort_unstable();
             lessons.dedup();
         });
+        for (registers, callers) in self.returns.drain().map(|it| it.1).filter(|it| it.0 != 0) {
+            callers.iter().for_each(|&caller| *self.unowed.entry(caller).or_default() |= registers);
+        }
         self
     }
 

@@ -10,7 +10,7 @@ use super::{
     physical::Frame,
     surgery::Surgeries,
 };
-use crate::model::report::Doubt;
+use crate::{code::FunctionId, model::report::Doubt};
 
 const MAX_GRAVES: usize = 64;
 
@@ -63,6 +63,8 @@ pub(super) struct Learner {
     notes: FxHashMap<u64, Note>,
     surgeries: Surgeries,
     graves: Vec<Grave>,
+    /// When each function first moved sp by an amount that varies.
+    first_moves: FxHashMap<FunctionId, u64>,
     /// When control last came somewhere that no call or foretold return led to.
     upset: u64,
 }
@@ -79,6 +81,7 @@ impl Learner {
             notes,
             surgeries,
             graves,
+            first_moves: FxHashMap::default(),
             upset: 0,
         }
     }
@@ -96,8 +99,28 @@ impl Learner {
         self.learnt.borrow_mut().switchers.insert(pc);
     }
 
-    pub(super) fn excuse(&self, return_address: u64, registers: u64) {
-        *self.learnt.borrow_mut().unowed.entry(return_address).or_default() |= registers;
+    /// The instruction at `by` has returned to `to` with these sets of registers changed. The first
+    /// is a matter of its convention, and so holds for all of its callers.
+    pub(super) fn excuse(&self, (by, to): (u64, u64), by_convention: u64, this_time: u64) {
+        let mut learnt = self.learnt.borrow_mut();
+        let (registers, callers) = learnt.returns.entry(by).or_default();
+        *registers |= by_convention;
+        callers.insert(to);
+        if this_time != 0 {
+            *learnt.unowed.entry(to).or_default() |= this_time;
+        }
+    }
+
+    /// `function` has moved sp by an amount that its code does not state.
+    pub(super) fn sp_varied(&mut self, function: FunctionId, now: u64) {
+        self.first_moves.entry(function).or_insert(now);
+    }
+
+    /// If it has done that, it is how the program switches between copied stacks.
+    pub(super) fn copies_stacks(&self, function: FunctionId) {
+        if let Some(&first) = self.first_moves.get(&function) {
+            self.doubt(first, u64::MAX, Doubt::CopiedStacks);
+        }
     }
 
     #[inline]

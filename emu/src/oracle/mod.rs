@@ -32,6 +32,7 @@ mod logical;
 mod marks;
 mod midway;
 mod physical;
+mod reuse;
 mod script_audit;
 mod self_marks;
 mod signals;

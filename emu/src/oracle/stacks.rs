@@ -116,6 +116,10 @@ impl Stacks {
         self.running.kind == Kind::Thread
     }
 
+    pub(super) fn is_switched(&self) -> bool {
+        self.running.kind == Kind::Switched
+    }
+
     pub(super) fn first_bounds(&self) -> Range<u64> {
         self.tail.first().unwrap_or(&self.running).bounds.clone()
     }

@@ -179,6 +179,36 @@ fn a_switch_is_known_though_control_never_comes_back_or_comes_back_before_sp() {
 }
 
 #[test]
+fn a_coroutine_in_the_memory_of_an_old_one_has_none_of_its_frames() {
+    for trial in trials("new-tenant.c", false) {
+        assert!(trial.blamed.is_empty(), "{}: {:?}", trial.label, trial.blamed);
+    }
+}
+
+#[test]
+fn coroutines_that_are_copied_in_and_out_of_one_stack_are_not_judged() {
+    for arch in Arch::ALL {
+        let folder = build(&format!("{arch}-linux-gnu-gcc -O2 -static copied.c"));
+        let program = Launch::new(folder.path().join("a.out"), [""; 0]).load().unwrap();
+        let run = check(&program, &mut dwarf(), &Options::default()).remove(0);
+        assert_eq!((&run.error, run.exit_status), (&None, Some(0)), "{arch}");
+        assert!(run.unjudged.iter().any(|line| line.reason == Doubt::CopiedStacks), "{arch}");
+        let blames = run.findings.iter().filter_map(|finding| finding.blame.as_ref());
+        let blames: Vec<_> =
+            blames.filter(|it| it.table != Some(TableDiagnosis::Missing)).collect();
+        assert!(blames.is_empty() && run.verdicts.judged() > 100, "{arch}: {blames:?}");
+    }
+}
+
+#[test]
+fn a_helper_with_a_convention_of_its_own_owes_no_caller_that_register() {
+    assert_eq!(
+        with_registers("x86_64-linux-gnu-gcc -O2 -static private.c", Arch::X86_64, None).findings,
+        []
+    );
+}
+
+#[test]
 fn the_child_of_vfork_has_its_parents_frames() {
     trials("vfork.c", false).iter().for_each(Trial::is_exact);
 }

@@ -66,9 +66,14 @@ fn in_signal_handlers_and_threads() {
 
 #[test]
 fn on_second_stacks() {
-    for source in
-        ["contexts.c", "contexts.c -DINSIDE", "fiber.c -DBROKEN", "system-stack.c", "one-way.c"]
-    {
+    for source in [
+        "contexts.c",
+        "contexts.c -DINSIDE",
+        "fiber.c -DBROKEN",
+        "system-stack.c",
+        "one-way.c",
+        "new-tenant.c",
+    ] {
         agree(&format!("gcc flow/{source}"));
     }
 }

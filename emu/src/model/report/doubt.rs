@@ -39,6 +39,8 @@ pub enum Doubt {
     Paused,
     /// A native run has switched to a stack whose frames were made before judging began.
     UnseenStack,
+    /// The thread switches between coroutines by copying their frames in and out of one stack.
+    CopiedStacks,
 }
 
 impl fmt::Display for Doubt {
@@ -50,6 +52,9 @@ impl fmt::Display for Doubt {
             Self::EditedContext => "a handler has changed the context that it returns to",
             Self::Contended => "the unwinder waits for another thread",
             Self::Paused => "the script has paused, for the engine to compile",
+            Self::CopiedStacks => {
+                "the thread copies the frames of coroutines in and out of its stack"
+            }
             Self::UnseenStack => "a stack is running whose frames were made unwatched",
             Self::UnknownCaller => "a frame is live whose caller no return shows",
         })

@@ -132,6 +132,11 @@ impl<'a> Text<'a> {
         if let Some(note) = cycle_models(runs) {
             page.line(Tone::Dim.of(note));
         }
+        if runs.iter().any(|run| run.native) {
+            page.line(Tone::Dim.of(
+                "It ran on the processor. The root is the caller of the first judged function.",
+            ));
+        }
         page.gap();
         page.line(self.last_line());
         page

@@ -69,6 +69,8 @@ struct Session<'a, 's, 'p> {
     threads: Threads<'p>,
     gaits: FxHashMap<Pid, Gait>,
     thread_count: u32,
+    /// The first instruction of the process and that of the program, which have no caller.
+    starts: [u64; 2],
     /// The generation of the modules that the unwinders were last told of.
     attached: Option<u64>,
     tables: Tables,
@@ -132,6 +134,7 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
             oracle,
             known,
             code,
+            starts: [first.pc, process.entry],
             process,
             mappings: Mappings::new(launch),
             generated: Generated::new(&[]),

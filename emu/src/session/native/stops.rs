@@ -68,7 +68,7 @@ impl Session<'_, '_, '_> {
     fn join(&mut self, id: Pid, tracee: &Thread<'_>, now: Position) -> Result<(), Error> {
         let (mut context, code) = (self.begin_stepping(id), &self.code);
         let is_known =
-            tracee.pc == self.process.entry || context.join_call(Scene { tracee, code, now });
+            self.starts.contains(&tracee.pc) || context.join_call(Scene { tracee, code, now });
         if !is_known && self.process.window.opens_at(tracee.pc) {
             return Err(Error::NotCalled(
                 code.symbols.function(code.sites[now.site].function).name.clone(),

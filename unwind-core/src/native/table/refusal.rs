@@ -25,6 +25,11 @@ pub(crate) fn refusal(address: u64, error: Error) -> UnwindError {
         Error::TooManyIterations => "an expression that runs more than 1,000 operations",
         Error::StackFull => "an expression that stacks more than 64 values",
         Error::UnsupportedEvaluation => "an operation that has no meaning on this machine",
+        Error::CfiInstructionInInvalidContext => {
+            let what = "an instruction stands where DWARF forbids it, such as def_cfa_register after \
+                        def_cfa_expression, which libgcc and gdb let pass";
+            return UnwindError::MalformedTable(address, what.into());
+        }
         _ => return UnwindError::MalformedTable(address, format!("{error}")),
     };
     UnwindError::UnsupportedTable(address, what)
