@@ -65,7 +65,7 @@ fn every_call_on_every_thread_is_judged_through_signals_and_the_vdso() {
     // It has no branch, and runs six times.
     let handler = run.functions.iter().find(|it| it.name == "handler").unwrap();
     assert_eq!(handler.stops, 6 * handler.instructions_run);
-    assert_eq!((run.threads, stops("main").unwrap_or(0)), (Some(4), 0));
+    assert_eq!((run.threads, stops("main").unwrap_or(0)), (4, 0));
     assert!(run.functions.iter().any(|it| it.module.as_deref() == Some("[vdso]") && it.stops > 0));
 }
 
