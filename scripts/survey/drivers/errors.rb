@@ -1,0 +1,1 @@
+10.times { [1].each { raise "x" } rescue nil }
