@@ -12,8 +12,9 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 
-from builds import SAMPLE, Build, corpus
-from opinions import Opinion, second_opinions
+from builds import ARM, SAMPLE, Build, corpus
+from modules import Module, library
+from opinions import ARM_CPU, Debuggee, Opinion, second_opinions
 
 
 @dataclass
@@ -24,6 +25,19 @@ class Result:
     findings: int = 0
     opinions: list[Opinion] = field(default_factory=list)
     error: str | None = None
+
+
+def debuggee(arch: str, folder: Path) -> Debuggee:
+    program = Module(arch, folder / "unstripped/prog")
+
+    def module(name: str) -> Module:
+        return program if name == "prog" else library(arch, name)
+
+    if arch == ARM:
+        return Debuggee(arch, ["./prog"], [], module, (ARM_CPU, Path(f"/usr/{ARM}-linux-gnu")))
+    # The C library should choose the same string functions as on the emulated processor.
+    tunables = "GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX512VL,-AVX2,-AVX,-Fast_Unaligned_Load"
+    return Debuggee(arch, ["./prog"], [tunables], module, None)
 
 
 def examine(stepwind: str, build: Build, folder: Path) -> Result:
@@ -39,7 +53,7 @@ def examine(stepwind: str, build: Build, folder: Path) -> Result:
     if result.unjudged > result.stops / 2:
         result.error = f"{result.unjudged} of {result.stops} stops are unjudged"
     elif all(finding["blame"] for finding in run["findings"]):
-        result.opinions = second_opinions(build.arch, folder, run["findings"])
+        result.opinions = second_opinions(debuggee(build.arch, folder), folder, run["findings"])
     else:
         result.error = "a finding blames no frame"
     return result

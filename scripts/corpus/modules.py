@@ -22,7 +22,7 @@ def indirect_stubs(arch: str, path: Path) -> list[tuple[int, int]]:
 
 
 class Module:
-    def __init__(self, arch: str, path: Path) -> None:
+    def __init__(self, arch: str, path: Path, root: Path = Path("/")) -> None:
         headers = output("readelf", "--wide", "--notes", "--sections", "--segments", path)
         sections = dict(re.findall(r"\] (\S+) +\S+ +([0-9a-f]{16})", headers))
         self.text = int(sections[".text"], 16)
@@ -31,7 +31,7 @@ class Module:
             self.starts[{".init": "_init", ".fini": "_fini"}.get(name, name)] = {int(address, 16)}
         self.starts[path.name] = {int(re.findall(r"LOAD +\S+ (\S+)", headers)[0], 16)}
         ids = re.findall(r"Build ID: (..)(\S+)", headers)
-        debug = [Path(f"/usr/lib/debug/.build-id/{head}/{rest}.debug") for head, rest in ids]
+        debug = [root / f"usr/lib/debug/.build-id/{head}/{rest}.debug" for head, rest in ids]
         files = [path, *filter(Path.exists, debug)]
         nm = f"{arch}-linux-gnu-nm"
         symbols = output(nm, "-C", "--synthetic", *files) + output(nm, "-CD", "--synthetic", path)

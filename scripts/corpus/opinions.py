@@ -1,6 +1,7 @@
 """Asks readelf and gdb about Stepwind's findings."""
 
 import json
+import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -9,8 +10,8 @@ from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
-from builds import ARM, output
-from modules import Module, library
+from builds import output
+from modules import Module
 
 Json = dict[str, Any]
 
@@ -24,6 +25,20 @@ SETTINGS = [
     "set displaced-stepping off",
     "handle SIGSEGV SIGUSR1 SIGUSR2 nostop noprint pass",
 ]
+# gdb cannot strip qemu's pointer signatures, so the processor is one that makes none.
+ARM_CPU = "cortex-a72"
+
+
+@dataclass(frozen=True)
+class Debuggee:
+    """How gdb is to run the program that Stepwind ran."""
+
+    arch: str
+    command: list[str]
+    environment: list[str]
+    module: Callable[[str], Module]  # By the name that Stepwind gives it.
+    qemu: tuple[str, Path] | None  # A processor and a root. Without them it runs natively.
+    start: str | None = None  # A function by which its libraries are loaded, if not at its entry.
 
 
 @dataclass(frozen=True)
@@ -69,16 +84,14 @@ def readings(finding: Json, module: Callable[[str], Module]) -> Iterator[Json]:
         yield finding | {"expected": expected, "actual": actual, "has_fde": has_fde}
 
 
-def second_opinions(arch: str, folder: Path, findings: list[Json]) -> list[Opinion]:
+def second_opinions(debuggee: Debuggee, folder: Path, findings: list[Json]) -> list[Opinion]:
     if not findings:
         return []
-    program, findings = Module(arch, folder / "unstripped/prog"), distinct(findings)
-    groups = [
-        list(readings(finding, lambda name: program if name == "prog" else library(arch, name)))
-        for finding in findings
-    ]
-    (folder / "questions.json").write_text(json.dumps(list(chain(*groups))))
-    said = iter(ask_gdb(arch, folder))
+    findings = distinct(findings)
+    groups = [list(readings(finding, debuggee.module)) for finding in findings]
+    asked = {"start": debuggee.start, "questions": list(chain(*groups))}
+    (folder / "questions.json").write_text(json.dumps(asked))
+    said = iter(ask_gdb(debuggee, folder))
     opinions = []
     for finding, group in zip(findings, groups, strict=True):
         frame, (is_confirmed, text) = finding["blame"]["frame"], max(next(said) for _ in group)
@@ -86,25 +99,27 @@ def second_opinions(arch: str, folder: Path, findings: list[Json]) -> list[Opini
     return opinions
 
 
-def ask_gdb(arch: str, folder: Path) -> list[tuple[bool, str]]:
+def ask_gdb(debuggee: Debuggee, folder: Path) -> list[tuple[bool, str]]:
     def debug(settings: list[str], start: str) -> list[tuple[bool, str]]:
         flags = [f"-iex={setting}" for setting in SETTINGS + settings] + [f"-ex={start}"]
         witness = Path(__file__).with_name("witness.py")
         (folder / "opinions.json").unlink(missing_ok=True)
         # The exit status is that of the last command, which fails if the witness did not finish.
         flags += [f"-x={witness}", "-ex=python open('opinions.json')"]
-        output("gdb-multiarch", "-nx", "-batch", *flags, "prog", cwd=folder)
-        return json.loads((folder / "opinions.json").read_text())
+        output("gdb-multiarch", "-nx", "-batch", *flags, "--args", *debuggee.command, cwd=folder)
+        opinions = json.loads((folder / "opinions.json").read_text())
+        return [(is_confirmed, text) for is_confirmed, text in opinions]
 
-    if arch != ARM:
-        # The C library should choose the same string functions as on the emulated processor.
-        features = "-AVX512VL,-AVX2,-AVX,-Fast_Unaligned_Load"
-        return debug([f"set environment GLIBC_TUNABLES=glibc.cpu.hwcaps={features}"], "starti")
-    root, socket = f"/usr/{ARM}-linux-gnu", folder / "gdb"
+    if not debuggee.qemu:
+        return debug([f"set environment {variable}" for variable in debuggee.environment], "starti")
+    socket = folder / "gdb"
     socket.unlink(missing_ok=True)
-    # This gdb cannot strip qemu's pointer signatures, so the processor is one that makes none.
-    command = [f"qemu-{ARM}", "-cpu", "cortex-a72", "-L", root, "-g", socket.name, "./prog"]
-    with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as qemu:
+    (cpu, root), variables = debuggee.qemu, (v.split("=", 1) for v in debuggee.environment)
+    qemu_path = shutil.which(f"qemu-{debuggee.arch}") or f"qemu-{debuggee.arch}"
+    command = [qemu_path, "-cpu", cpu, "-L", str(root), "-g", socket.name, *debuggee.command]
+    with subprocess.Popen(
+        command, cwd=folder, env=dict(variables), stderr=subprocess.DEVNULL
+    ) as qemu:
         try:
             while not socket.exists() and qemu.poll() is None:
                 time.sleep(0.01)

@@ -12,7 +12,7 @@
 
 static const char *kind, *name;
 static size_t size;
-static _Alignas(64) unsigned char input[1 << 17], result[1 << 18];
+_Alignas(64) unsigned char input[1 << 17], result[1 << 18];
 
 static void workload(void);
 

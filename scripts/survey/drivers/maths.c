@@ -16,8 +16,6 @@ static _Alignas(64) union {
     double doubles[8];
     float floats[16];
 } x;
-static _Alignas(64) void *places[8] = {result, result, result, result,
-                                       result, result, result, result};
 
 static void with_double(void) {
     ((double (*)(double, double, void *, void *))code)(*x.doubles, *x.doubles, result, result);
@@ -46,6 +44,9 @@ static void drive(const char *symbol, int is_float, void (*call)(void)) {
 }
 
 #ifdef __x86_64__
+static _Alignas(64) void *places[8] = {result, result, result, result,
+                                       result, result, result, result};
+
 // One call suits every signature: the second vector is numbers or pointers, and the rest pointers.
 #define CALLER(function, bytes, features)                                                   \
     __attribute__((target(features))) static void function(void) {                          \
