@@ -54,6 +54,7 @@ VARIANTS = {
         "aesni": "NETTLE_FAT_OVERRIDE=vendor:intel,aesni,pclmul",
         "crypto": "NETTLE_FAT_OVERRIDE=aes,pmull,sha1,sha2",
     },
+    "blas": {"haswell": "OPENBLAS_CORETYPE=Haswell"},
     "maths": {
         "sse2": f"{HWCAPS}-SSE4_1",
         "avx": f"{HWCAPS}-AVX512F,-AVX512DQ,-AVX2,-FMA",

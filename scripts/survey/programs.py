@@ -11,6 +11,7 @@ SOURCES = Path(__file__).with_name("drivers").resolve()
 
 # Debian strips its shared libraries, so a driver links with the archive if there is one.
 LIBRARIES = {
+    "blas": "-l:openblas-serial/libopenblas.a -lm",
     "boost": "-l:libboost_context.a",
     "compress": "-l:libz.a -l:libzstd.a",
     "dav1d": "-ldav1d -laom",
@@ -19,6 +20,7 @@ LIBRARIES = {
     "glibc": "-lm -fexceptions -Wl,-z,lazy",
     "gmp": "-l:libgmp.a",
     "jpeg": "-l:libjpeg.a",
+    "luajit": "-l:libluajit-5.1.a -lm",
     "maths": "-Wl,--no-as-needed -lm",
     "nettle": "-l:libnettle.a",
     "openssl": "-l:libcrypto.a",
@@ -37,7 +39,6 @@ class Interpreter(NamedTuple):
 
 INTERPRETERS = {
     "lua": Interpreter("lua5.4", ["-e"], "lua_pcallk"),
-    "luajit": Interpreter("luajit", ["-e"], "lua_pcall"),
     "perl": Interpreter("perl", ["-e"], "perl_run"),
     "php": Interpreter("php8.2", ["-n", "-r"], "zend_eval_string_ex"),
     "python": Interpreter("python3.11", ["-c"], "PyRun_SimpleStringFlags"),
@@ -54,7 +55,8 @@ def build(program: str, arch: str, is_native: bool) -> Path:
     libraries = [tree / f"{prefix}/{arch}-linux-gnu" for prefix in ("lib", "usr/lib")]
     # A cross compiler looks in its own folders first, whatever the sysroot.
     flags = [f"--sysroot={tree}", *(f"-{flag}{path}" for flag in "BL" for path in libraries)]
-    flags += [f"-isystem{tree}/usr/include{tail}" for tail in ("", f"/{arch}-linux-gnu")]
+    headers = ["", f"{arch}-linux-gnu", f"{arch}-linux-gnu/openblas-serial"]
+    flags += [f"-isystem{tree}/usr/include/{tail}" for tail in headers]
     flags += [f"-Wl,-rpath-link={path}" for path in libraries] + ["-Wl,-z,now"]
     if is_native:
         flags += [f"-Wl,--dynamic-linker={libraries[0]}/ld-linux-x86-64.so.2"]

@@ -15,8 +15,8 @@ KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 PACKAGES = """
     libc6-dev libc6-dbg libssl-dev libgmp-dev libgcrypt20-dev nettle-dev zlib1g-dev libzstd-dev
     libjpeg62-turbo-dev libdav1d-dev libx264-dev libffi-dev libboost-context1.74-dev libsodium-dev
-    python3.11-minimal libpython3.11-stdlib python3-greenlet perl-base ruby3.1 lua5.4 luajit
-    php8.2-cli libpcre2-dev libaom-dev
+    python3.11-minimal libpython3.11-stdlib python3-greenlet perl-base ruby3.1 lua5.4
+    libluajit-5.1-dev php8.2-cli libpcre2-dev libaom-dev libopenblas-serial-dev
 """.split()
 # Without what they depend on, which is a C compiler.
 BARE_PACKAGES = ["ocaml", "ocaml-base"]

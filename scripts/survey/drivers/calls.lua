@@ -1,5 +1,4 @@
 local function fib(n) return n < 2 and n or fib(n - 1) + fib(n - 2) end
-if jit then jit.off() end
 local numbers = coroutine.wrap(function() for i = 1, 100 do coroutine.yield(i) end end)
 for i = 1, 100 do
   pcall(fib, numbers() % 5)

@@ -19,6 +19,11 @@ _Noreturn void __longjmp_chk(jmp_buf, int);
 static void print(void) { snprintf((char *)result, 99, "%f", 1e22 / 3); }
 static void parse(void) { NEED(strtod("1.2345678901234567890123456789e-200", NULL) > 0); }
 
+static void find_end(void) {
+    void *(*volatile find)(const void *, int) = rawmemchr;
+    NEED(find("a string of ordinary length", 0));
+}
+
 __attribute__((noipa)) static void leave(void) {
     if (IS("longjmp")) longjmp(target, 1);
     __longjmp_chk(target, 1);
@@ -73,7 +78,7 @@ static void workload(void) {
         {"printf", print},      {"strtod", parse},       {"longjmp", jump},
         {"longjmp_chk", jump},  {"contexts", contexts},  {"thread", thread},
         {"thread-exit", thread}, {"signal", signals},    {"dlopen", load},
-        {"dlsym", miss_symbol}, {"calls", system_calls},
+        {"dlsym", miss_symbol}, {"calls", system_calls}, {"rawmemchr", find_end},
     };
     if (IS("lazy")) return judged(bind_lazily);
     if (IS("tls")) {

@@ -6,6 +6,7 @@
 #include <openssl/bn.h>
 #include <openssl/ec.h>
 #include <openssl/evp.h>
+#include <openssl/md5.h>
 #include <openssl/objects.h>
 #include <openssl/rc4.h>
 #include <openssl/whrlpool.h>
@@ -104,6 +105,15 @@ static void multiply_point(void) {
     NEED(EC_POINT_get_affine_coordinates(group, point, power, NULL, scratch));
 }
 
+static void multiply(void) {
+    NEED(BN_mul(power, base, modulus, scratch) && BN_mul(power, modulus, power, scratch));
+    NEED(BN_sqr(power, modulus, scratch) && BN_div_word(power, 12345) < 12345);
+}
+
+// A step of ECDSA.
+int ossl_ec_group_do_inverse_ord(const EC_GROUP *, BIGNUM *, const BIGNUM *, BN_CTX *);
+static void invert(void) { NEED(ossl_ec_group_do_inverse_ord(group, power, exponent, scratch)); }
+
 static void derive(void) { NEED(EVP_PKEY_derive(exchange, result, &(size_t){64}) > 0); }
 
 #ifdef __x86_64__
@@ -116,6 +126,15 @@ void rsaz_1024_gather5_avx2(void *, const void *, int);
 void ossl_rsaz_amm52x20_x1_256(void *, const void *, const void *, const void *, uint64_t);
 void ossl_rsaz_amm52x20_x2_256(void *, const void *, const void *, const void *, const void *);
 void ossl_extract_multiplier_2x20_win5(void *, const void *, int, int);
+
+// Only the legacy provider calls this, and that is a shared library.
+void rc4_md5_enc(RC4_KEY *, const void *, void *, MD5_CTX *, const void *, size_t blocks);
+
+static void rc4_md5(void) {
+    RC4_KEY key;
+    RC4_set_key(&key, 16, input);
+    rc4_md5_enc(&key, input, result, &(MD5_CTX){0}, input, size / 64);
+}
 
 static void rsaz_avx2(void) {
     unsigned char *a = result, *n = result + 320, *r = result + 640, *table = result + 4096;
@@ -158,16 +177,21 @@ static void workload(void) {
     } else if (IS("public-power") || IS("secret-power")) {
         choose_numbers();
         judged(IS("public-power") ? public_power : secret_power);
-    } else if (IS("curve")) {
+    } else if (IS("multiply")) {
+        choose_numbers();
+        judged(multiply);
+    } else if (IS("curve") || IS("inverse")) {
         NEED(group = EC_GROUP_new_by_curve_name(OBJ_sn2nid(name)));
         point = EC_POINT_new(group), exponent = BN_bin2bn(input, 20, NULL), power = BN_new();
-        judged(multiply_point);
+        judged(IS("curve") ? multiply_point : invert);
     } else if (IS("x25519")) {
         EVP_PKEY *key = EVP_PKEY_new_raw_private_key(EVP_PKEY_X25519, NULL, input, 32);
         NEED((exchange = EVP_PKEY_CTX_new(key, NULL)) && EVP_PKEY_derive_init(exchange) > 0);
         NEED(EVP_PKEY_derive_set_peer(exchange, key) > 0);
         judged(derive);
 #ifdef __x86_64__
+    } else if (IS("rc4-md5")) {
+        judged(rc4_md5);
     } else if (IS("rsaz")) {
         judged(strcmp(name, "ifma") ? rsaz_avx2 : rsaz_ifma);
 #endif
