@@ -54,7 +54,7 @@ VARIANTS = {
         "aesni": "NETTLE_FAT_OVERRIDE=vendor:intel,aesni,pclmul",
         "crypto": "NETTLE_FAT_OVERRIDE=aes,pmull,sha1,sha2",
     },
-    "blas": {"haswell": "OPENBLAS_CORETYPE=Haswell"},
+    "blas": {"sse3": "OPENBLAS_CORETYPE=Prescott", "haswell": "OPENBLAS_CORETYPE=Haswell"},
     "maths": {
         "sse2": f"{HWCAPS}-SSE4_1",
         "avx": f"{HWCAPS}-AVX512F,-AVX512DQ,-AVX2,-FMA",
@@ -83,6 +83,11 @@ class Case:
     def arch(self) -> str:
         return X86 if self.machine == NATIVE else self.machine
 
+    @property
+    def judged(self) -> str:
+        """The function whose calls are judged."""
+        return INTERPRETERS[self.program].judged if self.program in INTERPRETERS else "judged"
+
     def environment(self) -> list[str]:
         return [] if self.variant == "-" else [VARIANTS[self.program][self.variant]]
 
@@ -97,12 +102,11 @@ class Case:
         return self.workloads.split()
 
     def command(self, stepwind: str, *flags: str) -> list[str]:
-        interpreter = INTERPRETERS.get(self.program)
         return [
-            *(stepwind, "check", "--unwinder=dwarf", "--registers", "--jobs=1", *flags),
+            *(stepwind, "check", "--jobs=1", *flags),
             "--native" if self.machine == NATIVE else f"--root={root(self.arch)}",
             *(f"--env={variable}" for variable in self.environment()),
-            f"--from={interpreter.judged if interpreter else 'judged'}",
+            f"--from={self.judged}",
             *("--run", str(self.executable()), *self.arguments()),
         ]
 
@@ -110,7 +114,7 @@ class Case:
         command = self.command(stepwind, "--format=json", *flags)
         done = subprocess.run(command, capture_output=True, text=True)
         runs: list[Json] = json.loads(done.stdout)["runs"] if done.stdout else []
-        if done.returncode not in (0, 1) or not runs:
+        if done.returncode not in (0, 1) or not runs or runs[0]["error"]:
             said = runs[0]["error"] if runs else done.stderr.strip()
             raise RuntimeError(said or f"exit status {done.returncode}")
         return runs[0]

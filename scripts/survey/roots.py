@@ -16,7 +16,7 @@ PACKAGES = """
     libc6-dev libc6-dbg libssl-dev libgmp-dev libgcrypt20-dev nettle-dev zlib1g-dev libzstd-dev
     libjpeg62-turbo-dev libdav1d-dev libx264-dev libffi-dev libboost-context1.74-dev libsodium-dev
     python3.11-minimal libpython3.11-stdlib python3-greenlet perl-base ruby3.1 lua5.4
-    libluajit-5.1-dev php8.2-cli libpcre2-dev libaom-dev libopenblas-serial-dev
+    libluajit-5.1-dev php8.2-cli libpcre2-dev libaom-dev libopenblas-serial-dev libunwind8
 """.split()
 # Without what they depend on, which is a C compiler.
 BARE_PACKAGES = ["ocaml", "ocaml-base"]
@@ -96,5 +96,7 @@ def root(arch: str) -> Path:
 
 
 def version(arch: str, package: str) -> str:
+    """Without Debian's epoch, revision and suffixes."""
     lines = (root(arch) / "versions.txt").read_text().splitlines()
-    return dict(line.split("\t") for line in lines)[package]
+    whole = dict(line.split("\t") for line in lines)[package]
+    return re.sub(r"^\d+:|(\+|\.dfsg|-).*", "", whole).replace("~", "-")
