@@ -48,7 +48,7 @@ def departure(walk: list[int | None], truth: Stack) -> int | None:
             del rest[0]
         elif not is_optional:
             return index
-    return len(truth) if rest else None
+    return len(truth) if rest and not REQUEST["is_partial"] else None
 
 
 @cache

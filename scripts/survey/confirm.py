@@ -48,7 +48,8 @@ def debuggee(case: Case) -> Debuggee:
 
     qemu = None if case.machine == NATIVE else (ARM_CPU if case.arch == ARM else X86_CPU, tree)
     command = [str(program), *case.arguments()]
-    return Debuggee(case.arch, command, case.environment(), module, qemu, case.judged)
+    variables = case.environment()
+    return Debuggee(case.arch, command, variables, module, qemu, case.judged, not qemu)
 
 
 def by_gdb(fault: Fault, findings: list[Json]) -> None:

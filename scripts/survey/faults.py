@@ -19,10 +19,11 @@ def kind_of(finding: Json) -> str | None:
 
 
 def culprit(case: Case, finding: Json) -> str:
-    """What the catalogue's patterns are matched with, such as `x86_64 glibc libc.so.6 clone+27`."""
+    """What the catalogue's patterns are looked for in."""
     blame = finding["blame"] or {"frame": finding}
     function, offset = blame["frame"].get("function"), blame["frame"].get("offset")
-    return f"{case.arch} {case.program} {blame.get('module') or '-'} {function}+{offset}"
+    module, table = blame.get("module") or "-", (blame.get("table") or {}).get("is")
+    return f"{case.arch} {case.program} {module} {function}+{offset} {table}"
 
 
 @dataclass(frozen=True)

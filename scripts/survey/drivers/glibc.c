@@ -36,8 +36,10 @@ static void jump(void) {
 static void coroutine(void) { swapcontext(&second, &first); }
 
 static void contexts(void) {
+    static size_t used;
     getcontext(&second);
-    second.uc_stack = (stack_t){.ss_sp = result, .ss_size = sizeof result};
+    second.uc_stack = (stack_t){.ss_sp = result + used, .ss_size = 1 << 16};
+    NEED((used += 1 << 16) <= sizeof result);
     second.uc_link = &first;
     makecontext(&second, coroutine, 0);
     for (int i = 0; i < 2; i++) NEED(!swapcontext(&first, &second));
