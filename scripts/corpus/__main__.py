@@ -14,7 +14,7 @@ from pathlib import Path
 
 from builds import ARM, SAMPLE, Build, corpus
 from modules import Module, library
-from opinions import ARM_CPU, Debuggee, Opinion, second_opinions
+from opinions import ARM_CPU, X86_TUNABLES, Debuggee, Opinion, second_opinions
 
 
 @dataclass
@@ -35,9 +35,7 @@ def debuggee(arch: str, folder: Path) -> Debuggee:
 
     if arch == ARM:
         return Debuggee(arch, ["./prog"], [], module, (ARM_CPU, Path(f"/usr/{ARM}-linux-gnu")))
-    # The C library should choose the same string functions as on the emulated processor.
-    tunables = "GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX512VL,-AVX2,-AVX,-Fast_Unaligned_Load"
-    return Debuggee(arch, ["./prog"], [tunables], module, None)
+    return Debuggee(arch, ["./prog"], [X86_TUNABLES], module, None)
 
 
 def examine(stepwind: str, build: Build, folder: Path) -> Result:

@@ -27,6 +27,8 @@ SETTINGS = [
 ]
 # gdb cannot strip qemu's pointer signatures, so the processor is one that makes none.
 ARM_CPU = "cortex-a72"
+# The C library should choose the same string functions as on the emulated processor.
+X86_TUNABLES = "GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX512VL,-AVX2,-AVX,-Fast_Unaligned_Load"
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Debuggee:
     module: Callable[[str], Module]  # By the name that Stepwind gives it.
     qemu: tuple[str, Path] | None  # A processor and a root. Without them it runs natively.
     start: str | None = None  # A function by which its libraries are loaded, if not at its entry.
-    is_partial: bool = False  # Whether the true stacks stop short of the root, as under `--native`.
+    is_partial: bool = False  # Whether the true stacks stop short of the root.
 
 
 @dataclass(frozen=True)

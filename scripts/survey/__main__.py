@@ -18,7 +18,9 @@ ERRORS = OSError, LookupError, RuntimeError, subprocess.SubprocessError
 
 
 def describe(error: Exception) -> str:
-    return f"{error}\n{getattr(error, 'stderr', None) or ''}".strip()
+    if isinstance(error, subprocess.CalledProcessError):
+        return f"{error.cmd[0]} ends with status {error.returncode}:\n{error.stderr.strip()}"
+    return str(error)
 
 
 def search(stepwind: str, cases: list[Case]) -> bool:

@@ -2,25 +2,22 @@
 
 import sys
 import tempfile
+from dataclasses import replace
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
 from cases import NATIVE, Case, Json
-from faults import MISSING, UNWINDER, WRONG, Fault, culprit
-from roots import ARM, root
+from faults import MISSING, UNWINDER, Fault, culprit
+from programs import INTERPRETERS
+from roots import ARM, X86, root
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "corpus"))
 from modules import Module
-from opinions import ARM_CPU, Debuggee, second_opinions
+from opinions import ARM_CPU, X86_TUNABLES, Debuggee, readings, second_opinions
 
-# On this processor libraries choose the same code as they do under Stepwind.
-X86_CPU = "Nehalem,+aes,+pclmulqdq,+bmi1,+bmi2,+adx"
 SAMPLE_SIZE = 6
-WANTED = {
-    WRONG: ("false stack", "false register"),
-    MISSING: ("no FDE",),
-    UNWINDER: ("gdb's walk is better than dwarf's",),
-}
+BETTER_WALK = "gdb's walk is better than dwarf's"  # Or than whichever unwinder was judged.
 
 
 class Unconfirmed(Exception):
@@ -36,7 +33,9 @@ def sample(case: Case, findings: list[Json]) -> list[Json]:
 
 
 def debuggee(case: Case) -> Debuggee:
-    tree, program = root(case.arch), case.executable()
+    """gdb runs x86-64 on the processor, since under qemu it finds none of its libraries."""
+    tree = root(case.arch)
+    program = (case if case.arch == ARM else replace(case, machine=NATIVE)).executable()
     folders = [program.parent, *(tree / f"{at}/{case.arch}-linux-gnu" for at in ("lib", "usr/lib"))]
 
     @cache
@@ -46,22 +45,43 @@ def debuggee(case: Case) -> Debuggee:
                 return Module(case.arch, folder / name, tree)
         raise LookupError(f"no library is called {name}")
 
-    qemu = None if case.machine == NATIVE else (ARM_CPU if case.arch == ARM else X86_CPU, tree)
-    command = [str(program), *case.arguments()]
-    variables = case.environment()
-    return Debuggee(case.arch, command, variables, module, qemu, case.judged, not qemu)
+    return Debuggee(
+        case.arch,
+        [str(program), *case.arguments()],
+        case.environment() + [f"{X86_TUNABLES},-XSAVE,-XSAVEC"] * (case.machine == X86),
+        module,
+        qemu=(ARM_CPU, tree) if case.arch == ARM else None,
+        start=case.judged,
+        is_partial=True,
+    )
+
+
+def nameable(case: Case, finding: Json) -> Json:
+    """Cuts an interpreter's true stack short of `main`, for which it has no symbol."""
+    if case.program not in INTERPRETERS:
+        return finding
+    frames = takewhile(lambda frame: frame.get("function") != "main", finding["expected"])
+    return finding | {"expected": list(frames)}
 
 
 def by_gdb(fault: Fault, findings: list[Json]) -> None:
+    wanted = [BETTER_WALK] if fault.kind == UNWINDER else ["false stack", "false register"]
     with tempfile.TemporaryDirectory() as folder:
         opinions = second_opinions(debuggee(fault.case), Path(folder), findings)
     for opinion in opinions:
-        if opinion.text not in WANTED[fault.kind]:
+        if opinion.text not in wanted:
             raise Unconfirmed(f"{opinion.function}+{opinion.offset}: {opinion.text}")
 
 
+def by_readelf(case: Case, findings: list[Json]) -> None:
+    module = debuggee(case).module
+    for finding in findings:
+        if any(reading["has_fde"] for reading in readings(finding, module)):
+            raise Unconfirmed(f"an FDE covers {culprit(case, finding)}")
+
+
 def by_libgcc(stepwind: str, fault: Fault, findings: list[Json]) -> None:
-    """For generated code, in which gdb cannot be given a breakpoint beforehand."""
+    """For code that is in no file, and for a thread's first instructions, which no call leads to."""
 
     def place(finding: Json) -> str:
         return f"{finding['function']}+{finding['offset']}"
@@ -73,8 +93,12 @@ def by_libgcc(stepwind: str, fault: Fault, findings: list[Json]) -> None:
 
 def confirm(stepwind: str, fault: Fault, findings: list[Json]) -> str:
     """Returns the name of the witness."""
+    findings = [nameable(fault.case, finding) for finding in sample(fault.case, findings)]
     if fault.witness == "libgcc":
-        by_libgcc(stepwind, fault, sample(fault.case, findings))
+        by_libgcc(stepwind, fault, findings)
         return "libgcc"
-    by_gdb(fault, sample(fault.case, findings))
-    return "readelf" if fault.kind == MISSING else "gdb"
+    if fault.kind == MISSING:
+        by_readelf(fault.case, findings)
+        return "readelf"
+    by_gdb(fault, findings)
+    return "gdb"

@@ -1,4 +1,4 @@
-let rec allocate n = if n > 0 then (ignore (Sys.opaque_identity (List.init 100 float)); allocate (n - 1))
+let rec allocate n = if n > 0 then (ignore (Sys.opaque_identity (List.init 20 float)); allocate (n - 1))
 
 let[@inline never] fail n = if n > 0 then raise Exit
 
