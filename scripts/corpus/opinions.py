@@ -40,7 +40,6 @@ class Debuggee:
     environment: list[str]
     module: Callable[[str], Module]  # By the name that Stepwind gives it.
     qemu: tuple[str, Path] | None  # A processor and a root. Without them it runs natively.
-    start: str | None = None  # A function by which its libraries are loaded, if not at its entry.
     is_partial: bool = False  # Whether the true stacks stop short of the root.
 
 
@@ -92,7 +91,7 @@ def second_opinions(debuggee: Debuggee, folder: Path, findings: list[Json]) -> l
         return []
     findings = distinct(findings)
     groups = [list(readings(finding, debuggee.module)) for finding in findings]
-    asked = {"start": debuggee.start, "is_partial": debuggee.is_partial, "questions": list(chain(*groups))}
+    asked = {"is_partial": debuggee.is_partial, "questions": list(chain(*groups))}
     (folder / "questions.json").write_text(json.dumps(asked))
     said = iter(ask_gdb(debuggee, folder))
     opinions = []

@@ -196,18 +196,13 @@ def files() -> str:
     return gdb.execute("info files", to_string=True)
 
 
-def run_to(place: str) -> None:
-    if gdb.newest_frame().pc() != int(gdb.parse_and_eval(f"(long) {place}")):
-        gdb.execute(f"tbreak *{place}")
-        gdb.execute("continue")
-
-
 REQUEST = json.loads(Path("questions.json").read_text())
-# The libraries that the program names are loaded by the time that it reaches its entry point.
-run_to(re.findall(r"Entry point: (\w+)", files())[0])
-if REQUEST["start"]:
-    run_to(f"&{REQUEST['start']}")
 PROGRAM = re.findall(r'Symbols from "(.*)"', files())[0]
+# The libraries are loaded by the time that the program reaches its entry point.
+entry = re.findall(r"Entry point: (\w+)", files())[0]
+if gdb.newest_frame().pc() != int(entry, 16):
+    gdb.execute(f"tbreak *{entry}")
+    gdb.execute("continue")
 IS_ARM = gdb.selected_inferior().architecture().name() == "aarch64"
 listed = re.findall(r"(\w+) - (\w+) is \.text(?: in (.*))?\n", files())
 TEXTS = {Path(path or PROGRAM).name: range(int(a, 16), int(b, 16)) for a, b, path in listed}

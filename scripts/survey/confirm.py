@@ -51,7 +51,6 @@ def debuggee(case: Case) -> Debuggee:
         case.environment() + [f"{X86_TUNABLES},-XSAVE,-XSAVEC"] * (case.machine == X86),
         module,
         qemu=(ARM_CPU, tree) if case.arch == ARM else None,
-        start=case.judged,
         is_partial=True,
     )
 
