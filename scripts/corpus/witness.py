@@ -21,7 +21,7 @@ MAX_FRAMES = 64
 
 def frames() -> list[gdb.Frame]:
     found: list[gdb.Frame] = []
-    frame = gdb.newest_frame()
+    frame: gdb.Frame | None = gdb.newest_frame()
     try:
         while frame and len(found) < MAX_FRAMES:
             frame.pc()  # Fails if the return address cannot be read.
@@ -64,7 +64,7 @@ def call_before(address: int | None, offset: int | None) -> int | None:
 def locate(frame: dict[str, Any]) -> int | None:
     if frame["start"] is None:
         return None
-    return TEXTS[frame["module"]].start + frame["start"] + frame["offset"]
+    return TEXTS[frame["module"]].start + int(frame["start"] + frame["offset"])
 
 
 def is_code(address: int) -> bool:

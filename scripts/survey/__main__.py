@@ -26,7 +26,7 @@ def describe(error: Exception) -> str:
 def search(stepwind: str, cases: list[Case]) -> bool:
     totals = Counter(runs=len(cases), stops=0, findings=0, new=0, errors=0)
     for case in cases:
-        print(f"{str(case):.100}", flush=True)
+        print(f"{case!s:.100}", flush=True)
         try:
             run = case.run(stepwind, "--unwinder=dwarf", "--registers", "--distinct")
         except ERRORS as error:
@@ -72,7 +72,7 @@ def table(stepwind: str, chosen: list[Fault], writes: bool) -> bool:
 def show(stepwind: str, fault: Fault, flags: list[str]) -> int:
     command = fault.case.command(stepwind, *fault.flags(), *flags)
     print(f"$ {shlex.join(command)}", flush=True)
-    return subprocess.run(command).returncode
+    return subprocess.run(command, check=False).returncode
 
 
 def parser() -> argparse.ArgumentParser:

@@ -112,7 +112,7 @@ class Case:
 
     def run(self, stepwind: str, *flags: str) -> Json:
         command = self.command(stepwind, "--format=json", *flags)
-        done = subprocess.run(command, capture_output=True, text=True)
+        done = subprocess.run(command, check=False, capture_output=True, text=True)
         runs: list[Json] = json.loads(done.stdout)["runs"] if done.stdout else []
         if done.returncode not in (0, 1) or not runs or runs[0]["error"]:
             said = runs[0]["error"] if runs else done.stderr.strip()

@@ -59,7 +59,8 @@ def faults() -> list[Fault]:
 
 
 def is_explained(case: Case, finding: Json) -> bool:
-    """Whether the catalogue has its cause, or a reason not to count it."""
-    return any(fault.causes(case, finding) for fault in faults()) or any(
+    """Whether the catalogue has the cause of a finding of `dwarf`, or a reason not to count it."""
+    tables = (fault for fault in faults() if fault.kind != UNWINDER)
+    return any(fault.causes(case, finding) for fault in tables) or any(
         re.search(entry["blames"], culprit(case, finding)) for entry in CATALOGUE["dismissed"]
     )
