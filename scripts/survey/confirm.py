@@ -80,7 +80,7 @@ def by_readelf(case: Case, findings: list[Json]) -> None:
 
 
 def by_libgcc(stepwind: str, fault: Fault, findings: list[Json]) -> None:
-    """For code that is in no file, and for a thread's first instructions, which no call leads to."""
+    """For code that is in no file, and for the start of a thread, which no call leads to."""
 
     def place(finding: Json) -> str:
         return f"{finding['function']}+{finding['offset']}"
