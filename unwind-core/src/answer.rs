@@ -95,6 +95,8 @@ pub enum Method {
     LabelStack,
     /// By an unwinder that does not say.
     Unspecified,
+    /// By a row of SFrame.
+    Sframe,
 }
 
 /// One frame of an answer.

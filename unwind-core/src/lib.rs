@@ -47,4 +47,10 @@ pub trait Unwinder {
     fn explain(&mut self, _sample: &Sample<'_>, _frame: usize) -> Option<String> {
         None
     }
+
+    /// Whether it goes by SFrame. If so, a wrong answer is traced to those tables, and not to the
+    /// system's own.
+    fn reads_sframe(&self) -> bool {
+        false
+    }
 }

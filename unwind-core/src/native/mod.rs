@@ -1,6 +1,6 @@
 //! Unwinders for native code. All answer in the physical view.
 //!
-//! The three table formats differ only in how they find the rule for an address: each translates
+//! The table formats differ only in how they find the rule for an address: each translates
 //! its tables into one kind of rule, and one walker caches and applies those.
 
 mod compact_unwind;
@@ -8,6 +8,7 @@ mod dwarf;
 mod frame_pointer;
 #[cfg(feature = "framehop")]
 mod framehop;
+mod sframe;
 mod system_tables;
 mod table;
 mod windows;
@@ -17,6 +18,7 @@ pub use self::framehop::Framehop;
 pub use compact_unwind::CompactUnwind;
 pub use dwarf::Dwarf;
 pub use frame_pointer::FramePointer;
+pub use sframe::Sframe;
 pub use system_tables::{SystemTables, TableStep};
 pub use windows::{Leaf, Windows, WindowsSettings};
 

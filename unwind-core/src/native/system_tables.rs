@@ -2,6 +2,7 @@
 
 use alloc::{string::String, vec::Vec};
 
+use super::sframe::SframeTables;
 use super::table::{Format, Rule, Walker, unwind_by_walker};
 use super::{compact_unwind::CompactTables, dwarf::DwarfTables, windows::WindowsTables};
 use crate::{CodeAddress, Memory, Method, Os, Process, Register, Sample, UnwindError};
@@ -38,6 +39,21 @@ impl SystemTables {
         tables
     }
 
+    /// The SFrame tables of `process` in place of its system's own, already attached.
+    pub fn sframe_of(process: &Process) -> Self {
+        let mut tables = Self::default();
+        tables.0.format.sframe = Some(SframeTables::default());
+        tables.0.attach(process);
+        tables
+    }
+
+    /// If these are SFrame tables, why that format cannot describe the frame at `at`. Most reasons
+    /// come from the function's DWARF rules, so they are not known where it has none.
+    pub fn limit_of_format(&mut self, at: CodeAddress) -> Option<String> {
+        let SystemFormat { sframe, dwarf, .. } = &mut self.0.format;
+        sframe.as_mut()?.limit(at, dwarf)
+    }
+
     /// Applies the rule for `at` to a frame whose stack pointer and registers are those of
     /// `frame`. For any frame but the innermost, build that sample from the frame's own registers.
     ///
@@ -54,10 +70,15 @@ struct SystemFormat {
     dwarf: DwarfTables,
     compact: CompactTables,
     windows: WindowsTables,
+    /// If there is one, it takes the place of the others.
+    sframe: Option<SframeTables>,
 }
 
 impl SystemFormat {
     fn current(&mut self) -> &mut dyn Format {
+        if let Some(sframe) = &mut self.sframe {
+            return sframe;
+        }
         match self.os {
             Os::Linux => &mut self.dwarf,
             Os::Macos => &mut self.compact,
@@ -70,6 +91,9 @@ impl Format for SystemFormat {
     fn attach(&mut self, process: &Process) {
         self.os = process.os;
         self.current().attach(process);
+        if self.is_sframe() {
+            self.dwarf.attach(process);
+        }
     }
 
     fn rule(&mut self, at: CodeAddress) -> Result<Rule, UnwindError> {
@@ -78,5 +102,9 @@ impl Format for SystemFormat {
 
     fn rule_from_code(&self, at: CodeAddress, memory: &dyn Memory) -> Option<Rule> {
         (self.os == Os::Linux).then(|| self.dwarf.rule_from_code(at, memory))?
+    }
+
+    fn is_sframe(&self) -> bool {
+        self.sframe.is_some()
     }
 }

@@ -5,9 +5,12 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use unwind_core::native::{CompactUnwind, Dwarf, FramePointer, NativeWalker, Start, Windows};
+use unwind_core::native::{
+    CompactUnwind, Dwarf, FramePointer, NativeWalker, Sframe, Start, Windows,
+};
 use unwind_core::{Answer, Arch, Location, Os, Process};
 
+use crate::sframe_section::{Entry, Table};
 use crate::tables::{CallFrames, F, G, ROOT, XDATA, process, unwind_info, windows, words};
 use crate::thread::{STACK, Thread};
 
@@ -72,6 +75,23 @@ fn mach_o(arch: Arch) -> impl Strategy<Value = Process> {
     })
 }
 
+fn sframe(arch: Arch) -> impl Strategy<Value = Process> {
+    let row = (0..0x40_u8, any::<u8>(), bytes(7)).prop_map(|(start, flags, words)| {
+        [vec![start, flags & 0x81 | (words.len() as u8) << 1], words].concat()
+    });
+    (1..=3_u8, vec((vec(row, 0..3), any::<u8>(), 0..2_u8), 2)).prop_map(
+        move |(version, entries)| {
+            let entry = |(start, (rows, info, kind)): (u64, (_, u8, _))| Entry {
+                rows,
+                info: info & 0xb0,
+                kind,
+                ..Entry::new(start, &[])
+            };
+            Table::new(arch, version, [F, G].into_iter().zip(entries).map(entry)).process()
+        },
+    )
+}
+
 /// A process from `tables` with a few bytes overwritten, and a thread in it.
 fn damaged<S: Strategy<Value = Process>>(
     tables: fn(Arch) -> S,
@@ -129,6 +149,11 @@ proptest! {
     #[test]
     fn compact_unwind_survives(case in damaged(mach_o)) {
         survives(CompactUnwind::default(), case);
+    }
+
+    #[test]
+    fn sframe_survives(case in damaged(sframe)) {
+        survives(Sframe::default(), case);
     }
 
     /// Its tables are left whole: framehop makes no promise about damaged ones.

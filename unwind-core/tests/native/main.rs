@@ -7,6 +7,8 @@ mod dwarf_extensions;
 mod frame_pointer;
 #[cfg(feature = "framehop")]
 mod framehop;
+mod sframe;
+mod sframe_section;
 mod stacks;
 mod tables;
 mod thread;

@@ -9,9 +9,10 @@ mod sigreturn;
 use alloc::vec::Vec;
 
 pub(super) use section::{CallFrames, Context};
+pub(super) use sigreturn::Trampolines;
 
 use super::table::{Format, Rule, Walker, unwind_by_walker};
-use crate::{Arch, CodeAddress, Memory, Module, Os, Process, UnwindError};
+use crate::{CodeAddress, Memory, Process, UnwindError};
 
 /// Unwinds by `.eh_frame` and, where that has no entry, `.debug_frame`.
 ///
@@ -30,8 +31,15 @@ unwind_by_walker!(Dwarf);
 pub(super) struct DwarfTables {
     sections: Vec<CallFrames>,
     context: Context,
-    /// The architecture and modules of a process that may have Linux's signal trampolines.
-    linux: Option<(Arch, Vec<Module>)>,
+    trampolines: Trampolines,
+}
+
+impl DwarfTables {
+    /// The rule of every row of the FDE that covers `at`, as far as they can be read.
+    pub fn rules_of_function(&mut self, at: CodeAddress) -> Vec<Rule> {
+        let mut sections = self.sections.iter_mut();
+        sections.find_map(|it| it.rules_of_function(at, &mut self.context)).unwrap_or_default()
+    }
 }
 
 impl Format for DwarfTables {
@@ -40,7 +48,7 @@ impl Format for DwarfTables {
             [CallFrames::eh_frame(process, module), CallFrames::debug_frame(process, module)]
         });
         self.sections = sections.flatten().collect();
-        self.linux = (process.os == Os::Linux).then(|| (process.arch, process.modules.clone()));
+        self.trampolines = Trampolines::of(process);
     }
 
     fn rule(&mut self, at: CodeAddress) -> Result<Rule, UnwindError> {
@@ -56,16 +64,6 @@ impl Format for DwarfTables {
     }
 
     fn rule_from_code(&self, at: CodeAddress, memory: &dyn Memory) -> Option<Rule> {
-        let (arch, modules) = self.linux.as_ref()?;
-        sigreturn::rule(*arch, at, |address, code| {
-            let mut buffer = [0; 16];
-            let found = &mut buffer[..code.len()];
-            match memory.read(address, found) {
-                Ok(()) => found == code,
-                // A sampler that copies only the stack still has the files.
-                Err(_) => (modules.iter().filter_map(|module| module.bytes_from(address)))
-                    .any(|bytes| bytes.starts_with(code)),
-            }
-        })
+        self.trampolines.rule(at, memory)
     }
 }

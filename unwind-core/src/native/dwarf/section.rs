@@ -103,6 +103,33 @@ impl CallFrames {
 
     /// The rule of whichever FDE covers `at`.
     pub fn rule(&mut self, at: CodeAddress, context: &mut Context) -> Result<Rule, UnwindError> {
+        let offset = self.find(at)?;
+        self.rule_in_entry(offset, at, context)
+    }
+
+    /// The rules of all that FDE's rows, up to the first that cannot be read.
+    pub fn rules_of_function(
+        &mut self,
+        at: CodeAddress,
+        context: &mut Context,
+    ) -> Option<Vec<Rule>> {
+        let (offset, mut rules) = (self.find(at).ok()?, Vec::new());
+        with_section!(self, section => {
+            let entry = entry(&section, &self.bases, offset).ok()?;
+            let (cie, arch, bias) = (entry.cie(), self.arch, self.bias);
+            let origin = Origin { section: &section, cie, arch, bias };
+            let mut rows = entry.rows(&section, &self.bases, context).ok()?;
+            while let Ok(Some(row)) = rows.next_row() {
+                if row.start_address() < row.end_address() {
+                    rules.extend(origin.rule(row));
+                }
+            }
+        });
+        Some(rules)
+    }
+
+    /// The offset in the section of the FDE that covers `at`.
+    fn find(&mut self, at: CodeAddress) -> Result<usize, UnwindError> {
         if !self.module_range.contains(&at.for_lookup()) {
             return Err(UnwindError::NoTable(at.address()));
         }
@@ -112,7 +139,7 @@ impl CallFrames {
             with_section!(self, section => Index::new(&section, &self.data, self.flavor, &self.bases))
         });
         match (index.find(address), index.damage) {
-            (Some(offset), _) => self.rule_in_entry(offset, at, context),
+            (Some(offset), _) => Ok(offset),
             (None, Some(damage)) => Err(refusal(at.address(), damage)),
             (None, None) => Err(UnwindError::NoTable(at.address())),
         }

@@ -1,7 +1,9 @@
 //! Linux's signal trampolines, which often have no table and are known by their instructions.
 
+use alloc::vec::Vec;
+
 use crate::native::table::{Base, Rule, Value};
-use crate::{Arch, CodeAddress, Method, Register};
+use crate::{Arch, CodeAddress, Memory, Method, Module, Os, Process, Register};
 
 /// The code that a handler returns to, and the signal frame that then lies at the stack pointer.
 struct Trampoline {
@@ -44,13 +46,33 @@ const AARCH64: Trampoline = Trampoline {
     ],
 };
 
+/// The architecture and modules of a process, if it may have such trampolines.
+#[derive(Default)]
+pub(crate) struct Trampolines(Option<(Arch, Vec<Module>)>);
+
+impl Trampolines {
+    pub fn of(process: &Process) -> Self {
+        Self((process.os == Os::Linux).then(|| (process.arch, process.modules.clone())))
+    }
+
+    pub fn rule(&self, at: CodeAddress, memory: &dyn Memory) -> Option<Rule> {
+        let (arch, modules) = self.0.as_ref()?;
+        rule(*arch, at, |address, code| {
+            let mut buffer = [0; 16];
+            let found = &mut buffer[..code.len()];
+            match memory.read(address, found) {
+                Ok(()) => found == code,
+                // A sampler that copies only the stack still has the files.
+                Err(_) => (modules.iter().filter_map(|module| module.bytes_from(address)))
+                    .any(|bytes| bytes.starts_with(code)),
+            }
+        })
+    }
+}
+
 /// The rule for a frame at `at`, if that is in a trampoline. `holds` says whether these bytes are
 /// at this address.
-pub(super) fn rule(
-    arch: Arch,
-    at: CodeAddress,
-    holds: impl Fn(u64, &[u8]) -> bool,
-) -> Option<Rule> {
+fn rule(arch: Arch, at: CodeAddress, holds: impl Fn(u64, &[u8]) -> bool) -> Option<Rule> {
     let trampoline = match arch {
         Arch::X86_64 => &X86_64,
         Arch::Aarch64 => &AARCH64,

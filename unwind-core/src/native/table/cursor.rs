@@ -141,6 +141,12 @@ impl<'s, 'a> Cursor<'s, 'a> {
         } else {
             self.restore_from_anywhere(rule, cfa)?;
         }
+        if rule.keeps_only_frame_pointer {
+            let index = usize::from(self.arch.frame_pointer().0);
+            let kept = self.sources[index];
+            self.sources.fill(Source::Lost);
+            self.sources[index] = kept;
+        }
         if let Some(register) = rule.overwritten_by_call {
             self.set(register, (Source::Lost, 0));
         }

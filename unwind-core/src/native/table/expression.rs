@@ -7,7 +7,7 @@ use gimli::{
     Location, Operation, Piece, Value,
 };
 
-use super::{cursor::Cursor, refusal, rule::name};
+use super::{Base, cursor::Cursor, refusal, rule::name};
 use crate::{Arch, Register, UnwindError};
 
 /// A program for DWARF's stack machine.
@@ -92,6 +92,38 @@ impl Expression {
             [Piece { location: Location::Address { address }, .. }] => Some(*address),
             _ => None,
         }
+    }
+
+    /// Its result, if it only adds to a register, and perhaps reads the word there.
+    pub(super) fn sum(&self) -> Option<super::Value> {
+        let operations: Vec<_> = self.operations().collect::<Option<_>>()?;
+        let [Operation::RegisterOffset { register, offset, .. }, ref rest @ ..] = operations[..]
+        else {
+            return None;
+        };
+        let base = Base::Register(Register(register.0));
+        match rest {
+            [] => Some(super::Value::Is(base, offset)),
+            [Operation::Deref { size: 8, space: false, .. }] => {
+                Some(super::Value::At(base, offset))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn reads_pc(&self, arch: Arch) -> bool {
+        let pc = Cursor::program_counter(arch).0;
+        self.operations()
+            .flatten()
+            .any(|it| matches!(it, Operation::RegisterOffset { register, .. } if register.0 == pc))
+    }
+
+    /// `None` stands for one that cannot be read.
+    fn operations(&self) -> impl Iterator<Item = Option<Operation<Bytes<'_>>>> {
+        let mut rest = self.bytes();
+        core::iter::from_fn(move || {
+            (!rest.is_empty()).then(|| Operation::parse(&mut rest, self.encoding).ok())
+        })
     }
 
     /// The operations in order: "(rbp-8 deref)".

@@ -1,4 +1,4 @@
-//! Checked reads of the fixed-size fields that `.xdata` and `__unwind_info` are made of.
+//! Checked reads of the fixed-size fields that `.xdata`, `__unwind_info` and `.sframe` are made of.
 
 use crate::{CodeAddress, UnwindError};
 
@@ -29,7 +29,7 @@ pub(crate) fn read_u32(data: &[u8], offset: usize) -> Result<u32, Fault> {
     read(data, offset).map(u32::from_le_bytes)
 }
 
-fn read<const N: usize>(data: &[u8], offset: usize) -> Result<[u8; N], Fault> {
+pub(crate) fn read<const N: usize>(data: &[u8], offset: usize) -> Result<[u8; N], Fault> {
     data.get(offset..).and_then(<[u8]>::first_chunk).copied().ok_or(Fault::CUT_SHORT)
 }
 

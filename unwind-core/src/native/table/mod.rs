@@ -10,7 +10,7 @@ mod shortcut;
 mod walker;
 
 pub(super) use expression::Expression;
-pub(super) use fields::{Fault, bits, read_u16, read_u32};
+pub(super) use fields::{Fault, bits, read, read_u16, read_u32};
 pub(super) use refusal::refusal;
 pub(super) use rule::{Base, Rule, VG, Value};
 pub(super) use walker::{Format, Walker, unwind_by_walker};

@@ -51,6 +51,8 @@ pub(crate) struct Rule {
     pub return_address: Value,
     /// A register that is not listed keeps its value, but for the stack pointer, which is the CFA.
     pub registers: Vec<(Register, Value)>,
+    /// In place of that, every register but the frame pointer is lost.
+    pub keeps_only_frame_pointer: bool,
     /// The register that the call left its return address in. The caller's own is not there.
     pub overwritten_by_call: Option<Register>,
     /// The return address carries a signature.
@@ -68,6 +70,27 @@ impl Value {
         Self::Is(Base::Register(register), offset)
     }
 
+    /// What it counts from, if it is a sum.
+    pub fn base(&self) -> Option<Base> {
+        match self {
+            Self::Is(base, _) | Self::At(base, _) => Some(*base),
+            _ => None,
+        }
+    }
+
+    /// The same value with no expression, if that is possible.
+    pub fn simplified(&self) -> Self {
+        let sum = match self {
+            Self::IsExpression(expression) | Self::AtExpression(expression) => expression.sum(),
+            _ => None,
+        };
+        match (self, sum) {
+            (Self::IsExpression(_), Some(sum)) => sum,
+            (Self::AtExpression(_), Some(Self::Is(base, offset))) => Self::At(base, offset),
+            _ => self.clone(),
+        }
+    }
+
     /// What follows the name of the thing computed: "= rsp+16", "at CFA-8", "in x30".
     fn describe(&self, arch: Arch) -> String {
         let name = |base: &Base| match base {
@@ -83,7 +106,7 @@ impl Value {
         }
     }
 
-    fn describe_saved(&self, arch: Arch) -> String {
+    pub fn describe_saved(&self, arch: Arch) -> String {
         match self {
             Self::Is(Base::Register(register), 0) => format!("in {}", name(*register, arch)),
             _ => self.describe(arch),
@@ -98,6 +121,7 @@ impl Rule {
             cfa,
             return_address,
             registers: Vec::new(),
+            keeps_only_frame_pointer: false,
             overwritten_by_call: None,
             signed: false,
             sign_state: None,

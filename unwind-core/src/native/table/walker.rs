@@ -28,11 +28,15 @@ pub(crate) trait Format {
     fn rule_from_code(&self, _at: CodeAddress, _memory: &dyn Memory) -> Option<Rule> {
         None
     }
+
+    fn is_sframe(&self) -> bool {
+        false
+    }
 }
 
 /// Walks a stack by the rules of one format.
 pub(crate) struct Walker<F> {
-    format: F,
+    pub format: F,
     arch: Arch,
     os: Os,
     signature_mask: u64,
@@ -129,8 +133,9 @@ impl<F: Format> Walker<F> {
                 return Err(UnwindError::Circle);
             }
             if !has_left_stack && !(sample.stack.start..=sample.stack.end).contains(&cursor.sp) {
-                // Only DWARF can describe a switch. The other stacks' bounds are not known.
-                has_left_stack = method == Method::Dwarf && self.is_on_another_stack(&cursor);
+                // Only these can describe a switch. The other stacks' bounds are not known.
+                has_left_stack = matches!(method, Method::Dwarf | Method::Sframe)
+                    && self.is_on_another_stack(&cursor);
                 if !has_left_stack {
                     return Err(UnwindError::OutsideStack(cursor.sp));
                 }
@@ -234,6 +239,10 @@ macro_rules! unwind_by_walker {
                 frame: usize,
             ) -> Option<alloc::string::String> {
                 self.0.explain(sample, frame)
+            }
+
+            fn reads_sframe(&self) -> bool {
+                $crate::native::table::Format::is_sframe(&self.0.format)
             }
         }
 
