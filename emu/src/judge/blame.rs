@@ -7,8 +7,8 @@
 use std::cell::RefCell;
 
 use unwind_core::{
-    Answer, CodeAddress, Frame, Location, Method, Process, Register, Registers, Sample,
-    UnwindError, Unwinder, View,
+    Answer, CodeAddress, Frame, Location, Method, Register, Registers, Sample, UnwindError,
+    Unwinder, View,
     native::{SystemTables, TableStep},
 };
 
@@ -23,12 +23,9 @@ use crate::{
 
 /// The process's unwind tables, which are not indexed until a finding needs them.
 #[derive(Default)]
-pub(crate) struct Tables(RefCell<Option<SystemTables>>);
-
-impl Tables {
-    fn with<T>(&self, process: &Process, ask: impl FnOnce(&mut SystemTables) -> T) -> T {
-        ask(self.0.borrow_mut().get_or_insert_with(|| SystemTables::of(process)))
-    }
+pub(crate) struct Tables {
+    system: RefCell<Option<SystemTables>>,
+    sframe: RefCell<Option<SystemTables>>,
 }
 
 /// Describes the rule by which the unwinder left the frame of its answer that has this index.
@@ -169,6 +166,7 @@ impl Inquiry<'_, '_> {
             _ if !self.could_be_cause(&own) => false,
             _ if own.caller.is_none() => true,
             Some(TableDiagnosis::WrongCfa { cfa }) => self.sp_matters || cfa.is_none(),
+            Some(TableDiagnosis::BeyondFormat { .. }) if self.sp_matters => true,
             _ => self.outcome.mismatch.is_some(),
         };
         let follows_table = unwinder_rule.is_none_or(|rule| own.rule.as_deref() == Some(rule));
@@ -255,12 +253,31 @@ impl Inquiry<'_, '_> {
                 Sample::new(at.address(), sp, registers, sample.memory, sample.stack.clone());
             self.with_tables(|tables| tables.step(&sample, at))
         });
-        Some(match step {
+        let mut trial = match step {
             Ok(step) => self.assess(index, sp, step),
             Err(error) => {
                 Trial { index, rule: None, diagnosis: self.unusable(&error), caller: None }
             }
-        })
+        };
+        if let Some(reason) = self.limit_of_format(at, trial.diagnosis.as_ref()) {
+            trial.diagnosis = Some(TableDiagnosis::BeyondFormat { reason });
+        }
+        Some(trial)
+    }
+
+    /// Why no table in this format could have done better.
+    fn limit_of_format(&self, at: CodeAddress, found: Option<&TableDiagnosis>) -> Option<String> {
+        let arch = self.moment.process.arch;
+        match found {
+            _ if !self.outcome.reads_sframe => None,
+            Some(TableDiagnosis::Right | TableDiagnosis::Redirected) => None,
+            Some(TableDiagnosis::WrongRegister { register })
+                if register != arch.frame_pointer().name(arch) =>
+            {
+                Some(format!("SFrame recovers no {register} for a caller"))
+            }
+            _ => self.with_tables(|tables| tables.limit_of_format(at)),
+        }
     }
 
     fn assess(&self, index: usize, sp: u64, step: TableStep) -> Trial {
@@ -342,7 +359,12 @@ impl Inquiry<'_, '_> {
     }
 
     fn with_tables<T>(&self, ask: impl FnOnce(&mut SystemTables) -> T) -> T {
-        self.moment.tables.with(self.moment.process, ask)
+        let Moment { tables: Tables { system, sframe }, process, .. } = *self.moment;
+        if self.outcome.reads_sframe {
+            ask(sframe.borrow_mut().get_or_insert_with(|| SystemTables::sframe_of(process)))
+        } else {
+            ask(system.borrow_mut().get_or_insert_with(|| SystemTables::of(process)))
+        }
     }
 }
 

@@ -263,10 +263,11 @@ impl Trace<'_, '_> {
             (None, words) if words.is_empty() => "misplaces frames".into(),
             (None, words) => words,
         };
+        // A function that has no table, or can have none, has none in any of its parts.
+        let is_whole = matches!(table.as_deref(), Some(naming::NO_TABLE | naming::BEYOND_FORMAT));
         let cause = Cause {
             module,
-            // A function that has no table has none in any of its parts.
-            region: region.filter(|_| table.as_deref() != Some(naming::NO_TABLE)),
+            region: region.filter(|_| !is_whole),
             table,
             at_pc: index == 0,
             ..Cause::new(function, symptom.verdict, frames)

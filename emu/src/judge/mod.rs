@@ -68,6 +68,7 @@ pub(crate) struct Moment<'a> {
 pub(crate) struct Outcome {
     pub(crate) view: View,
     sampler: Sampler,
+    reads_sframe: bool,
     pub(crate) answer: Answer,
     pub(crate) error: Option<UnwindError>,
     pub(crate) verdict: Verdict,
@@ -123,6 +124,7 @@ impl Judge {
         let outcome = Outcome {
             view: subject.unwinder.view(),
             sampler,
+            reads_sframe: subject.reads_sframe,
             answer: if registers { Answer::with_registers() } else { Answer::default() },
             error: None,
             verdict: Verdict::Unjudged,

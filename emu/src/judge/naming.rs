@@ -23,6 +23,7 @@ const SUFFIXES: [&str; 9] = [
 ];
 const OUTLINED: &str = "OUTLINED_FUNCTION";
 pub(super) const NO_TABLE: &str = "no table";
+pub(super) const BEYOND_FORMAT: &str = "beyond the format";
 
 /// The library and the function.
 pub(super) fn code(id: Option<FunctionId>, symbols: &Symbols) -> (Option<String>, String) {
@@ -84,6 +85,7 @@ pub(super) fn flaw(table: &TableDiagnosis) -> Option<String> {
         TableDiagnosis::OutOfReach => "out of the sampler's reach".into(),
         TableDiagnosis::Redirected => "replaced return address".into(),
         TableDiagnosis::NoEnd => "no end".into(),
+        TableDiagnosis::BeyondFormat { .. } => BEYOND_FORMAT.into(),
     })
 }
 

@@ -24,7 +24,7 @@ pub(super) enum Frame {
 }
 
 /// The memory of a module at `base`, and its description for unwinders. Every system gets
-/// `.eh_frame`.
+/// `.eh_frame`, and Linux gets `.sframe` too.
 pub(super) fn module(
     name: &str,
     arch: Arch,
@@ -47,7 +47,9 @@ pub(super) fn module(
     };
     add("text", text.start, code);
     add("eh_frame", dwarf, &eh_frame(arch, frame, &text, dwarf));
-    if os == Os::Macos {
+    if os == Os::Linux {
+        add("sframe", index, &sframe(arch, frame, &text, index));
+    } else if os == Os::Macos {
         add("unwind_info", index, &unwind_info(arch, &text));
     } else if os == Os::Windows {
         let entry: &[u32] = match arch {
@@ -91,6 +93,24 @@ fn eh_frame(arch: Arch, frame: Frame, text: &Range<u32>, offset: u32) -> Vec<u8>
     // Length, CIE, start, size, no augmentation data or instructions; then the terminator.
     let fde = [16, FDE + 4, start, text.end - text.start, 0, 0];
     [words(&[FDE - 4, 0]), cie.to_vec(), words(&fde)].concat()
+}
+
+/// One function with one row, in a section of version 2 at `offset`.
+fn sframe(arch: Arch, frame: Frame, text: &Range<u32>, offset: u32) -> Vec<u8> {
+    // The row's start and info, then the CFA's distance from sp. The root's row has none.
+    let row: &[u8] = match (arch, frame) {
+        (_, Frame::Root) => &[0, 1],
+        (Arch::X86_64, Frame::Leaf) => &[0, 3, 8],
+        (Arch::Aarch64, Frame::Leaf) => &[0, 3, 0],
+    };
+    let (abi, return_address) = if arch == Arch::X86_64 { (3, -8_i8) } else { (2, 0) };
+    let preamble = [0xe2, 0xde, 2, 1, abi, 0, return_address.cast_unsigned(), 0];
+    #[rustfmt::skip]
+    let table = [
+        1, 1, row.len() as u32, 0, 20, // the numbers of functions and rows, and where they are
+        text.start.wrapping_sub(offset), text.end - text.start, 0, 1, 0,
+    ];
+    [&preamble, &words(&table)[..], row].concat()
 }
 
 /// One regular page with one entry, which escapes to `.eh_frame`.

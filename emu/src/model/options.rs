@@ -74,6 +74,9 @@ pub struct Subject<'a> {
     /// Whether a cache of its own can change its answers. Its run is then never
     /// [shared among threads](crate::check_in_parallel).
     pub remembers: bool,
+    /// Whether its faults are traced to SFrame, and not to the system's own tables. It starts as
+    /// [the unwinder says](Unwinder::reads_sframe).
+    pub reads_sframe: bool,
     pub(crate) guest: Option<GuestUnwinder>,
 }
 
@@ -164,6 +167,7 @@ impl<'a> Subject<'a> {
     pub fn new(name: impl Into<String>, unwinder: Box<dyn Unwinder + 'a>) -> Self {
         Self {
             name: name.into(),
+            reads_sframe: unwinder.reads_sframe(),
             unwinder,
             expectation: Expectation::exact(),
             all_registers: false,

@@ -70,6 +70,9 @@ fn of_table(table: &TableDiagnosis, blame: &Blame) -> String {
         TableDiagnosis::Unusable { reason } => {
             return format!("the table cannot be used at {frame}: {reason}");
         }
+        TableDiagnosis::BeyondFormat { reason } => {
+            return format!("the format cannot describe {frame}: {reason}");
+        }
         TableDiagnosis::WrongCfa { cfa } => {
             let place = |cfa: &Option<i64>| {
                 cfa.map_or("outside the stack".into(), |distance| format!("sp{distance:+}"))

@@ -10,6 +10,7 @@ mod linux;
 mod parallel;
 mod process;
 mod raw;
+mod sframe;
 mod stand_ins;
 mod symbols;
 mod tables;

@@ -5,5 +5,6 @@ mod flow;
 #[cfg(target_arch = "x86_64")]
 mod native;
 mod programs;
+mod sframe;
 mod strides;
 mod tables;

@@ -8,6 +8,7 @@ use goblin::elf::{
     program_header::PT_GNU_EH_FRAME,
     section_header::{SHF_COMPRESSED, SHT_NOBITS},
 };
+use object::elf::PT_GNU_SFRAME;
 
 use super::{debug, plt};
 use crate::load::{
@@ -50,11 +51,16 @@ fn from_section_headers(elf: &Elf<'_>, bytes: &[u8], image: &mut Image) -> Resul
     Ok(())
 }
 
-/// Does as a running program's own unwinder does: `PT_GNU_EH_FRAME` leads to `.eh_frame`.
+/// Does as a running program's own unwinder does: `PT_GNU_EH_FRAME` leads to `.eh_frame`, and
+/// `PT_GNU_SFRAME` is `.sframe`.
 fn from_segments(elf: &Elf<'_>, bytes: &[u8], image: &mut Image) -> Result<(), LoadError> {
     for segment in image.segments.clone().iter().filter(|segment| segment.executable) {
         image.add_section(".text", segment.range.start, &segment.data)?;
         image.code.push(segment.range.clone());
+    }
+    if let Some(header) = elf.program_headers.iter().find(|h| h.p_type == PT_GNU_SFRAME.0) {
+        let table = part(bytes, header.p_offset, header.p_filesz, "`.sframe`")?;
+        image.add_section(".sframe", image.address(header.p_vaddr), table)?;
     }
     let Some(header) = elf.program_headers.iter().find(|h| h.p_type == PT_GNU_EH_FRAME) else {
         return Ok(());

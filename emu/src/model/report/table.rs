@@ -36,6 +36,11 @@ pub enum TableDiagnosis {
     Redirected,
     /// The frame is the first of a second stack, and the table neither says so nor leads to the tail.
     NoEnd,
+    /// Its format cannot describe the frame, so no table in it could be right.
+    BeyondFormat {
+        /// What the format lacks.
+        reason: String,
+    },
 }
 
 impl TableDiagnosis {
