@@ -7,7 +7,8 @@ use unwind_core::{
     Os, Unwinder,
     jit::{Gecko, GeckoSettings, Jit, JitSettings, Layouts},
     native::{
-        CompactUnwind, Dwarf, FramePointer, Framehop, NativeWalker, Windows, WindowsSettings,
+        CompactUnwind, Dwarf, FramePointer, Framehop, NativeWalker, Sframe, Windows,
+        WindowsSettings,
     },
 };
 
@@ -17,11 +18,12 @@ use crate::{
 };
 
 /// The name of each built-in unwinder, and what it does.
-pub const UNWINDERS: [(&str, &str); 7] = [
+pub const UNWINDERS: [(&str, &str); 8] = [
     ("frame-pointer", "Follows the chain of frame records."),
     ("dwarf", "Applies the DWARF rules in .eh_frame and .debug_frame."),
     ("windows", "Applies the unwind codes in .pdata and .xdata."),
     ("compact-unwind", "Applies Apple's __unwind_info, and DWARF where that defers to it."),
+    ("sframe", "Applies the rows in .sframe, of versions 1 to 3."),
     ("framehop", "The framehop crate, on whichever tables a module has."),
     ("jit", "The profiling frame iterator: script frames, by the engine's layouts."),
     ("gecko", "A native walker, jit and the label stack, merged."),
@@ -109,6 +111,13 @@ impl Registry<'_> {
     }
 }
 
+/// Whether the unwinder with this name is `sframe`, or leaves native frames to that.
+pub(crate) fn reads_sframe(instances: &Node, name: &str, os: Os) -> bool {
+    let named = |name: &str| Instance::named(instances, name, &Origin::default()).ok();
+    let walker = named(name).and_then(|it| it.walker(os).and_then(named).or(Some(it)));
+    walker.is_some_and(|walker| walker.built_in() == "sframe")
+}
+
 pub(crate) fn is_built_in(name: &str) -> bool {
     UNWINDERS.iter().any(|(built_in, _)| *built_in == name)
 }
@@ -119,6 +128,7 @@ fn native_walker(instance: &Instance) -> Result<Box<dyn NativeWalker>, Error> {
         "frame-pointer" => Box::new(FramePointer::default()),
         "dwarf" => Box::new(Dwarf::default()),
         "compact-unwind" => Box::new(CompactUnwind::default()),
+        "sframe" => Box::new(Sframe::default()),
         "framehop" => Box::new(Framehop::default()),
         other => return Err(Error::new(format!("`{other}` does not walk native frames"))),
     };

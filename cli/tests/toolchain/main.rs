@@ -16,6 +16,7 @@ mod real_engines;
 mod reports;
 #[path = "../cli/sandbox.rs"]
 mod sandbox;
+mod sframe;
 
 use std::{fs, path::Path, process::Command};
 

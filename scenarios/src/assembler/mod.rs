@@ -19,7 +19,7 @@ pub use link::{Linked, LinkedFunction, LinkedUnit, Unit, link};
 pub use listing::{Bank, Cfi, Computed, Item, Listing, Padding, Seh, Store};
 pub(crate) use parse::may_name;
 pub use parse::{Names, parse};
-pub(crate) use tables::join_eh_frames;
+pub(crate) use tables::{join_eh_frames, sframe};
 
 /// A value, or a message that the caller will attach to a place in the source.
 type Checked<T> = Result<T, String>;

@@ -17,8 +17,6 @@ use unwind_core::Arch;
 /// The largest page that Linux uses on either architecture.
 pub(super) const PAGE: u64 = 0x1_0000;
 
-const INDEX: &str = ".eh_frame_hdr";
-
 pub(super) struct Part {
     pub name: String,
     pub segment: Segment,
@@ -38,7 +36,7 @@ pub(super) fn write(
     let mut file = Vec::new();
     let mut writer = Writer::new(Endianness::Little, true, &mut file);
     writer.reserve_file_header();
-    let indexes = parts.iter().filter(|part| part.name == INDEX).count();
+    let indexes = parts.iter().filter_map(Part::table_type).count();
     writer.reserve_program_headers((parts.len() + indexes + 1) as u32);
     let mut sections = Vec::new();
     for Part { name, segment } in parts {
@@ -80,12 +78,8 @@ pub(super) fn write(
     for (part, &(.., offset)) in parts.iter().zip(&sections) {
         let load = part.program_header(offset, page);
         writer.write_program_header(&load);
-        if part.name == INDEX {
-            writer.write_program_header(&ProgramHeader {
-                p_type: elf::PT_GNU_EH_FRAME,
-                p_align: 4,
-                ..load
-            });
+        if let Some(p_type) = part.table_type() {
+            writer.write_program_header(&ProgramHeader { p_type, p_align: 4, ..load });
         }
     }
     let stack = Part { name: String::new(), segment: Segment::data(0, Vec::new()) };
@@ -124,6 +118,15 @@ pub(super) fn write(
 }
 
 impl Part {
+    /// The type of the program header by which unwinders find it.
+    fn table_type(&self) -> Option<elf::ProgramType> {
+        match self.name.as_str() {
+            ".eh_frame_hdr" => Some(elf::PT_GNU_EH_FRAME),
+            ".sframe" => Some(elf::PT_GNU_SFRAME),
+            _ => None,
+        }
+    }
+
     fn flags<F: Copy + Default + std::ops::BitOr<Output = F>>(
         &self,
         [read, write, execute]: [F; 3],

@@ -15,10 +15,13 @@ use stepwind_emu::{
 };
 use unwind_core::Section;
 
-use crate::{Error, assembler::join_eh_frames};
+use crate::{
+    Error,
+    assembler::{join_eh_frames, sframe},
+};
 
-/// The bytes of an ELF file with the program's code, data, symbols and DWARF tables as they are at
-/// the start. It exits with 0, or with 1 if the entry's result is not the predicted one.
+/// The bytes of an ELF file with the program's code, data, symbols, DWARF and SFrame tables as they
+/// are at the start. It exits with 0, or with 1 if the entry's result is not the predicted one.
 ///
 /// ```
 /// use stepwind_scenarios::{export, files::{Document, Shelf}, suite::Suite};
@@ -52,7 +55,11 @@ pub fn executable(program: &Program) -> Result<Vec<u8>, Error> {
 
     let segments = segments.into_iter().chain([&start_code]);
     let mut parts: Vec<_> = segments.map(|segment| part(program, segment)).collect();
-    parts.extend(join_eh_frames(&tables, end + PAGE).into_iter().map(table));
+    let mut tables = join_eh_frames(&tables, end + PAGE);
+    if let Some(version) = program.process.modules.iter().find_map(sframe::Version::of) {
+        sframe::append(program.process.arch, version, &mut tables);
+    }
+    parts.extend(tables.into_iter().map(table));
     let functions: Vec<_> = program.functions.iter().chain([&start_function]).collect();
     elf::write(program.process.arch, end, &parts, &functions)
         .map_err(|cause| Error::new(format!("cannot export `{}`: {cause}", program.name)))

@@ -194,9 +194,11 @@ impl Specimen {
         let Compiled { program: original, engine, chain, scenario, .. } = &self.compiled;
         let mut program = match chain {
             Some(chain) if changes.iter().any(Change::needs_linking) => {
-                codegen::compile_edited(chain, engine, &mut |_, listing| {
+                let mut program = codegen::compile_edited(chain, engine, &mut |_, listing| {
                     changes.iter().rev().for_each(|change| change.edit_listing(listing));
-                })?
+                })?;
+                crate::suite::sframe::add(self.compiled.sframe, &mut program);
+                program
             }
             _ => original.clone(),
         };

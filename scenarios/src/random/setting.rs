@@ -131,6 +131,7 @@ fn relative(path: &Path, from: &Path) -> PathBuf {
 fn works_on(built_in: &str, Target { arch, os }: Target) -> bool {
     match built_in {
         "framehop" => (arch, os) != (Arch::Aarch64, Os::Windows),
+        "sframe" => os == Os::Linux,
         _ => NEED_NO_TABLES.contains(&built_in) || built_in == registry::system_unwinder(os),
     }
 }

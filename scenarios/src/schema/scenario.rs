@@ -38,6 +38,10 @@ pub struct Scenario {
     pub r#override: Vec<Node>,
     /// Whether return addresses are signed on aarch64.
     pub pac: bool,
+    /// The version of the SFrame tables that its code gets on Linux. By default it gets version 3
+    /// if an unwinder reads them.
+    #[schemars(schema_with = "sframe_versions")]
+    pub sframe: Option<Located<String>>,
     /// The function that the run calls. The default is `main`.
     pub entry: Option<Located<String>>,
     /// The functions, by name.
@@ -211,6 +215,10 @@ fn check_code_exists(tree: &Node) -> Result<(), Error> {
 
 fn archs(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
     schemars::json_schema!({ "type": "array", "items": { "$ref": "#/definitions/Arch" } })
+}
+
+fn sframe_versions(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({ "enum": [1, 2, "2-pcrel", 3] })
 }
 
 fn systems(_: &mut schemars::SchemaGenerator) -> schemars::Schema {

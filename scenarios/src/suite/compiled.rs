@@ -18,7 +18,9 @@ use super::{
     subjects::{self, check_name},
 };
 use crate::{
-    Error, codegen,
+    Error,
+    assembler::sframe::Version,
+    codegen,
     engine::Engine,
     evaluate::predict,
     export::Script,
@@ -50,6 +52,8 @@ pub struct Compiled {
     pub(super) original_engine: Arc<Original>,
     /// The engine's `unwinders`, with the scenario's laid over them.
     pub(super) instances: Node,
+    /// The version of the SFrame tables that its functions were given.
+    pub(crate) sframe: Option<Version>,
     /// What a real engine is given in place of `chain`.
     script: Option<Script>,
 }
@@ -77,6 +81,9 @@ impl Compiled {
         } else {
             build(case, &scenario, &engine, max_stops)?
         };
+        let sframe = super::sframe::version(&scenario, selection, &instances, target)?;
+        let sframe = sframe.filter(|_| chain.is_some());
+        super::sframe::add(sframe, &mut program);
         guests::preload(&mut program, case)?;
         super::signals::add(&scenario, &mut program)?;
 
@@ -126,6 +133,7 @@ impl Compiled {
             selection,
             original_engine,
             instances,
+            sframe,
             script,
         })
     }

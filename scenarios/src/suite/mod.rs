@@ -26,6 +26,7 @@ mod launch;
 mod names;
 mod plugin;
 mod selection;
+pub(crate) mod sframe;
 pub(crate) mod signals;
 mod subjects;
 mod warnings;

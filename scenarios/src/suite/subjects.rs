@@ -88,7 +88,10 @@ pub(super) fn of(
     });
     let plugged_in = case.selection.plugins.iter().map(|plugin| {
         let expectation = plugin_expectation(case, &registry, plugin)?;
-        Ok(subject(case, plugin.subject()?)?.expecting(expectation))
+        let mut subject = subject(case, plugin.subject()?)?;
+        let reads_sframe = |model| registry::reads_sframe(&case.instances, model, case.target.os);
+        subject.reads_sframe |= plugin.like.as_deref().is_some_and(reads_sframe);
+        Ok(subject.expecting(expectation))
     });
     built_in.chain(plugged_in).collect()
 }

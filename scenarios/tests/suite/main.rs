@@ -9,6 +9,7 @@ mod manual;
 mod random;
 mod reading;
 mod schemas;
+mod sframe;
 mod signals;
 mod slips;
 mod tables;

@@ -3,6 +3,7 @@
 mod compact_encoding;
 mod eh_frame;
 mod procedure;
+pub(crate) mod sframe;
 mod unwind_info;
 mod windows;
 

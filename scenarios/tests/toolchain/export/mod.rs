@@ -3,6 +3,7 @@
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod hardware;
 mod qemu;
+mod sframe;
 
 use std::{fs, ops::ControlFlow, path::Path, process::Command};
 
