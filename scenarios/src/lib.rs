@@ -21,4 +21,4 @@ pub mod yaml;
 
 pub use error::Error;
 pub use json_schema::json_schema;
-pub use registry::UNWINDERS;
+pub use registry::{BUILT_IN_UNWINDERS, UNWINDERS};

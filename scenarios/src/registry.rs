@@ -18,16 +18,19 @@ use crate::{
 };
 
 /// The name of each built-in unwinder, and what it does.
-pub const UNWINDERS: [(&str, &str); 8] = [
+pub const BUILT_IN_UNWINDERS: &[(&str, &str)] = &[
     ("frame-pointer", "Follows the chain of frame records."),
     ("dwarf", "Applies the DWARF rules in .eh_frame and .debug_frame."),
     ("windows", "Applies the unwind codes in .pdata and .xdata."),
     ("compact-unwind", "Applies Apple's __unwind_info, and DWARF where that defers to it."),
-    ("sframe", "Applies the rows in .sframe, of versions 1 to 3."),
     ("framehop", "The framehop crate, on whichever tables a module has."),
     ("jit", "The profiling frame iterator: script frames, by the engine's layouts."),
     ("gecko", "A native walker, jit and the label stack, merged."),
+    ("sframe", "Applies the rows in .sframe, of versions 1 to 3."),
 ];
+
+/// The first seven of [`BUILT_IN_UNWINDERS`]. Its length is part of its type, so it cannot grow.
+pub const UNWINDERS: [(&str, &str); 7] = *BUILT_IN_UNWINDERS.first_chunk().unwrap();
 
 /// What `gecko` is given in place of a native walker to do without one.
 const NO_WALKER: &str = "none";
@@ -119,7 +122,7 @@ pub(crate) fn reads_sframe(instances: &Node, name: &str, os: Os) -> bool {
 }
 
 pub(crate) fn is_built_in(name: &str) -> bool {
-    UNWINDERS.iter().any(|(built_in, _)| *built_in == name)
+    BUILT_IN_UNWINDERS.iter().any(|(built_in, _)| *built_in == name)
 }
 
 fn native_walker(instance: &Instance) -> Result<Box<dyn NativeWalker>, Error> {
@@ -173,7 +176,7 @@ impl Instance {
             let message = format!("`{name}` is not built in, so it needs `use:` and one that is");
             return Error::at(&settings.origin, message);
         }
-        let mut known = UNWINDERS.map(|(name, _)| name).to_vec();
+        let mut known = BUILT_IN_UNWINDERS.iter().map(|it| it.0).collect::<Vec<_>>();
         let defined = instances.entries().map(|(name, _)| name);
         known.extend(defined.filter(|name| !is_built_in(name)));
         Error::unknown(origin, "unwinder", name, known)
@@ -211,8 +214,7 @@ impl Instance {
 
 /// The schema of a map of instances: the settings of every unwinder, and the registry's own.
 pub(crate) fn schema(generator: &mut SchemaGenerator) -> Schema {
-    let name =
-        json!({ "anyOf": [{ "enum": UNWINDERS.map(|(name, _)| name) }, { "type": "string" }] });
+    let name = json!({ "anyOf": [{ "enum": BUILT_IN_UNWINDERS.iter().map(|it| it.0).collect::<Vec<_>>() }, { "type": "string" }] });
     let mut properties = Map::from_iter([
         ("use".into(), name.clone()),
         ("native".into(), name),

@@ -2,7 +2,7 @@
 
 use clap::{Args, ValueEnum};
 use stepwind_emu::render::{Page, Table, Tone};
-use stepwind_scenarios::{UNWINDERS, files::Shelf, recipe::Recipe};
+use stepwind_scenarios::{BUILT_IN_UNWINDERS, files::Shelf, recipe::Recipe};
 
 use super::Status;
 use crate::{console, error::Error};
@@ -41,7 +41,7 @@ impl List {
             }
         }
         if is_wanted(What::Unwinders) {
-            section(&mut page, "Unwinders", UNWINDERS);
+            section(&mut page, "Unwinders", BUILT_IN_UNWINDERS.iter().copied());
         }
         if is_wanted(What::Recipes) {
             let recipes = Recipe::built_in()?;

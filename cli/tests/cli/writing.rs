@@ -1,6 +1,6 @@
 //! The commands that help to write a scenario.
 
-use stepwind_scenarios::{UNWINDERS, files::Shelf};
+use stepwind_scenarios::{BUILT_IN_UNWINDERS, files::Shelf};
 
 use crate::Sandbox;
 
@@ -17,7 +17,10 @@ fn a_new_scenario_passes_and_fails_as_its_comments_say() {
 #[test]
 fn the_list_names_everything_that_is_built_in() {
     let files = [Shelf::Library.files(), Shelf::Engines.files()].concat();
-    let names = files.iter().map(|file| file.name()).chain(UNWINDERS.map(|unwinder| unwinder.0));
+    let names = files
+        .iter()
+        .map(|file| file.name())
+        .chain(BUILT_IN_UNWINDERS.iter().map(|unwinder| unwinder.0));
     let list = Sandbox::new().run("stepwind list").exits(0);
     names.fold(list, |list, name| list.prints(&format!("\n {name} ")));
     assert!(!Sandbox::new().run("stepwind list engines").exits(0).out.contains("Unwinders"));

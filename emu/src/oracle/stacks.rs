@@ -170,6 +170,22 @@ impl Context<'_> {
         before: Position,
         scene: Scene<'_, impl Tracee>,
     ) -> Result<bool, Error> {
+        let is_switch = self.follow_switch(before, scene)?;
+        // A stack that lies inside a frame ends with that frame.
+        while !is_switch
+            && before.sp < scene.now.sp
+            && let Some((&end, _)) = self.stacks.parked.range(before.sp + 1..=scene.now.sp).next()
+        {
+            self.stacks.parked.remove(&end);
+        }
+        Ok(is_switch)
+    }
+
+    fn follow_switch(
+        &mut self,
+        before: Position,
+        scene: Scene<'_, impl Tracee>,
+    ) -> Result<bool, Error> {
         let (sp, from) = (scene.now.sp, &scene.code.sites[before.site]);
         let running = &mut self.stacks.running;
         if std::mem::take(&mut self.stacks.awaits_sp)

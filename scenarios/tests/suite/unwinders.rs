@@ -2,7 +2,7 @@
 
 use stepwind_emu::{Report, Sampler, render::Text, report::TableDiagnosis};
 use stepwind_scenarios::{
-    UNWINDERS,
+    BUILT_IN_UNWINDERS,
     suite::{Plugin, Selection},
 };
 use unwind_core::{
@@ -31,7 +31,7 @@ fn with_no_expectation_the_systems_own_unwinder_runs() {
 
 #[test]
 fn every_listed_unwinder_can_be_built() {
-    let names = UNWINDERS.map(|(name, _)| name);
+    let names = BUILT_IN_UNWINDERS.iter().map(|it| it.0).collect::<Vec<_>>();
     let report = run(CALLS, select(|s| s.unwinders = names.map(String::from).into()));
     assert!(outcomes(&report).iter().map(|outcome| outcome.0).eq(names));
 }
