@@ -2,7 +2,7 @@
  *
  *     cc -O2 adapters/libdw.c -o libdw -ldw -lelf
  *
- * One build serves both architectures. See docs/protocol.md. */
+ * One build serves both architectures. See docs/plugging-in.md. */
 
 #include "protocol.h"
 
