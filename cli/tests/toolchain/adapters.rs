@@ -1,26 +1,20 @@
 //! The adapters that ship, against the built-in unwinders that follow the same rules.
 
-use std::process::Command;
-
 use stepwind_emu::{Report, Run, Verdict};
 
-use crate::sandbox::{Outcome, Sandbox};
+use crate::sandbox::Sandbox;
 
 const LIBDW: &str = "--unwinder dwarf --unwinder-cmd ./libdw --registers";
-const PYTHON: &str = "--unwinder frame-pointer --unwinder-cmd 'python3 frame_pointer.py'";
+const LIBUNWIND: &str = "--unwinder dwarf --unwinder-cmd ./libunwind-remote --all-registers";
+const PYTHON: &str = "--unwinder frame-pointer --unwinder-cmd 'python3 adapters/frame_pointer.py'";
 
 fn with_adapters() -> Sandbox {
-    let sandbox = Sandbox::new();
-    sandbox.write("frame_pointer.py", include_str!("../../../adapters/frame_pointer.py"));
-    sandbox.write("libdw.c", include_str!("../../../adapters/libdw.c"));
-    let line = "-O2 -Wall -Wextra -Werror libdw.c -o libdw -ldw -lelf";
-    Outcome::of(Command::new("cc").args(line.split(' ')).current_dir(sandbox.path(""))).exits(0);
-    sandbox
+    Sandbox::new().and_adapters()
 }
 
 /// Asserts that both unwinders give the same verdict at every stop, and returns the adapter's runs.
 #[track_caller]
-fn agree(sandbox: &Sandbox, arguments: &str) -> Vec<Run> {
+pub fn agree(sandbox: &Sandbox, arguments: &str) -> Vec<Run> {
     let outcome = sandbox.run(&format!("stepwind check {arguments} --format json"));
     let report: Report =
         serde_json::from_str(&outcome.out).unwrap_or_else(|_| panic!("{outcome:?}"));
@@ -118,8 +112,9 @@ bool __wrap_dwfl_thread_state_registers(Dwfl_Thread *thread, int first, unsigned
 }
 "#,
     );
-    let line = "libdw.c listen.c -o libdw -ldw -lelf -Wl,--wrap=dwfl_thread_state_registers";
-    Outcome::of(Command::new("cc").args(line.split(' ')).current_dir(sandbox.path(""))).exits(0);
+    sandbox.shell(
+        "cc adapters/libdw.c listen.c -o libdw -ldw -lelf -Wl,--wrap=dwfl_thread_state_registers",
+    );
     sandbox.run("stepwind check signed-return-addresses --os linux --unwinder-cmd ./libdw");
     let mask = std::fs::read_to_string(sandbox.path("mask")).unwrap();
     let mask = u64::from_str_radix(&mask, 16).unwrap();
@@ -127,23 +122,38 @@ bool __wrap_dwfl_thread_state_registers(Dwfl_Thread *thread, int first, unsigned
 }
 
 #[test]
-fn the_manuals_comparison_is_what_its_command_prints() {
-    let page = include_str!("../../../docs/comparison.md");
-    let command = page.lines().find(|line| line.starts_with("stepwind check")).unwrap();
-    let table = with_adapters().run(command).exits(1).out;
-    assert!(table.contains("`libdw`") && page.contains(&table), "`{command}` now prints:\n{table}");
+fn libunwind_is_exact_on_compiled_code_wherever_it_is_loaded() {
+    let sandbox = with_adapters();
+    for fixture in ["workload.x86_64.elf", "workload-stripped.x86_64.so"] {
+        sandbox.fixture(fixture, fixture);
+        let runs = agree(&sandbox, &format!("{fixture} --entry run --arg 1 {LIBUNWIND}"));
+        assert!(runs[0].as_expected && runs[0].stops > 1000, "{fixture}");
+    }
 }
 
-/// Rust's standard library may be there for the host alone, so that adapter has a test of its own.
 #[test]
-fn the_manuals_comparison_inside_the_guest_is_what_its_command_prints() {
-    let (page, sandbox) = (include_str!("../../../docs/comparison.md"), Sandbox::new());
-    let line = |word| page.lines().find(|line| line.contains(word)).unwrap();
-    sandbox.run(line("stepwind fetch")).exits(0);
-    let table =
-        sandbox.run(&line("--adapter").replace("--adapter rust-backtrace", "")).exits(1).out;
-    let is_shown = |row| page.lines().any(|line| line.starts_with(row));
-    assert!(table.contains("`abseil`") && table.lines().all(is_shown), "it now prints:\n{table}");
+fn libunwind_finds_tables_with_or_without_the_linkers_index() {
+    let sandbox = Sandbox::with_sources("programs").and_adapters();
+    for index in ["--eh-frame-hdr", "--no-eh-frame-hdr"] {
+        sandbox.shell(&format!("cc -O2 -static shapes.c main.c -Wl,{index}"));
+        let has_index = !sandbox.shell("readelf -SW a.out | sed -n /eh_frame_hdr/p").is_empty();
+        assert_eq!(has_index, index == "--eh-frame-hdr");
+        let line = "stepwind check a.out --unwinder-cmd ./libunwind-remote --format table";
+        sandbox.run(line).exits(0).prints("| 100% |");
+    }
+}
+
+#[test]
+fn libunwind_refuses_what_its_build_cannot_unwind() {
+    let sandbox = with_adapters();
+    for (fixture, reason) in [
+        ("workload.x86_64.dll", "libunwind unwinds Linux programs only"),
+        ("workload.aarch64.elf", "is for the other architecture"),
+    ] {
+        sandbox.fixture(fixture, "file");
+        let line = "stepwind check file --entry run --unwinder-cmd ./libunwind-remote";
+        sandbox.run(line).exits(1).prints(reason);
+    }
 }
 
 #[test]

@@ -4,10 +4,13 @@ mod adapters;
 mod baselines;
 mod browser;
 mod calls;
+mod comparison;
 mod corpus;
+mod debuggers;
 mod guests;
 mod instructions;
 mod jits;
+mod live;
 mod modules;
 #[cfg(target_arch = "x86_64")]
 mod native;
@@ -18,7 +21,7 @@ mod reports;
 mod sandbox;
 mod sframe;
 
-use std::{fs, path::Path, process::Command};
+use std::{fs, os::unix::fs::symlink, path::Path, process::Command};
 
 use sandbox::{Outcome, Sandbox};
 use stepwind_emu::{Report, Run};
@@ -34,6 +37,18 @@ impl Sandbox {
             sandbox.write(source.file_name().to_str().unwrap(), fs::read(source.path()).unwrap());
         }
         sandbox
+    }
+
+    /// Links the checkout's `adapters` in, and builds those that are in C.
+    fn and_adapters(self) -> Self {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../adapters");
+        symlink(folder, self.path("adapters")).unwrap();
+        self.shell(
+            "cc='cc -O2 -Wall -Wextra -Werror'
+             $cc adapters/libdw.c -o libdw -ldw -lelf
+             $cc adapters/libunwind-remote.c -o libunwind-remote -lunwind-generic",
+        );
+        self
     }
 
     /// What a line of shell prints, which must succeed.

@@ -116,8 +116,7 @@ fn a_missing_library_is_named_with_where_it_was_looked_for() {
 
 #[test]
 fn after_dlclose_another_library_at_the_same_address_is_itself() {
-    let sandbox = Sandbox::with_sources("src/process");
-    sandbox.write("libdw.c", include_str!("../../../adapters/libdw.c"));
+    let sandbox = Sandbox::with_sources("src/process").and_adapters();
     sandbox.write(
         "main.c",
         r#"#include <dlfcn.h>
@@ -131,7 +130,6 @@ fn after_dlclose_another_library_at_the_same_address_is_itself() {
         }
         int main(void) { return use("./one.so", "one") != use("./two.so", "two"); }"#,
     );
-    sandbox.shell("cc -O2 libdw.c -o libdw -ldw -lelf");
     for arch in ARCHS {
         sandbox.shell(&format!(
             "cc={arch}-linux-gnu-gcc; $cc -O2 main.c
@@ -140,6 +138,9 @@ fn after_dlclose_another_library_at_the_same_address_is_itself() {
         ));
         let line = "stepwind check --unwinder dwarf,framehop --unwinder-cmd ./libdw --only one --only two a.out";
         sandbox.run(line).exits(0).prints("3 runs of 1 program");
+        let other = if arch == "x86_64" { "./libunwind-remote" } else { "adapters/gdb" };
+        let flags = format!("--unwinder-cmd {other} --unwinder-timeout 60 --only one --only two");
+        sandbox.run(&format!("stepwind check {flags} a.out")).exits(0);
     }
 }
 
