@@ -145,6 +145,13 @@ static int access_fpreg(unw_addr_space_t space, unw_regnum_t number, unw_fpreg_t
     return -UNW_EBADREG;
 }
 
+/* On aarch64, 1.8 calls this unchecked wherever a table fails it. perf gives no names either. */
+static int get_proc_name(unw_addr_space_t space, unw_word_t address, char *name, size_t size,
+                         unw_word_t *offset, void *argument) {
+    (void)space, (void)address, (void)name, (void)size, (void)offset, (void)argument;
+    return -UNW_EINVAL;
+}
+
 #if UNW_VERSION >= UNW_VERSION_CODE(1, 7)
 static unw_word_t ptrauth_insn_mask(unw_addr_space_t space, void *argument) {
     (void)space, (void)argument;
@@ -175,7 +182,7 @@ static const char *attach(const char *cursor) {
     static unw_accessors_t accessors = {
         .find_proc_info = find_proc_info, .put_unwind_info = put_unwind_info,
         .get_dyn_info_list_addr = get_dyn_info_list_addr, .access_mem = access_mem,
-        .access_reg = access_reg, .access_fpreg = access_fpreg,
+        .access_reg = access_reg, .access_fpreg = access_fpreg, .get_proc_name = get_proc_name,
 #if UNW_VERSION >= UNW_VERSION_CODE(1, 7)
         .ptrauth_insn_mask = ptrauth_insn_mask,
 #endif

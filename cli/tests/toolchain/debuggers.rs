@@ -12,13 +12,13 @@ const BOTH: &str = "--unwinder-cmd adapters/gdb --unwinder-cmd adapters/lldb --u
 
 #[test]
 fn they_recover_every_register_of_compiled_code_from_a_copy_of_the_stack() {
-    let sandbox = Sandbox::new().and_adapters();
-    for fixture in ["workload-stripped.x86_64.so", "workload-signed.aarch64.elf"] {
-        sandbox.fixture(fixture, fixture);
-        let flags = "--entry run --arg 1 --distinct --all-registers --sampler copy";
-        // The table of the signed one is wrong in epilogues, but `mix` is a leaf.
-        let only = if fixture.contains("signed") { "--only mix" } else { "" };
-        let outcome = sandbox.run(&format!("stepwind check {fixture} {flags} {only} {BOTH}"));
+    let sandbox = Sandbox::with_sources("programs").and_adapters();
+    for (arch, more) in [("x86_64", ""), ("aarch64", "-mbranch-protection=pac-ret")] {
+        sandbox.shell(&format!(
+            "{arch}-linux-gnu-gcc -O2 {more} -shared -fPIC -Wl,-Bsymbolic shapes.c"
+        ));
+        let flags = "--entry run --arg 3 --only use --all-registers --sampler copy";
+        let outcome = sandbox.run(&format!("stepwind check a.out {flags} {BOTH}"));
         outcome.exits(0).prints("2 runs of 1 program");
     }
 }
