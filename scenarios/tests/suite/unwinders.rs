@@ -32,7 +32,7 @@ fn with_no_expectation_the_systems_own_unwinder_runs() {
 #[test]
 fn every_listed_unwinder_can_be_built() {
     let names = BUILT_IN_UNWINDERS.iter().map(|it| it.0).collect::<Vec<_>>();
-    let report = run(CALLS, select(|s| s.unwinders = names.map(String::from).into()));
+    let report = run(CALLS, select(|s| s.unwinders = names.iter().map(|&it| it.into()).collect()));
     assert!(outcomes(&report).iter().map(|outcome| outcome.0).eq(names));
 }
 
