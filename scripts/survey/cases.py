@@ -103,7 +103,7 @@ class Case:
 
     def command(self, stepwind: str, *flags: str) -> list[str]:
         return [
-            *(stepwind, "check", "--jobs=1", *flags),
+            *(stepwind, "check", *flags),
             "--native" if self.machine == NATIVE else f"--root={root(self.arch)}",
             *(f"--env={variable}" for variable in self.environment()),
             f"--from={self.judged}",
