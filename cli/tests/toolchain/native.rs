@@ -77,6 +77,27 @@ fn a_forked_child_runs_unjudged_past_the_breakpoints() {
 }
 
 #[test]
+fn tracing_neither_disturbs_a_program_nor_raises_a_false_alarm() {
+    let sandbox = built("habits");
+    sandbox.shell("gcc -O2 -shared -fPIC habits.c -o library.so");
+    for habit in [
+        "flags",
+        "timers",
+        "ignored-signal",
+        "deleted-library library.so",
+        "shared-mapping",
+        "outer-frame",
+    ] {
+        let flags =
+            "--native --unwinder dwarf --from work --skip flags --max-stops 1000000 --format json";
+        let run = run_of(&sandbox.run(&format!("stepwind check {flags} --run ./habits {habit}")));
+        assert_eq!(run.findings, [], "{habit}");
+        let work = run.functions.iter().find(|function| function.name == "work").unwrap();
+        assert_eq!(work.never_ran, [], "{habit}");
+    }
+}
+
+#[test]
 fn no_process_outlives_an_interrupted_run() {
     let sandbox = built("conduct");
     let soon = |is_so: &dyn Fn() -> bool| {

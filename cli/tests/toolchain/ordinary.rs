@@ -91,6 +91,13 @@ fn a_default_build_of_rust() {
 }
 
 #[test]
+fn gzip_accepts_the_time_of_its_standard_input() {
+    let sandbox = Sandbox::new();
+    sandbox.write("words", "some words");
+    assert_eq!(sandbox.emulate("--stdin words", "gzip").0.exit_status, Some(0));
+}
+
+#[test]
 fn ls_sort_and_gzip() {
     for line in ["ls -RF folder", "sort -n words", "gzip -c words"] {
         let run = command(line, &[]);

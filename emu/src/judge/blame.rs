@@ -68,13 +68,15 @@ pub(super) fn blame(outcome: &Outcome, moment: &Moment<'_>, explain: Explain<'_>
     })
 }
 
-/// The row for the instruction that is about to run, if there is one, and how that is judged.
-pub(crate) fn innermost_row(
+/// The row for the true frame with this index, if there is one, and how that is judged.
+pub(crate) fn row(
     outcome: &Outcome,
     moment: &Moment<'_>,
+    index: usize,
 ) -> Option<(Option<String>, TableDiagnosis)> {
     let truth = moment.context.stack(View::Physical);
-    let trial = Inquiry { outcome, moment, truth, sp_matters: false }.try_under_sampler(0, &[])?;
+    let trial =
+        Inquiry { outcome, moment, truth, sp_matters: false }.try_under_sampler(index, &[])?;
     Some((trial.rule, trial.diagnosis?))
 }
 

@@ -20,7 +20,7 @@ mod testimony;
 mod tiers;
 mod walk;
 
-pub(crate) use blame::{Tables, innermost_row};
+pub(crate) use blame::{Tables, row};
 use causes::Causes;
 use faults::{Account, Faults};
 use findings::Findings;

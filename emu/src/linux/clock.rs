@@ -5,7 +5,7 @@ use crate::code::Stepper;
 
 pub(super) const SECOND: u64 = 1_000_000_000;
 /// The real time at which every process starts.
-const EPOCH: u64 = 1_000_000_000 * SECOND;
+pub(super) const EPOCH: u64 = 1_000_000_000 * SECOND;
 /// A wait that is longer has no end.
 pub(super) const CENTURY: u64 = 100 * 365 * 24 * 60 * 60 * SECOND;
 

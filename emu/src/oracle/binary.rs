@@ -251,10 +251,12 @@ impl Context<'_> {
         let Some(transit) = self.transit else { return Ok(()) };
         let peak = if transit.is_switch { sp } else { transit.peak };
         let is_called = matches!(at.instruction.flow, Flow::Call) || starts_function(at, scene);
-        // Beyond an open end there may be many frames, and a stack in none of them.
-        let is_known = !self.is_open_ended || self.depth_at(peak) > 0;
-        if is_called && is_known && !transit.is_switch && self.is_far_inside_frame(peak, at, scene)
-        {
+        // Beyond an open end the frames are not known, but no landing is at the start of a function.
+        let is_second_stack = || match self.is_open_ended && self.depth_at(peak) == 0 {
+            true => starts_function(at, scene),
+            false => is_called && self.is_far_inside_frame(peak, at, scene),
+        };
+        if !transit.is_switch && is_second_stack() {
             self.learner.iter().for_each(|learner| learner.switches(transit.pc));
             return Err(Error::NeedsHindsight);
         }

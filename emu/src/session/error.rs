@@ -40,6 +40,8 @@ pub(super) enum Error {
     TooManyStops { limit: u64, place: String },
     #[error("no stop was judged: --only and --skip leave out all that ran")]
     NothingJudged,
+    #[error("no stop was judged: the true stack was in doubt at every one")]
+    AllInDoubt,
     #[error(
         "the program is still running after {limit} unjudged instructions, at {place}: \
          it may never end, or else needs a higher --max-stops"
@@ -152,6 +154,16 @@ impl Error {
             Self::Explained { error, .. } => error.needs_hindsight(),
             _ => matches!(self, Self::NeedsNames),
         }
+    }
+
+    /// Adds that an earlier native run may be why the program has failed.
+    pub(super) fn of_rerun(mut self) -> Self {
+        if let Self::Explained { error, notes } = &mut self
+            && matches!(**error, Self::Status { .. })
+        {
+            notes.push("this command runs the program more than once, and what one run changes stays for the next".into());
+        }
+        self
     }
 
     /// Whether the emulator has met an instruction that only a real processor can run.

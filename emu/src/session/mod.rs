@@ -168,7 +168,13 @@ fn judge(
             run.opened_files.clone_from(&summary.opened_files);
             run.unjudged.clone_from(&summary.unjudged);
             if summary.is_whole && run.verdicts.judged() == 0 {
-                run.error = Some(Error::NothingJudged.to_string());
+                let is_narrowed = !options.only.is_empty() || !options.skip.is_empty();
+                let error = if is_narrowed || run.unjudged.is_empty() {
+                    Error::NothingJudged
+                } else {
+                    Error::AllInDoubt
+                };
+                run.error = Some(error.to_string());
             }
             run.as_expected &= run.error.is_none();
             runs.push(run);

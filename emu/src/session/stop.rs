@@ -8,7 +8,7 @@ use unwind_core::{
 };
 
 use crate::{
-    code::{FunctionId, SiteId, cycles::Cycles},
+    code::{Flow, FunctionId, SiteId, cycles::Cycles},
     judge::{self, Judge, Moment},
     model::{
         Finding, Sampler, Subject, Verdict,
@@ -39,6 +39,15 @@ impl<'a> Stop<'a> {
     pub(crate) fn is_repeat(&self) -> bool {
         let Moment { is_judged, code, site, context, .. } = self.moment;
         !is_judged && code.sites[*site].selected && context.can_judge()
+    }
+
+    /// Whether the oracle is sure of the stack, be the stop judged or not.
+    pub(crate) fn has_single_truth(&self) -> bool {
+        self.moment.context.can_judge()
+    }
+
+    pub(crate) fn is_call(&self) -> bool {
+        self.moment.code.sites[self.moment.site].instruction.flow == Flow::Call
     }
 
     /// How many stops came before it.
@@ -238,9 +247,9 @@ impl<'a> Judgement<'a> {
         self.finding_with_rules(&mut |_| None)
     }
 
-    /// The table's row for the instruction, and what is right or wrong with it, whatever the answer.
-    pub(crate) fn innermost_row(&self) -> Option<(Option<String>, TableDiagnosis)> {
-        judge::innermost_row(&self.judge.outcome, self.moment)
+    /// The table's row for a true frame, and what is right or wrong with it, whatever the answer.
+    pub(crate) fn row(&self, index: usize) -> Option<(Option<String>, TableDiagnosis)> {
+        judge::row(&self.judge.outcome, self.moment, index)
     }
 
     /// `explain` gives the unwinder's rule for the frame of its answer that has some index.

@@ -30,6 +30,7 @@ use unwind_core::Arch;
 
 use super::{
     Error, Reason,
+    clock::{EPOCH, SECOND},
     guest::Call,
     reply::*,
     tree::{Kind, Node, Tree, Walker},
@@ -140,6 +141,8 @@ impl Files {
             Break::Refused(Reason::Machine(error)) => Error::Machine(error),
             _ => unreachable!("only the host's memory can run out"),
         })?;
+        // gzip takes a time of zero for an error.
+        input.change(|file| file.modified = [EPOCH / SECOND, 0]);
         let output = |is_kept, name| (tree.node(Kind::Output(is_kept), 0o600, name), O_WRONLY);
         let streams = [(input, 0), output(true, "pipe:[1]"), output(false, "pipe:[2]")];
         let descriptor = |(node, flags)| {

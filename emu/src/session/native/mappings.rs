@@ -100,8 +100,13 @@ impl Session<'_, '_, '_> {
             }
             let (path, offset) = file.clone().unwrap_or((VDSO.into(), 0));
             let bytes = match file {
-                // Generated code may be in a file that has no name.
-                Some(_) => read_host(&path).unwrap_or_default(),
+                // A library may have been deleted. Generated code is in a file that was never opened.
+                Some(_) => {
+                    let is_opened = self.mappings.opened.contains_key(&path);
+                    let deleted =
+                        || read_host(&traced.descriptor_of(thread, &path).filter(|_| is_opened)?);
+                    read_host(&path).or_else(deleted).unwrap_or_default()
+                }
                 None => {
                     let mut image = vec![0; (range.end - range.start) as usize];
                     traced.thread(thread).read_some(range.start, &mut image).to_vec()

@@ -172,7 +172,9 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
                 }
                 Event::InHandler => self.enter_handler(id, &traced.thread(id))?,
                 Event::Resumed => self.leave_handler(&traced.thread(id))?,
-                Event::Started(child) => self.start(id, child, &traced.thread(child)),
+                Event::Started(child, stack) => {
+                    self.start(id, (child, stack), &traced.thread(child))
+                }
                 Event::Unmapped(range) => self.unmap(range),
                 Event::Protected(range, is_code) => {
                     self.protect((range, is_code), id, traced)?;
@@ -202,10 +204,11 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
     }
 
     /// A thread that starts in the window is followed from its first instruction.
-    fn start(&mut self, parent: Pid, child: Pid, tracee: &Thread<'_>) {
+    fn start(&mut self, parent: Pid, (child, start): (Pid, Option<u64>), tracee: &Thread<'_>) {
         self.thread_count += 1;
         let (id, sp) = (ThreadId::nth(self.thread_count), tracee.sp());
-        let start = tracee.mapping(sp.wrapping_sub(1)).map_or(sp, |mapping| mapping.range.start);
+        let start =
+            start.or_else(|| Some(tracee.mapping(sp.wrapping_sub(1))?.range.start)).unwrap_or(sp);
         self.gaits.insert(child, Gait::new(id, start..sp.saturating_add(HEAD_ROOM)));
         let is_stepped = self.gaits[&parent].key.is_some();
         let context = if is_stepped { self.begin_stepping(child) } else { self.no_context() };
@@ -257,6 +260,10 @@ impl<'a, 's, 'p> Session<'a, 's, 'p> {
         let ending = Ending { process, threads, last_fault: None, record, symbols };
         let end = (written.and(end), self.budget.stops);
         let (error, output) = ending.conclude(end, self.options, self.panel.subjects);
+        let may_be_rerun = self.panel.observer.is_some()
+            || self.panel.subjects.is_empty()
+            || !matches!(self.oracle.pass, Pass::Hopeful);
+        let error = error.map(|error| if may_be_rerun { error.of_rerun() } else { error });
         self.panel.judges.iter_mut().flatten().for_each(|judge| judge.finish(&self.code));
         let is_covered = self.panel.keeps_score() && self.options.keep != Keep::Verdicts;
         Summary {

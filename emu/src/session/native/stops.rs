@@ -85,12 +85,11 @@ impl Session<'_, '_, '_> {
         (gait.stops, gait.last_pc) = (index + 1, Some(tracee.pc));
         match self.oracle.pass {
             Pass::Learning(_) => self.trails.entry(key).or_default().push(mark),
-            Pass::Informed if self.known.hindsight.has_lessons(key) => {
-                if self.known.trails.get(&key).and_then(|trail| trail.get(index)) != Some(&mark) {
-                    return Err(Error::NotRepeatable(
-                        self.code.symbols.describe(tracee.pc, tracee),
-                    ));
-                }
+            Pass::Informed
+                if self.known.hindsight.has_lessons(key)
+                    && self.known.trails.get(&key).and_then(|it| it.get(index)) != Some(&mark) =>
+            {
+                return Err(Error::NotRepeatable(self.code.symbols.describe(tracee.pc, tracee)));
             }
             _ => {}
         }

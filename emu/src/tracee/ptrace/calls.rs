@@ -8,11 +8,30 @@ use nix::{
     unistd::Pid,
 };
 
+use unwind_core::Memory;
+
 use super::{Error, Event, Traced, edge::Request, tasks::Errand};
 use crate::model::PAGE;
 
 /// The results with which the kernel tells itself that a signal has interrupted a call.
 const RESTARTS: Range<i64> = -516..-511;
+/// The one of them that makes the call again unless a handler runs.
+const RESTART_UNLESS_HANDLED: i64 = -514;
+/// The calls that give up for any signal. Under a tracer, even one that is ignored gets that far.
+const IMPATIENT: [i64; 10] = [
+    libc::SYS_epoll_wait,
+    libc::SYS_epoll_pwait,
+    libc::SYS_epoll_pwait2,
+    libc::SYS_semop,
+    libc::SYS_semtimedop,
+    libc::SYS_rt_sigtimedwait,
+    libc::SYS_accept,
+    libc::SYS_accept4,
+    libc::SYS_recvfrom,
+    libc::SYS_recvmsg,
+];
+/// Where `struct clone_args` has the lowest address of the stack.
+const CLONE_STACK: u64 = 40;
 
 fn pages(start: u64, length: u64) -> Range<u64> {
     start..start.saturating_add(length.div_ceil(PAGE).saturating_mul(PAGE))
@@ -21,7 +40,7 @@ fn pages(start: u64, length: u64) -> Range<u64> {
 impl Traced {
     /// The thread is on its way into a call, or out of one.
     pub(super) fn pass_system_call(&mut self, id: Pid) -> Result<(), Error> {
-        let (state, task) = (ptrace::getregs(id)?, self.tasks.get(id));
+        let (mut state, task) = (ptrace::getregs(id)?, self.tasks.get(id));
         let Some(call) = task.call.take() else {
             // Once that call is made, the other threads die in the middle of being looked at.
             if state.orig_rax == libc::SYS_exit_group as u64 {
@@ -29,8 +48,15 @@ impl Traced {
                 return Ok(());
             }
             task.call = Some(state);
+            self.end_respite(id)?;
             return Ok(self.tasks.resume(id, Request::ToSystemCall, 0)?);
         };
+        if state.rax as i64 == -i64::from(libc::EINTR)
+            && IMPATIENT.contains(&(call.orig_rax as i64))
+        {
+            state.rax = RESTART_UNLESS_HANDLED as u64;
+            ptrace::setregs(id, state)?;
+        }
         let is_sigreturn = call.orig_rax == libc::SYS_rt_sigreturn as u64;
         task.may_restart = !is_sigreturn && RESTARTS.contains(&(state.rax as i64));
         let is_stepped = task.is_stepped;
@@ -84,6 +110,13 @@ impl Traced {
             }
         }
         Ok(events)
+    }
+
+    /// The lowest address of the stack that `parent` is giving to a new thread, if its call says.
+    pub(super) fn stack_of_child(&self, parent: Pid) -> Option<u64> {
+        let call =
+            self.tasks.all[&parent].call.filter(|it| it.orig_rax == libc::SYS_clone3 as u64)?;
+        self.thread(parent).word(call.rdi.wrapping_add(CLONE_STACK)).ok().filter(|&it| it != 0)
     }
 
     fn opened(&self, id: Pid, (path, flags): (u64, u64), descriptor: u64) -> Event {

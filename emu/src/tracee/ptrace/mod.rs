@@ -16,7 +16,7 @@ use std::{
     collections::{BTreeSet, VecDeque},
     fs, io,
     ops::Range,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::Command,
 };
 
@@ -34,6 +34,8 @@ pub(crate) use thread::Thread;
 
 use super::TraceError as Error;
 
+const TRAP_FLAG: u64 = 1 << 8;
+
 /// What has happened to a thread.
 pub(crate) enum Event {
     /// It is before an instruction, and waits for [`Traced::resume`].
@@ -42,8 +44,8 @@ pub(crate) enum Event {
     InHandler,
     /// It has made a `sigreturn`.
     Resumed,
-    /// It has started this thread, whose first stop comes next.
-    Started(Pid),
+    /// It has started this thread, whose first stop comes next. `clone3` says where its stack starts.
+    Started(Pid, Option<u64>),
     /// What was in this range is gone.
     Unmapped(Range<u64>),
     /// This range has new rights, and can be run if true.
@@ -110,6 +112,13 @@ impl Traced {
     /// What of `range` can be run, and is a file or the vDSO. `thread` is any that is alive.
     pub(crate) fn texts(&self, thread: Pid, range: &Range<u64>) -> Result<Vec<Text>, Error> {
         Ok(space::texts(thread, range)?)
+    }
+
+    /// A path at which a file that the process has open can be read, even if it has been deleted.
+    pub(crate) fn descriptor_of(&self, thread: Pid, file: &Path) -> Option<PathBuf> {
+        let mut links =
+            fs::read_dir(format!("/proc/{thread}/fd")).ok()?.flatten().map(|it| it.path());
+        links.find(|link| fs::read_link(link).is_ok_and(|target| target == file))
     }
 
     /// Has free threads stop at these instructions, and at no others.
@@ -188,19 +197,26 @@ impl Traced {
     fn adopt(&mut self, parent: Pid, request: Request) -> Result<(), Error> {
         let id = Pid::from_raw(ptrace::getevent(parent)? as i32);
         let is_forked = !fs::exists(format!("/proc/{}/task/{id}", self.process()))?;
+        let stack = self.stack_of_child(parent);
         self.tasks.resume(parent, request, 0)?;
         if !self.tasks.add(id, Task { is_forked, ..Task::default() })? {
             Ok(())
         } else if is_forked {
             Ok(self.tasks.resume(id, Request::Continue, 0)?)
         } else {
-            self.events.push_back((parent, Event::Started(id)));
+            self.events.push_back((parent, Event::Started(id, stack)));
             self.tell_of_stop(id)
         }
     }
 
     fn tell_of_stop(&mut self, id: Pid) -> Result<(), Error> {
-        self.tasks.get(id).state = Some(ptrace::getregs(id)?);
+        let mut state = ptrace::getregs(id)?;
+        // After `popf`, the kernel takes the flag that it sets for each step to be the program's own.
+        if state.eflags & TRAP_FLAG != 0 {
+            state.eflags &= !TRAP_FLAG;
+            ptrace::setregs(id, state)?;
+        }
+        self.tasks.get(id).state = Some(state);
         self.events.push_back((id, Event::Stopped));
         Ok(())
     }

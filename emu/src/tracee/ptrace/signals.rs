@@ -11,10 +11,10 @@ use super::{Error, Traced, edge, tasks::Errand};
 const RESPITE: u32 = 1000;
 
 /// A stepped handler can take longer than the period of its timer, and would then be all that runs.
-/// So the timer's signal stays blocked for a while after it, though never in a system call.
+/// So the signals of timers stay blocked for a while after any handler, though never in a system call.
 #[derive(Default)]
 pub(super) struct Respite {
-    /// The signals of timers that the thread has taken since its last respite.
+    /// The signals of timers that the thread has ever taken.
     taken: u64,
     /// Those that are blocked on our account, and for how many more steps.
     blocked: u64,
@@ -72,20 +72,20 @@ impl Traced {
     /// A handler has returned.
     pub(super) fn begin_respite(&mut self, id: Pid) -> Result<(), Error> {
         let respite = &mut self.tasks.get(id).respite;
-        let taken = std::mem::take(&mut respite.taken);
+        let taken = respite.taken;
         let blocked = taken & !edge::change_mask(id, |mask| mask | taken)?;
         (respite.blocked, respite.left) = (blocked, RESPITE);
         Ok(())
     }
 
-    pub(super) fn count_respite(&mut self, id: Pid, errand: Errand) -> Result<(), Error> {
+    pub(super) fn count_respite(&mut self, id: Pid) -> Result<(), Error> {
         let task = self.tasks.get(id);
         task.respite.left = task.respite.left.saturating_sub(1);
-        let goes_on = task.is_stepped && task.respite.left > 0 && errand != Errand::SystemCall;
+        let goes_on = task.is_stepped && task.respite.left > 0;
         if goes_on { Ok(()) } else { self.end_respite(id) }
     }
 
-    fn end_respite(&mut self, id: Pid) -> Result<(), Error> {
+    pub(super) fn end_respite(&mut self, id: Pid) -> Result<(), Error> {
         match std::mem::take(&mut self.tasks.get(id).respite.blocked) {
             0 => Ok(()),
             blocked => Ok(edge::change_mask(id, |mask| mask & !blocked).map(drop)?),

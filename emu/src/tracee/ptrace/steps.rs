@@ -25,7 +25,7 @@ impl Traced {
             [PUSHF, ..] => Errand::PushFlags,
             _ => Errand::Step,
         };
-        self.count_respite(id, errand)?;
+        self.count_respite(id)?;
         if !has_breakpoint {
             return self.send(id, errand, signal);
         }

@@ -3,26 +3,35 @@
 //! In one run, any register that points into the stack is at some distance from the CFA, and any
 //! word that equals a register may be its copy. This says which of those are no accident.
 
+use std::collections::HashMap;
+
 use unwind_core::{Arch, Register};
 
 use crate::{code::signed, session::Stop};
 
+/// Values of one family are at the same distances from each other whenever control comes this way.
+type Family = u64;
+
+/// That of the CFA.
+pub(super) const STEADY: Family = 0;
+
 /// A register's value that has been put on the stack.
 #[derive(Clone, Copy)]
 pub(super) struct Spill {
-    pub(super) address: u64,
     pub(super) of: Register,
     pub(super) value: u64,
-    /// Whether the value is at a fixed distance from the CFA.
-    pub(super) is_steady: bool,
-    /// Whether the address is.
-    pub(super) has_steady_address: bool,
+    pub(super) value_family: Family,
+    pub(super) address: u64,
+    pub(super) address_family: Family,
 }
 
 pub(super) struct Habits {
-    /// The registers that are at the same distance from the CFA whenever control comes this way.
-    steady: Vec<Register>,
+    /// By register.
+    families: Vec<Family>,
+    newest: Family,
     pub(super) spills: Vec<Spill>,
+    /// Where sp was when each instruction last ran.
+    sps: HashMap<u64, u64>,
     /// The frame's latest instruction, and the registers before it.
     last: (String, Vec<u64>),
 }
@@ -53,12 +62,21 @@ fn address(text: &str, arch: Arch) -> Option<(Register, i64)> {
 impl Habits {
     /// At a frame's first stop.
     pub(super) fn new(stop: &Stop<'_>) -> Self {
-        let steady = vec![stop.process().arch.stack_pointer()];
-        Self { steady, spills: Vec::new(), last: snapshot(stop) }
+        let (arch, sps) = (stop.process().arch, [(stop.pc(), stop.sp())].into());
+        let first =
+            |it: Register| if it == arch.stack_pointer() { STEADY } else { 1 + u64::from(it.0) };
+        let families: Vec<_> = all_registers(arch).map(first).collect();
+        Self {
+            newest: families.len() as u64,
+            families,
+            spills: Vec::new(),
+            sps,
+            last: snapshot(stop),
+        }
     }
 
-    pub(super) fn is_steady(&self, register: Register) -> bool {
-        self.steady.contains(&register)
+    pub(super) fn family(&self, register: Register) -> Family {
+        self.families[usize::from(register.0)]
     }
 
     /// At each later one.
@@ -86,25 +104,35 @@ impl Habits {
         let all = named(operands, arch);
         let is_load = matches!(operation, "pop" | "ldr" | "ldur" | "ldp")
             || operation == "mov" && !memory.is_empty();
-        let is_steady = |&register: &Register| {
+        // A loop that moves sp may go round any number of times.
+        let has_drifted = self.sps.insert(stop.pc(), stop.sp()).is_some_and(|was| was != stop.sp());
+        let is_constant = memory.is_empty() && !operands.contains(", w");
+        let inherited = |register: Register| {
             let (was, is) = (before[usize::from(register.0)], self.last.1[usize::from(register.0)]);
             let is_target = operands.split(',').next() == Some(register.name(arch))
                 && !is_store
                 && !matches!(operation, "cmp" | "test" | "call" | "push");
             let is_stepped = register == sp || place.is_some_and(|place| place.0 == register);
             match (operation, &all[..]) {
-                ("leave", _) if register == sp => self.is_steady(arch.frame_pointer()),
-                _ if !is_target && (was == is || is_stepped) => self.is_steady(register),
+                _ if register == sp && has_drifted => None,
+                ("leave", _) if register == sp => Some(self.family(arch.frame_pointer())),
+                _ if !is_target && (was == is || is_stepped) => Some(self.family(register)),
                 _ if is_load => {
-                    self.spills.iter().any(|spill| spill.is_steady && spill.value == is)
+                    self.spills.iter().find(|it| it.value == is).map(|it| it.value_family)
                 }
-                ("add" | "sub", [_]) if memory.is_empty() => self.is_steady(register),
-                ("add" | "sub", [_, source]) if arch == Arch::Aarch64 => self.is_steady(*source),
-                ("mov" | "lea", [_, source]) => self.is_steady(*source),
-                _ => false,
+                ("add" | "sub", [_]) if is_constant => Some(self.family(register)),
+                ("add" | "sub", [_, source]) if is_constant && arch == Arch::Aarch64 => {
+                    Some(self.family(*source))
+                }
+                ("mov" | "lea", [_, source]) => Some(self.family(*source)),
+                _ => None,
             }
         };
-        self.steady = all_registers(arch).filter(is_steady).collect();
+        let families: Vec<_> = all_registers(arch).map(inherited).collect();
+        for (own, inherited) in self.families.iter_mut().zip(families) {
+            self.newest += 1;
+            *own = inherited.unwrap_or(self.newest);
+        }
     }
 
     fn store(&mut self, (base, offset): (Register, i64), sources: &[Register], before: &[u64]) {
@@ -112,9 +140,9 @@ impl Habits {
         for (index, &of) in sources.iter().enumerate() {
             let (address, value) =
                 (start.wrapping_add(8 * index as u64), before[usize::from(of.0)]);
-            let (is_steady, has_steady_address) = (self.is_steady(of), self.is_steady(base));
+            let (value_family, address_family) = (self.family(of), self.family(base));
             self.spills.retain(|spill| spill.address != address);
-            self.spills.push(Spill { address, of, value, is_steady, has_steady_address });
+            self.spills.push(Spill { of, value, value_family, address, address_family });
         }
     }
 }

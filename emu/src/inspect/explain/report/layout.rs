@@ -1,7 +1,11 @@
 //! The text of a report.
 
 use super::{Case, rows::Visited};
-use crate::page::{Page, Tone, cause, figures::counted, stacks::Stacks};
+use crate::page::{
+    Page, Tone, cause,
+    figures::{counted, grouped},
+    stacks::Stacks,
+};
 
 /// How many stretches with one correction each are shown.
 const MOST_STRETCHES: usize = 16;
@@ -20,7 +24,7 @@ pub(super) fn report(case: &Case, visited: &[(u64, Visited)]) -> Page {
     };
     let mut page = Page::new();
     if wrong.is_empty() {
-        page.line(Tone::Strong.of(format!("{name}, at {start:#x}: {unwinder} loses its way")));
+        page.line(Tone::Strong.of(format!("{name}, at {start:#x}: {unwinder} gets a wrong stack")));
         page.gap();
         page.nest(2, case.excerpt.clone());
         page.gap();
@@ -30,7 +34,7 @@ pub(super) fn report(case: &Case, visited: &[(u64, Visited)]) -> Page {
         page.line(Tone::Strong.of(format!(
             "{name}: the unwind table is {} at {} of the {} that ran",
             if is_missing { "missing" } else { "wrong" },
-            wrong.len(),
+            grouped(wrong.len() as u64),
             counted(visited.len(), "instruction"),
         )));
         page.line(

@@ -13,7 +13,7 @@ use unwind_core::{Location, View};
 
 use super::{Explainer, Place, place::Interest};
 use crate::{
-    model::{Finding, Options, Sampler, Subject, report::TableDiagnosis},
+    model::{Finding, Options, Sampler, Subject, program::Function, report::TableDiagnosis},
     page::Page,
     session::{Stop, observe},
 };
@@ -48,7 +48,7 @@ impl Explainer<'_> {
         if let Some(subject) = subjects.iter_mut().find(|subject| subject.name == case.unwinder)
             && diagnosis.is_some_and(TableDiagnosis::calls_for_new_row)
         {
-            let all_registers = options.registers || subject.all_registers;
+            rows = Rows::new(options.registers || subject.all_registers);
             let options = Options {
                 samplers: vec![case.sampler],
                 registers: true,
@@ -59,8 +59,17 @@ impl Explainer<'_> {
             };
             let subjects = std::slice::from_mut(subject);
             let observed = observe(&self.program.muted(), subjects, &options, |stop| {
-                if case.is_in_function(stop) {
-                    rows.visit(stop, all_registers);
+                if case.is_about(stop.function(), stop) {
+                    rows.visit(stop);
+                }
+                // The callee may spoil what the row of its call counts on.
+                if let Some(Location::Code(at)) =
+                    stop.truth(View::Physical).get(1).map(|it| it.location)
+                    && let Some(caller) = stop.function_at(at.for_lookup())
+                    && stop.has_single_truth()
+                    && case.is_about(caller, stop)
+                {
+                    rows.try_row(stop, 1, at.for_lookup() - caller.range.start);
                 }
                 ControlFlow::Continue(())
             });
@@ -108,8 +117,7 @@ fn start_in_file(stop: &Stop<'_>, address: u64) -> u64 {
 }
 
 impl Case {
-    fn is_in_function(&self, stop: &Stop<'_>) -> bool {
-        let function = stop.function();
+    fn is_about(&self, function: &Function, stop: &Stop<'_>) -> bool {
         let module = || stop.module_at(function.range.start).map(|module| &module.name);
         function.name == self.function
             && module() == self.module.as_ref()

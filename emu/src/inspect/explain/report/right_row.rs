@@ -2,7 +2,7 @@
 
 use unwind_core::{Arch, Location, Register, View};
 
-use super::habits::{Habits, all_registers};
+use super::habits::{Habits, STEADY, Spill, all_registers};
 use crate::session::Stop;
 
 /// How much of a frame is searched for a value that it was not seen to store.
@@ -92,6 +92,13 @@ impl RightRow {
 }
 
 impl Rule {
+    fn register(self) -> Option<Register> {
+        match self {
+            Self::Sum(it, _) | Self::Loaded(it, ..) | Self::In(it) | Self::At(it, _) => Some(it),
+            Self::AtCfa(_) => None,
+        }
+    }
+
     fn describe(self, arch: Arch) -> String {
         match self {
             Self::Sum(base, offset) => format!("= {}{offset:+}", base.name(arch)),
@@ -149,57 +156,79 @@ impl<'a> Frame<'a> {
             Column::Register(register) => self.for_saved(Some(register), habits),
         };
         rules.retain(|rule| self.holds(column, rule.0));
+        // The row of a call also serves for as long as the callee runs.
+        if self.0.is_call() {
+            let link = self.0.process().arch.link_register();
+            rules.retain(|rule| link.is_none() || rule.0.register() != link);
+            for (rule, follows) in &mut rules {
+                *follows &=
+                    rule.register().is_none_or(|it| self.lasting().any(|other| other == it));
+            }
+        }
         rules.sort_by_key(|rule| !rule.1);
         rules
     }
 
+    /// The registers that a call leaves alone, the likeliest to point into the stack first.
+    fn lasting(&self) -> impl Iterator<Item = Register> {
+        let (arch, os) = (self.0.process().arch, self.0.process().os);
+        [arch.stack_pointer(), arch.frame_pointer()]
+            .into_iter()
+            .chain(arch.callee_saved(os).iter().copied())
+    }
+
+    /// Each register that points into the stack, and how far above it `address` is.
+    fn bases(&self, address: u64) -> impl Iterator<Item = (Register, i64)> {
+        let stop = self.0;
+        self.lasting().chain(all_registers(stop.process().arch)).filter_map(move |register| {
+            let value =
+                stop.registers().get(register).filter(|it| stop.stack_bounds().contains(it))?;
+            Some((register, address.wrapping_sub(value) as i64))
+        })
+    }
+
     fn for_cfa(&self, habits: &Habits) -> Vec<(Rule, bool)> {
-        let (Self(stop, cfa), process) = (*self, self.0.process());
-        let (arch, sp) = (process.arch, process.arch.stack_pointer());
-        let sum = |register| {
-            let value = stop.registers().get(register)?;
-            let rule = Rule::Sum(register, cfa.wrapping_sub(value) as i64);
-            stop.stack_bounds().contains(&value).then_some((rule, habits.is_steady(register)))
-        };
-        let spills = habits.spills.iter().filter(|it| it.is_steady && self.is_kept(it.address));
-        let loaded = spills.map(|spill| {
-            let offset = spill.address.wrapping_sub(stop.sp()) as i64;
-            (Rule::Loaded(sp, offset, cfa.wrapping_sub(spill.value) as i64), true)
-        });
-        // A register that a call may change comes last.
-        let lasting = [sp, arch.frame_pointer()].into_iter();
-        let lasting = lasting.chain(arch.callee_saved(process.os).iter().copied());
-        lasting.filter_map(sum).chain(loaded).chain(all_registers(arch).filter_map(sum)).collect()
+        let sum = |(base, offset)| (Rule::Sum(base, offset), habits.family(base) == STEADY);
+        let is_lasting = |base: &(Register, i64)| self.lasting().any(|it| it == base.0);
+        let mut rules: Vec<_> = self.bases(self.1).filter(is_lasting).map(sum).collect();
+        for spill in
+            habits.spills.iter().filter(|it| it.value_family == STEADY && self.is_kept(it.address))
+        {
+            let more = self.1.wrapping_sub(spill.value) as i64;
+            rules.extend(self.bases(spill.address).map(|(base, offset)| {
+                (Rule::Loaded(base, offset, more), habits.family(base) == spill.address_family)
+            }));
+        }
+        rules.extend(self.bases(self.1).map(sum));
+        rules
     }
 
     /// `home` is the register that had the value at the call. x86-64's return address has none.
     fn for_saved(&self, home: Option<Register>, habits: &Habits) -> Vec<(Rule, bool)> {
         let (Self(stop, cfa), arch) = (*self, self.0.process().arch);
         let at_cfa = |address: u64| Rule::AtCfa(address.wrapping_sub(cfa) as i64);
-        let at_sp =
-            |address: u64| Rule::At(arch.stack_pointer(), address.wrapping_sub(stop.sp()) as i64);
+        let places = |spill: &Spill| {
+            let family = spill.address_family;
+            let at = move |(base, offset)| (Rule::At(base, offset), habits.family(base) == family);
+            let others = self.bases(spill.address).map(at);
+            [(at_cfa(spill.address), family == STEADY)].into_iter().chain(others)
+        };
         let mut rules = Vec::new();
         if home.is_none() && self.is_kept(cfa.wrapping_sub(8)) {
             rules.push((Rule::AtCfa(-8), true));
         }
         let spills = habits.spills.iter().filter(|spill| Some(spill.of) == home);
-        let (above, below): (Vec<_>, _) = spills
-            .filter(|spill| self.is_kept(spill.address))
-            .map(|it| {
-                (
-                    it.address,
-                    if it.has_steady_address { at_cfa(it.address) } else { at_sp(it.address) },
-                )
-            })
-            .partition(|spill| spill.0 >= stop.sp());
-        rules.extend(above.iter().map(|spill| (spill.1, true)));
+        let (above, below): (Vec<_>, _) =
+            spills.filter(|it| self.is_kept(it.address)).partition(|it| it.address >= stop.sp());
+        rules.extend(above.into_iter().flat_map(places));
         rules.extend(home.map(|home| (Rule::In(home), true)));
-        rules.extend(below.iter().map(|spill| (spill.1, true)));
+        rules.extend(below.into_iter().flat_map(places));
         // Only a return address is unlike any other value.
         let is_unique = home == arch.link_register();
         rules.extend(all_registers(arch).map(|register| (Rule::In(register), is_unique)));
         let slots = (1..=cfa.saturating_sub(stop.sp()).min(REACH) / 8).map(|word| cfa - 8 * word);
-        rules.extend(slots.map(|address| (at_cfa(address), is_unique)));
+        let is_fixed = habits.family(arch.stack_pointer()) == STEADY;
+        rules.extend(slots.map(|address| (at_cfa(address), is_unique && is_fixed)));
         rules
     }
 

@@ -17,6 +17,7 @@ pub(super) struct Visited {
 
 #[derive(Default)]
 pub(super) struct Rows {
+    all_registers: bool,
     /// By thread and depth, with the call that they are of.
     habits: HashMap<(u32, usize), (Option<u64>, Habits)>,
     /// By offset in the function.
@@ -24,8 +25,13 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    /// `stop` is in the function. `all_registers` is whether a row can be wrong in any register.
-    pub(super) fn visit(&mut self, stop: &Stop<'_>, all_registers: bool) {
+    /// `all_registers` is whether a row can be wrong in any register.
+    pub(super) fn new(all_registers: bool) -> Self {
+        Self { all_registers, ..Self::default() }
+    }
+
+    /// `stop` is in the function.
+    pub(super) fn visit(&mut self, stop: &Stop<'_>) {
         let key = (stop.thread(), stop.truth(View::Physical).len());
         let habits = match self.habits.entry(key) {
             Entry::Occupied(entry) if entry.get().0 == stop.call() => {
@@ -35,7 +41,9 @@ impl Rows {
             }
             entry => &mut entry.insert_entry((stop.call(), Habits::new(stop))).into_mut().1,
         };
-        let Some(judgement) = stop.judgements().next().filter(|_| stop.is_judged()) else { return };
+        if !stop.is_judged() {
+            return;
+        }
         let first = || {
             let length = stop.instruction_at(stop.pc()).map_or(0, |it| it.1.into());
             (
@@ -43,17 +51,30 @@ impl Rows {
                 RightRow::new(stop, habits),
             )
         };
-        let entry = self.visited.entry(stop.pc() - stop.function().range.start);
-        let (visited, right) = entry.and_modify(|it| it.1.narrow(stop)).or_insert_with(first);
+        let offset = stop.pc() - stop.function().range.start;
+        self.visited.entry(offset).and_modify(|it| it.1.narrow(stop)).or_insert_with(first);
+        self.try_row(stop, 0, offset);
+    }
+
+    /// Tries the row of the true frame with this index, which is in the instruction at `offset`.
+    pub(super) fn try_row(&mut self, stop: &Stop<'_>, index: usize, offset: u64) {
+        let Some((_, (visited, right))) = self
+            .visited
+            .range_mut(..=offset)
+            .next_back()
+            .filter(|it| offset < it.0 + it.1.0.length.max(1))
+        else {
+            return;
+        };
         let arch = stop.process().arch;
         let is_flaw = |diagnosis: &TableDiagnosis| match diagnosis {
             TableDiagnosis::WrongRegister { register } => {
-                all_registers || register == arch.frame_pointer().name(arch)
+                self.all_registers || register == arch.frame_pointer().name(arch)
             }
             _ => diagnosis.calls_for_new_row(),
         };
-        let known = visited.correction.take().map(|correction| correction.0);
-        let row = known.or_else(|| Some(judgement.innermost_row().filter(|it| is_flaw(&it.1))?.0));
+        let wrong = || Some(stop.judgements().next()?.row(index).filter(|it| is_flaw(&it.1))?.0);
+        let row = visited.correction.take().map(|correction| correction.0).or_else(wrong);
         visited.correction = row.map(|row| (row.clone(), right.describe(row.as_deref(), arch)));
     }
 
