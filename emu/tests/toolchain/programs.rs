@@ -185,5 +185,20 @@ fn the_script_rebuilds_every_committed_fixture() {
     };
     let rebuilt = TempDir::new().unwrap();
     run_in(&fixtures, &format!("bash build {}", rebuilt.path().display()));
+    let sframe = rebuilt.path().join("sframe");
+    std::fs::create_dir(&sframe).unwrap();
     assert_eq!(names(rebuilt.path()), names(&fixtures.join("bin")));
+
+    // One release of binutils writes one version of SFrame.
+    for arch in Arch::ALL {
+        run_in(
+            &fixtures,
+            &format!("bash build-sframe {arch} {arch}-linux-gnu- {}", sframe.display()),
+        );
+    }
+    let without_versions = |folder: &Path| -> BTreeSet<_> {
+        let parts = |name: &str| name.split('.').step_by(2).map(String::from).collect::<Vec<_>>();
+        names(folder).iter().map(|name| parts(name.to_str().unwrap())).collect()
+    };
+    assert_eq!(without_versions(&sframe), without_versions(&fixtures.join("bin/sframe")));
 }
