@@ -70,3 +70,12 @@ fn an_unwinders_own_fault_corrects_no_row_and_an_exact_stop_has_no_report() {
     assert!(!own.out.contains("should be"));
     assert!(report("dwarf").exits(2).err.contains("there is nothing to report"));
 }
+
+#[test]
+fn no_row_is_corrected_where_the_format_can_have_none() {
+    let sandbox = Sandbox::new();
+    sandbox.fixture("sframe/unusual.v1.x86_64.elf", "unusual");
+    let line = "stepwind explain unusual --report --entry top --unwinder sframe --at realigned";
+    let report = sandbox.run(line).exits(0).prints("the format cannot describe realigned");
+    assert!(!report.out.contains("should be"), "{}", report.out);
+}

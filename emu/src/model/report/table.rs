@@ -46,6 +46,6 @@ pub enum TableDiagnosis {
 impl TableDiagnosis {
     /// Whether another row in the table would put it right.
     pub(crate) fn calls_for_new_row(&self) -> bool {
-        !matches!(self, Self::Right | Self::Redirected)
+        !matches!(self, Self::Right | Self::Redirected | Self::BeyondFormat { .. })
     }
 }
