@@ -121,6 +121,10 @@ pub(crate) fn reads_sframe(instances: &Node, name: &str, os: Os) -> bool {
     walker.is_some_and(|walker| walker.built_in() == "sframe")
 }
 
+pub(crate) fn built_in_names<'a>() -> Vec<&'a str> {
+    BUILT_IN_UNWINDERS.iter().map(|(name, _)| *name).collect()
+}
+
 pub(crate) fn is_built_in(name: &str) -> bool {
     BUILT_IN_UNWINDERS.iter().any(|(built_in, _)| *built_in == name)
 }
@@ -176,7 +180,7 @@ impl Instance {
             let message = format!("`{name}` is not built in, so it needs `use:` and one that is");
             return Error::at(&settings.origin, message);
         }
-        let mut known = BUILT_IN_UNWINDERS.iter().map(|it| it.0).collect::<Vec<_>>();
+        let mut known = built_in_names();
         let defined = instances.entries().map(|(name, _)| name);
         known.extend(defined.filter(|name| !is_built_in(name)));
         Error::unknown(origin, "unwinder", name, known)
@@ -214,7 +218,7 @@ impl Instance {
 
 /// The schema of a map of instances: the settings of every unwinder, and the registry's own.
 pub(crate) fn schema(generator: &mut SchemaGenerator) -> Schema {
-    let name = json!({ "anyOf": [{ "enum": BUILT_IN_UNWINDERS.iter().map(|it| it.0).collect::<Vec<_>>() }, { "type": "string" }] });
+    let name = json!({ "anyOf": [{ "enum": built_in_names() }, { "type": "string" }] });
     let mut properties = Map::from_iter([
         ("use".into(), name.clone()),
         ("native".into(), name),

@@ -36,8 +36,7 @@ fn lies_beyond(location: Location, end: Option<u64>, moment: &Moment<'_>) -> boo
         return false;
     };
     let mut words = (end..end + REACH).step_by(8).map_while(|slot| tracee.word(slot).ok());
-    tracee.mapping(at.address()).is_some_and(|mapping| mapping.is_code)
-        && words.any(|word| word == at.address())
+    tracee.is_code(at.address()) && words.any(|word| word == at.address())
 }
 
 fn keep_first(answer: &mut Answer, length: usize) {

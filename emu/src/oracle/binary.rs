@@ -7,11 +7,11 @@ use super::{
     hindsight::Lesson,
     learner::Stray,
     physical::Frame,
-    transfer::{return_slot, starts_function},
+    transfer::{link_address, return_slot, starts_function},
 };
 use crate::{
     code::{Flow, Site},
-    tracee::{SIGNATURE_MASK, Tracee},
+    tracee::Tracee,
 };
 
 /// A second stack that is smaller is known only once control comes back from it.
@@ -40,9 +40,8 @@ impl Context<'_> {
         }
         self.leave_oddly(from, to, scene)?;
         if let Some(learner) = self.learner.as_mut().filter(|_| return_slot(scene) > 0) {
-            let is_code =
-                |word: &u64| scene.tracee.mapping(*word).is_some_and(|mapping| mapping.is_code);
-            let code_at = |address| scene.tracee.word(address).ok().filter(is_code);
+            let code_at =
+                |address| scene.tracee.word(address).ok().filter(|&it| scene.tracee.is_code(it));
             if let Some(frame) =
                 learner.moved_on(self.physical.frames(), (sp, self.moment), code_at)
             {
@@ -98,8 +97,7 @@ impl Context<'_> {
             return Ok(());
         }
 
-        let link = scene.tracee.arch().link_register();
-        let link = link.map(|link| scene.tracee.register(link) & !SIGNATURE_MASK);
+        let link = link_address(scene);
         let holds_caller = |top: &Frame| sp == top.caller_sp && link == Some(top.return_address);
         let is_tail_call = self.physical.top().is_some_and(holds_caller);
         match self.transit {
@@ -159,8 +157,7 @@ impl Context<'_> {
     pub(super) fn note_jump(&mut self, scene: Scene<'_, impl Tracee>) {
         if let Some(learner) = &mut self.learner {
             learner.jumped(self.physical.top(), self.moment);
-            if let Some(link) = scene.tracee.arch().link_register() {
-                let address = scene.tracee.register(link) & !SIGNATURE_MASK;
+            if let Some(address) = link_address(scene) {
                 learner.linked((address, scene.now.sp), self.moment);
             }
         }
@@ -279,11 +276,7 @@ impl Context<'_> {
         };
         // With no return address above it, such a stack can end just where the frame does. Only the link
         // register then tells it from a landing in the caller.
-        let link = scene
-            .tracee
-            .arch()
-            .link_register()
-            .map(|link| scene.tracee.register(link) & !SIGNATURE_MASK);
+        let link = link_address(scene);
         let is_planted = link.is_some_and(|link| link != at.pc && !scene.code.follows_call(link));
         is_far(sp) || is_planted && is_far(sp.saturating_sub(1))
     }
@@ -299,8 +292,8 @@ impl Context<'_> {
     /// Tells the learner of a change to sp on the running stack.
     pub(super) fn study_sp(&mut self, before: Position, scene: Scene<'_, impl Tracee>) {
         let Some(learner) = &mut self.learner else { return };
-        let (sp, adjusts) = (scene.now.sp, scene.code.sites[before.site].instruction.adjusts_sp);
         let from = &scene.code.sites[before.site];
+        let (sp, adjusts) = (scene.now.sp, from.instruction.adjusts_sp);
         let is_plain = from.instruction.flow == Flow::Next;
         if !from.instruction.has_fixed_shift() {
             learner.sp_varied(from.function, self.moment);

@@ -13,8 +13,9 @@ impl Context<'_> {
     /// sp must be an address of code.
     pub(crate) fn join_call(&mut self, scene: Scene<'_, impl Tracee>) -> bool {
         let (tracee, sp) = (scene.tracee, scene.now.sp);
-        let is_code = |address: &u64| tracee.mapping(*address).is_some_and(|it| it.is_code);
-        let Some(address) = tracee.word(sp).ok().filter(is_code) else { return false };
+        let Some(address) = tracee.word(sp).ok().filter(|&it| tracee.is_code(it)) else {
+            return false;
+        };
         let frame = Frame { called: true, caller_is_native: true, ..Frame::new(address, sp + 8) };
         if !self.first_bounds().contains(&sp) {
             let start = tracee.mapping(sp).map_or(sp, |mapping| mapping.range.start);

@@ -4,7 +4,7 @@ use super::{
     Context, Scene,
     error::Error,
     physical::Frame,
-    transfer::{return_slot, starts_function},
+    transfer::{link_address, return_slot, starts_function},
 };
 use crate::{
     code::Site,
@@ -23,10 +23,7 @@ impl Context<'_> {
     pub(super) fn is_new_tenant(&self, to: &Site, scene: Scene<'_, impl Tracee>) -> bool {
         let (tracee, sp) = (scene.tracee, scene.now.sp);
         let is_overlaid = |top: &Frame| sp + return_slot(scene) >= top.caller_sp;
-        let caller = || match tracee.arch().link_register() {
-            Some(link) => Some(tracee.register(link) & !SIGNATURE_MASK),
-            None => tracee.word(sp).ok(),
-        };
+        let caller = || link_address(scene).or_else(|| tracee.word(sp).ok());
         self.transit.is_some_and(|transit| transit.is_switch)
             && self.stacks.is_switched()
             && starts_function(to, scene)
@@ -44,7 +41,6 @@ impl Context<'_> {
         scene: Scene<'_, impl Tracee>,
     ) -> Result<(), Error> {
         let (tracee, has_slot) = (scene.tracee, return_slot(scene) > 0);
-        let is_code = |word| tracee.mapping(word).is_some_and(|mapping| mapping.is_code);
         let (mut bottom, mut lost, mut has_garbage) = (scene.now.sp, 0, false);
         for frame in self.physical.frames()[self.stacks.base()..].iter().rev().take(INNERMOST) {
             if frame.caller_sp <= bottom {
@@ -57,7 +53,7 @@ impl Context<'_> {
             {
                 lost += 1;
                 // A JIT or a probe redirects a return to other code.
-                has_garbage |= !words.all(is_code);
+                has_garbage |= !words.all(|word| tracee.is_code(word));
             }
             bottom = frame.caller_sp;
         }

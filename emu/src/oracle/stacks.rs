@@ -10,9 +10,9 @@ use super::{
     error::Error,
     learner::Descent,
     physical::{Frame, Frames},
-    transfer::return_slot,
+    transfer::{link_address, return_slot},
 };
-use crate::tracee::{SIGNATURE_MASK, Tracee};
+use crate::tracee::Tracee;
 
 /// The size of a second stack is not known. A leap of sp this far down is taken to leave it, which
 /// does no harm if it is an `alloca`.
@@ -323,10 +323,7 @@ impl Context<'_> {
     /// laid out the stack has given it a caller, which an answer may show or not.
     pub(super) fn assume_caller(&mut self, scene: Scene<'_, impl Tracee>) {
         let (tracee, sp) = (scene.tracee, scene.now.sp);
-        let address = match tracee.arch().link_register() {
-            Some(link) => Some(tracee.register(link) & !SIGNATURE_MASK),
-            None => tracee.word(sp).ok().filter(|_| sp % 16 == 8),
-        };
+        let address = link_address(scene).or_else(|| tracee.word(sp).ok().filter(|_| sp % 16 == 8));
         let is_own =
             |address: &u64| self.physical.top().is_none_or(|top| top.return_address != *address);
         let is_code = |address: &u64| scene.code.symbols.find(*address).is_some();

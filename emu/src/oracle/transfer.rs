@@ -350,6 +350,12 @@ pub(super) fn return_slot(scene: Scene<'_, impl Tracee>) -> u64 {
     if scene.tracee.arch().link_register().is_some() { 0 } else { 8 }
 }
 
+/// The address in the link register, if there is such a register.
+#[inline]
+pub(super) fn link_address(scene: Scene<'_, impl Tracee>) -> Option<u64> {
+    scene.tracee.arch().link_register().map(|link| scene.tracee.register(link) & !SIGNATURE_MASK)
+}
+
 pub(super) fn starts_function(site: &Site, scene: Scene<'_, impl Tracee>) -> bool {
     scene.code.offset(site) == 0
 }

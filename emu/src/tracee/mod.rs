@@ -31,6 +31,11 @@ pub(crate) trait Tracee: Registers + Memory {
     /// The readable mapping that holds `address`.
     fn mapping(&self, address: u64) -> Option<Mapping>;
 
+    /// Whether `address` is in memory that can be run.
+    fn is_code(&self, address: u64) -> bool {
+        self.mapping(address).is_some_and(|mapping| mapping.is_code)
+    }
+
     /// The value of a register, or zero if the architecture has no such register.
     #[inline]
     fn register(&self, register: Register) -> u64 {

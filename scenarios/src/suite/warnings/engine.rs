@@ -11,7 +11,7 @@ use crate::{
     codegen,
     engine::{Action, CONDITIONS, FIELDS, Role},
     files::Document,
-    registry::{self, BUILT_IN_UNWINDERS},
+    registry,
     schema::Step,
     suite::Selection,
     yaml::{Node, Target, find_word},
@@ -200,7 +200,7 @@ fn is_allowed(reading: &Reading<'_>, fault: &Fault) -> bool {
 
 fn unwinders<'a>(reading: &'a Reading<'_>) -> Vec<&'a str> {
     let defined = reading.instances.entries().map(|(name, _)| name);
-    let mut names = BUILT_IN_UNWINDERS.iter().map(|it| it.0).collect::<Vec<_>>();
+    let mut names = registry::built_in_names();
     names.extend(defined.filter(|name| !registry::is_built_in(name)));
     names.extend(reading.scenario.expect.keys().map(|name| name.as_str()));
     names.extend(reading.selection.plugins.iter().map(|plugin| plugin.name()));

@@ -8,7 +8,7 @@ mod rows;
 
 use std::ops::ControlFlow;
 
-use rows::Rows;
+use rows::{Rows, Visited};
 use unwind_core::{Location, View};
 
 use super::{Explainer, Place, place::Interest};
@@ -44,21 +44,37 @@ impl Explainer<'_> {
         let (number, case) = self.find(subjects, options, place, Self::case)?;
         let case = case.map_err(|why| format!("there is nothing to report: {why}"))?;
         let diagnosis = case.finding.blame.as_ref().and_then(|blame| blame.table.as_ref());
-        let mut rows = Rows::default();
-        if let Some(subject) = subjects.iter_mut().find(|subject| subject.name == case.unwinder)
-            && diagnosis.is_some_and(TableDiagnosis::calls_for_new_row)
-        {
-            rows = Rows::new(options.registers || subject.all_registers);
-            let options = Options {
-                samplers: vec![case.sampler],
-                registers: true,
-                only: vec![case.function.clone()],
-                skip: Vec::new(),
-                distinct: false,
-                ..options.clone()
-            };
-            let subjects = std::slice::from_mut(subject);
-            let observed = observe(&self.program.muted(), subjects, &options, |stop| {
+        let subject = subjects.iter_mut().find(|subject| subject.name == case.unwinder);
+        let subject = subject.filter(|_| diagnosis.is_some_and(TableDiagnosis::calls_for_new_row));
+        let (visited, error) =
+            subject.map(|it| self.try_rows(&case, it, options)).unwrap_or_default();
+        let mut page = layout::report(&case, &visited);
+        // The finding is reported even so, as far as the run went.
+        if let Some(error) = error {
+            page.gap();
+            page.paragraph("the run ended early: ", &error);
+        }
+        Ok((number, page))
+    }
+
+    /// The function's instructions that run, by offset, and the error that ends the run, if one does.
+    fn try_rows(
+        &self,
+        case: &Case,
+        subject: &mut Subject<'_>,
+        options: &Options,
+    ) -> (Vec<(u64, Visited)>, Option<String>) {
+        let mut rows = Rows::new(options.registers || subject.all_registers);
+        let options = Options {
+            samplers: vec![case.sampler],
+            registers: true,
+            only: vec![case.function.clone()],
+            skip: Vec::new(),
+            distinct: false,
+            ..options.clone()
+        };
+        let observed =
+            observe(&self.program.muted(), std::slice::from_mut(subject), &options, |stop| {
                 if case.is_about(stop.function(), stop) {
                     rows.visit(stop);
                 }
@@ -73,15 +89,7 @@ impl Explainer<'_> {
                 }
                 ControlFlow::Continue(())
             });
-            // The finding is reported even so, as far as the run went.
-            if let Some(error) = observed.error {
-                let mut page = layout::report(&case, &rows.finish());
-                page.gap();
-                page.paragraph("the run ended early: ", &error);
-                return Ok((number, page));
-            }
-        }
-        Ok((number, layout::report(&case, &rows.finish())))
+        (rows.finish(self.program.process.arch), observed.error)
     }
 
     fn case(&mut self, stop: &Stop<'_>) -> Result<Case, String> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, hash_map::Entry};
 
-use unwind_core::View;
+use unwind_core::{Arch, View};
 
 use super::{habits::Habits, right_row::RightRow};
 use crate::{model::report::TableDiagnosis, session::Stop};
@@ -15,13 +15,22 @@ pub(super) struct Visited {
     pub(super) correction: Option<(Option<String>, String)>,
 }
 
+/// The same, while the run goes on.
+struct Tried {
+    text: String,
+    length: u64,
+    /// Its row, or the lack of one, once that has been found wanting.
+    wrong: Option<Option<String>>,
+    right: RightRow,
+}
+
 #[derive(Default)]
 pub(super) struct Rows {
     all_registers: bool,
     /// By thread and depth, with the call that they are of.
     habits: HashMap<(u32, usize), (Option<u64>, Habits)>,
     /// By offset in the function.
-    visited: BTreeMap<u64, (Visited, RightRow)>,
+    tried: BTreeMap<u64, Tried>,
 }
 
 impl Rows {
@@ -44,28 +53,23 @@ impl Rows {
         if !stop.is_judged() {
             return;
         }
-        let first = || {
-            let length = stop.instruction_at(stop.pc()).map_or(0, |it| it.1.into());
-            (
-                Visited { text: stop.instruction(), length, correction: None },
-                RightRow::new(stop, habits),
-            )
+        let first = || Tried {
+            text: stop.instruction(),
+            length: stop.instruction_at(stop.pc()).map_or(0, |it| it.1.into()),
+            wrong: None,
+            right: RightRow::new(stop, habits),
         };
         let offset = stop.pc() - stop.function().range.start;
-        self.visited.entry(offset).and_modify(|it| it.1.narrow(stop)).or_insert_with(first);
+        self.tried.entry(offset).and_modify(|it| it.right.narrow(stop)).or_insert_with(first);
         self.try_row(stop, 0, offset);
     }
 
     /// Tries the row of the true frame with this index, which is in the instruction at `offset`.
     pub(super) fn try_row(&mut self, stop: &Stop<'_>, index: usize, offset: u64) {
-        let Some((_, (visited, right))) = self
-            .visited
-            .range_mut(..=offset)
-            .next_back()
-            .filter(|it| offset < it.0 + it.1.0.length.max(1))
-        else {
+        let Some((start, tried)) = self.tried.range_mut(..=offset).next_back() else { return };
+        if tried.wrong.is_some() || offset >= start + tried.length.max(1) {
             return;
-        };
+        }
         let arch = stop.process().arch;
         let is_flaw = |diagnosis: &TableDiagnosis| match diagnosis {
             TableDiagnosis::WrongRegister { register } => {
@@ -73,12 +77,15 @@ impl Rows {
             }
             _ => diagnosis.calls_for_new_row(),
         };
-        let wrong = || Some(stop.judgements().next()?.row(index).filter(|it| is_flaw(&it.1))?.0);
-        let row = visited.correction.take().map(|correction| correction.0).or_else(wrong);
-        visited.correction = row.map(|row| (row.clone(), right.describe(row.as_deref(), arch)));
+        let row = stop.judgements().next().and_then(|judgement| judgement.row(index));
+        tried.wrong = row.filter(|row| is_flaw(&row.1)).map(|row| row.0);
     }
 
-    pub(super) fn finish(self) -> Vec<(u64, Visited)> {
-        self.visited.into_iter().map(|(offset, (visited, _))| (offset, visited)).collect()
+    pub(super) fn finish(self, arch: Arch) -> Vec<(u64, Visited)> {
+        let visited = |(offset, Tried { text, length, wrong, right })| {
+            let correction = wrong.map(|row| (row.clone(), right.describe(row.as_deref(), arch)));
+            (offset, Visited { text, length, correction })
+        };
+        self.tried.into_iter().map(visited).collect()
     }
 }
