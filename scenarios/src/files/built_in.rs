@@ -1,6 +1,6 @@
 //! The scenarios and engines that are embedded in this crate.
 
-use std::path::Path;
+use std::{path::Path, sync::LazyLock};
 
 use include_dir::{Dir, File, include_dir};
 
@@ -35,12 +35,21 @@ pub struct BuiltIn {
 impl Shelf {
     /// Its files, in the order of their paths.
     pub fn files(self) -> Vec<BuiltIn> {
+        static SORTED_LIBRARY: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| Shelf::Library.list());
+        static SORTED_ENGINES: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| Shelf::Engines.list());
+        match self {
+            Self::Library => SORTED_LIBRARY.clone(),
+            Self::Engines => SORTED_ENGINES.clone(),
+        }
+    }
+
+    fn list(self) -> Vec<BuiltIn> {
         let (mut folders, mut files) = (vec![self.root()], Vec::new());
         while let Some(folder) = folders.pop() {
             folders.extend(folder.dirs());
             files.extend(folder.files().filter(|file| is_yaml(file.path())));
         }
-        files.sort_by_key(|file| (file.path().parent(), file.path().file_stem()));
+        files.sort_by_cached_key(|file| (file.path().parent(), file.path().file_stem()));
         files.into_iter().map(|file| BuiltIn { shelf: self, file }).collect()
     }
 

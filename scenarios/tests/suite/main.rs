@@ -14,3 +14,7 @@ mod signals;
 mod slips;
 mod tables;
 mod unwinders;
+
+/// As in the command: most of these tests' time goes to random chains.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
